@@ -1,0 +1,39 @@
+AC_INIT([pmumap], [0.1])
+AC_CONFIG_SRCDIR([native_maps/map.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_PREFIX_DEFAULT([/opt/pmumap])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([pmumap counts through Linux perf_event])])
+
+AC_PROG_CC
+AC_PROG_FC
+AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FC"])
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_PROG_LN_S
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
+AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing; install binutils])])
+PKG_PROG_PKG_CONFIG
+
+AC_CHECK_HEADER([perfmon/pfmlib.h], [],
+    [AC_MSG_ERROR([libpfm4's headers are missing; install libpfm4-dev or libpfm-devel])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_ARG_ENABLE([command],
+    [AS_HELP_STRING([--disable-command], [leave out the pmumap command, and so hwloc and Jansson])])
+AS_IF([test "$enable_command" != no], [PKG_CHECK_MODULES([COMMAND], [hwloc >= 2.4 jansson])])
+AM_CONDITIONAL([BUILD_COMMAND], [test "$enable_command" != no])
+
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([without CUnit, make check cannot run])])
+
+PMUMAP_PAPI_SOURCE
+PMUMAP_PAPI_CONFIGURE
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

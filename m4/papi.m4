@@ -1,0 +1,87 @@
+# PMUMAP_PAPI_SOURCE
+# Unpacks PAPI into papi/ in the build directory, and sets PAPI_RELEASE (such as 7.0).
+AC_DEFUN([PMUMAP_PAPI_SOURCE], [
+AC_ARG_WITH([papi-source],
+    [AS_HELP_STRING([--with-papi-source=DIR|TARBALL],
+        [PAPI 7.0, 7.1 or 7.2 @<:@the distribution's source package@:>@])])
+AC_ARG_VAR([DOWNLOADS], [where fetched packages are kept [downloads, in the build directory]])
+: "${DOWNLOADS:=$(pwd)/downloads}"
+
+PAPI_SOURCE=$with_papi_source
+AS_IF([test -z "$PAPI_SOURCE"], [
+    AC_MSG_NOTICE([fetching the distribution's source package of PAPI])
+    PAPI_SOURCE=$("$srcdir/scripts/fetch-package" source "$DOWNLOADS" papi) ||
+        AC_MSG_ERROR([cannot fetch PAPI's source; give it with --with-papi-source=DIR|TARBALL])])
+AS_IF([test -e "$PAPI_SOURCE"], [], [AC_MSG_ERROR([$PAPI_SOURCE does not exist])])
+PAPI_SOURCE=$(realpath "$PAPI_SOURCE")
+AC_SUBST([PAPI_SOURCE])
+
+# PAPI builds only inside its own tree, so it gets a copy.
+AS_CASE([$PAPI_SOURCE/], ["$(pwd -P)"/papi/*],
+    [AC_MSG_ERROR([the build replaces ./papi; keep PAPI's source elsewhere])])
+AS_IF([test -e papi && test ! -e papi/.pmumap-copy],
+    [AC_MSG_ERROR([./papi is in the way of the build's own copy of PAPI; move it])])
+rm -rf papi && mkdir papi && touch papi/.pmumap-copy
+AS_IF([test -d "$PAPI_SOURCE"], [
+    AS_IF([test -f "$PAPI_SOURCE/papi.h"], [PAPI_SOURCE=$(dirname "$PAPI_SOURCE")])
+    AS_IF([test -f "$PAPI_SOURCE/src/papi.h"],
+        [cp -Rp "$PAPI_SOURCE/src" "$PAPI_SOURCE/man" papi/])],
+    [tar -xf "$PAPI_SOURCE" -C papi --strip-components=1 --no-same-owner])
+AS_IF([test -f papi/src/papi.h], [], [AC_MSG_ERROR([$PAPI_SOURCE is not PAPI's source])])
+chmod -R u+w papi
+# A tree that was built in would lend us stock's objects.
+find papi/src -maxdepth 2 \( -name '*.o' -o -name 'libpapi.*' \) -exec rm -f {} +
+
+AC_MSG_CHECKING([PAPI's release])
+PAPI_RELEASE=$(sed -n 's/^.define PAPI_VERSION.*NUMBER(\([[0-9]][[0-9]]*\), *\([[0-9]]*\),.*/\1.\2/p' papi/src/papi.h)
+AC_MSG_RESULT([$PAPI_RELEASE])
+AS_CASE([$PAPI_RELEASE], [7.0 | 7.1 | 7.2], [],
+    [AC_MSG_ERROR([pmumap supports PAPI 7.0, 7.1 and 7.2, but $PAPI_SOURCE is PAPI $PAPI_RELEASE; give another with --with-papi-source])])
+AC_SUBST([PAPI_RELEASE])
+])
+
+# PMUMAP_PAPI_CONFIGURE
+# Configures that copy with pmumap as component 0, and sets PAPI_CPPFLAGS for its internal headers.
+AC_DEFUN([PMUMAP_PAPI_CONFIGURE], [
+AC_ARG_WITH([papi-components],
+    [AS_HELP_STRING([--with-papi-components="NAME..."],
+        [PAPI's other components to keep; sde and sysdetect are always there])])
+
+# The distributions' own tools need sde's symbols.
+papi_components="pmumap/perf_event sde"
+for name in $(echo "$with_papi_components" | tr 'A-Z,' 'a-z '); do
+    AS_CASE([$name],
+        [sde | sysdetect | no], [continue],
+        [perf_event | perf_event_uncore], [AC_MSG_ERROR([pmumap takes the place of $name])])
+    AS_IF([test -d "papi/src/components/$name"], [],
+        [AC_MSG_ERROR([PAPI $PAPI_RELEASE has no component $name])])
+    papi_components="$papi_components $name"
+done
+
+mkdir -p papi/src/components/pmumap/perf_event
+cp "$srcdir/components/pmumap/perf_event/Rules.perf_event" papi/src/components/pmumap/perf_event/
+
+# Both keep stock's CPU components out. Before 7.2, PAPI adds sysdetect itself.
+AS_IF([test "$PAPI_RELEASE" = 7.2],
+    [set -- --disable-cpu --with-components="$papi_components sysdetect"],
+    [set -- ac_cv_file__proc_sys_kernel_perf_event_paranoid=no --with-components="$papi_components"])
+AS_IF([test "$cross_compiling" = yes], [
+    AS_CASE([$host_cpu],
+        [powerpc64*], [papi_arch=ppc64 papi_cpu=POWER8],
+        [aarch64 | arm*], [papi_arch=$host_cpu papi_cpu=arm],
+        [x86_64 | i?86], [papi_arch=$host_cpu papi_cpu=x86],
+        [papi_arch=$host_cpu papi_cpu=$host_cpu])
+    set -- "$[]@" --host="$host_alias" --with-arch="$papi_arch" --with-CPU="$papi_cpu" --with-ffsll \
+        --with-walltimer=clock_realtime --with-tls=__thread \
+        --with-virtualtimer=clock_thread_cputime_id])
+
+AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
+(cd papi/src && unset CONFIG_SITE MAKEFLAGS &&
+    ./configure "$[]@" CC="$CC" ${FC:+"F77=$FC"} CFLAGS="$CPPFLAGS $CFLAGS" LDFLAGS="$LDFLAGS") \
+    >papi/configure.log 2>&1 ||
+    { tail papi/configure.log >&2; AC_MSG_ERROR([PAPI's configure failed; see papi/configure.log]); }
+
+PAPI_CPPFLAGS=$(echo 'pmumap-flags: ; $(info $(filter -D%,$(LIBCFLAGS)))@:' |
+    MAKEFLAGS= ${MAKE:-make} -s --no-print-directory -C papi/src -f Makefile -f - pmumap-flags)
+AC_SUBST([PAPI_CPPFLAGS])
+])

@@ -1,0 +1,27 @@
+/* libpfm4, loaded on first use: relocating its tables takes longer than all the rest of init. */
+#ifndef PMUMAP_LIBPFM_LIBRARY_H
+#define PMUMAP_LIBPFM_LIBRARY_H
+
+#include <perfmon/pfmlib.h>
+#include <stddef.h>
+
+struct libpfm {
+    __typeof__(pfm_find_event) *find_event;
+    __typeof__(pfm_get_event_attr_info) *get_event_attr_info;
+    __typeof__(pfm_get_event_info) *get_event_info;
+    __typeof__(pfm_get_event_next) *get_event_next;
+    __typeof__(pfm_get_os_event_encoding) *get_os_event_encoding;
+    __typeof__(pfm_get_pmu_info) *get_pmu_info;
+    __typeof__(pfm_initialize) *initialize;
+    __typeof__(pfm_strerror) *strerror;
+
+    /* The core and uncore PMUs that it finds on this host. */
+    pfm_pmu_info_t *pmus;
+    size_t pmu_count;
+    const pfm_pmu_info_t *core; /* the one that PAPI's preset table goes by, or NULL */
+};
+
+/* NULL if it is not installed. */
+const struct libpfm *libpfm_load(void);
+
+#endif

@@ -1,0 +1,171 @@
+/* The events of processors that have no map of ours, of uncore PMUs, and tracepoints. */
+#include "native_maps/source.h"
+
+#include <linux/perf_event.h>
+#include <perfmon/pfmlib_perf_event.h>
+#include <string.h>
+#include <strings.h>
+
+#include "native_maps/libpfm/library.h"
+#include "native_maps/text.h"
+
+static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t *info)
+{
+    *info = (pfm_event_info_t){.size = sizeof *info};
+    return pfm->get_event_info(index, PFM_OS_PERF_EVENT_EXT, info) == PFM_SUCCESS;
+}
+
+static bool attribute_describe(const struct event *event, size_t n, pfm_event_attr_info_t *info)
+{
+    *info = (pfm_event_attr_info_t){.size = sizeof *info};
+    return libpfm_load()->get_event_attr_info((int)event->index, (int)n, PFM_OS_PERF_EVENT_EXT,
+                                              info) == PFM_SUCCESS;
+}
+
+static bool is_qualifier(const char *key)
+{
+    for (enum qualifier qualifier = 0; qualifier < QUALIFIER_COUNT; qualifier++)
+        if (strcasecmp(name_qualifier(qualifier)->name, key) == 0)
+            return true;
+    return false;
+}
+
+static bool is_own_setting(const pfm_event_attr_info_t *info)
+{
+    return info->type != PFM_ATTR_UMASK && info->ctrl == PFM_ATTR_CTRL_PMU &&
+           !is_qualifier(info->name);
+}
+
+/* libpfm4 lists masks first. Of the settings after them, we handle the common ones ourselves. */
+static bool libpfm_modifier(const struct event *event, size_t n, struct modifier *modifier)
+{
+    pfm_event_attr_info_t info;
+    if (!attribute_describe(event, n, &info))
+        return false;
+    if (info.type != PFM_ATTR_UMASK) {
+        size_t place = n;
+        while (place > 0 && attribute_describe(event, place - 1, &info) &&
+               info.type != PFM_ATTR_UMASK)
+            place--;
+        for (size_t left = n - place + 1; left > 0; left -= is_own_setting(&info))
+            if (!attribute_describe(event, place++, &info))
+                return false;
+    }
+    const uint64_t max = info.type == PFM_ATTR_MOD_BOOL ? 1 : UINT64_MAX;
+    *modifier =
+        (struct modifier){info.name, info.desc, info.type == PFM_ATTR_UMASK ? 0 : max, NULL};
+    return true;
+}
+
+/* The listed spelling of a mask or setting, or NULL. */
+static const char *modifier_spelling(const struct event *event, const char *key)
+{
+    struct modifier modifier;
+    for (size_t n = 0; libpfm_modifier(event, n, &modifier); n++)
+        if (strcasecmp(modifier.name, key) == 0)
+            return modifier.name;
+    return NULL;
+}
+
+/* Appends the parts that libpfm4 is to judge to `own`, and leaves the qualifiers in `rest`. */
+static void parts_divide(const struct name *name, const struct event *event, char *own, size_t size,
+                         struct name *rest)
+{
+    rest->part_count = 0;
+    for (size_t i = 0; i < name->part_count; i++) {
+        const struct name_part *part = &name->parts[i];
+        const char *spelling = modifier_spelling(event, part->key);
+        if (!spelling && is_qualifier(part->key))
+            rest->parts[rest->part_count++] = *part;
+        else
+            text_append(own, size, ":%s%s%s", spelling ? spelling : part->key,
+                        part->value_text ? "=" : "", part->value_text ? part->value_text : "");
+    }
+}
+
+static bool event_encode(const struct libpfm *pfm, const char *full_name, struct event *event,
+                         struct refusal *why)
+{
+    struct perf_event_attr attr = {0};
+    pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
+    const int outcome = pfm->get_os_event_encoding(full_name, PFM_PLM0 | PFM_PLM3,
+                                                   PFM_OS_PERF_EVENT_EXT, &argument);
+    /* Listings show an event without its masks, so that name has to resolve. */
+    if (outcome == PFM_ERR_UMASK)
+        event_bar(event, REFUSAL_MALFORMED,
+                  "it needs a mask; papi_native_avail -e lists those it has");
+    else if (outcome == PFM_ERR_NOTSUPP)
+        event_bar(event, REFUSAL_UNSUPPORTED, "libpfm4 cannot encode it for this kernel");
+    else if (outcome != PFM_SUCCESS)
+        return refuse(why, REFUSAL_MALFORMED, "%s: %s; papi_native_avail -e lists what it takes",
+                      event->name, pfm->strerror(outcome));
+    if (outcome == PFM_SUCCESS)
+        event->type = attr.type;
+    event->config = attr.config;
+    event->config1 = attr.config1;
+    event->config2 = attr.config2;
+    return true;
+}
+
+/* As with stock PAPI, the core PMU's events go without a prefix. */
+static void base_name_write(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
+                            const pfm_event_info_t *info, char *name)
+{
+    const bool bare = pfm->core && pfm->core->pmu == pmu->pmu;
+    name[0] = '\0';
+    text_append(name, EVENT_NAME_SIZE, "%s%s%s", bare ? "" : pmu->name,
+                bare ? "" : "::", info->name);
+}
+
+static bool libpfm_resolve(const struct machine *machine, const struct name *name,
+                           struct event *event, struct refusal *why)
+{
+    if (name->perf_style || machine->map != machine->host_map)
+        return source_pass(why);
+    char full_name[2 * EVENT_NAME_SIZE] = "";
+    text_append(full_name, sizeof full_name, "%s%s%s", name->pmu ? name->pmu : "",
+                name->pmu ? "::" : "", name->event);
+    /* libpfm4 would read a name only as far as its first comma. */
+    const struct libpfm *pfm = strchr(full_name, ',') ? NULL : libpfm_load();
+    const int index = pfm ? pfm->find_event(full_name) : -1;
+    pfm_event_info_t info;
+    pfm_pmu_info_t pmu = {.size = sizeof pmu};
+    if (index < 0 || !event_describe(pfm, index, &info) ||
+        pfm->get_pmu_info(info.pmu, &pmu) != PFM_SUCCESS)
+        return source_pass(why);
+
+    event->index = (size_t)index;
+    event->description = info.desc;
+    if (pmu.type != PFM_PMU_TYPE_CORE)
+        event->unit = pmu.type == PFM_PMU_TYPE_UNCORE ? UNIT_UNCORE : UNIT_OTHER;
+    base_name_write(pfm, &pmu, &info, event->name);
+
+    char own[EVENT_NAME_SIZE] = "";
+    struct name rest;
+    parts_divide(name, event, own, sizeof own, &rest);
+    text_append(full_name, sizeof full_name, "%s", own);
+    if (strchr(own, ',') || !text_append(event->name, sizeof event->name, "%s", own))
+        return refuse(why, REFUSAL_MALFORMED, "%.200s is not one event's name", event->name);
+    struct choices none;
+    return event_encode(pfm, full_name, event, why) && name_apply_parts(&rest, event, &none, why);
+}
+
+static bool libpfm_list(const struct machine *machine, event_visitor *visit, void *context)
+{
+    const struct libpfm *pfm = machine->has_pmu && !machine->map ? libpfm_load() : NULL;
+    for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
+        const pfm_pmu_info_t *pmu = &pfm->pmus[i];
+        for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {
+            pfm_event_info_t info;
+            char name[EVENT_NAME_SIZE];
+            if (!event_describe(pfm, index, &info))
+                continue;
+            base_name_write(pfm, pmu, &info, name);
+            if (!visit(name, context))
+                return false;
+        }
+    }
+    return true;
+}
+
+const struct source libpfm_source = {libpfm_list, libpfm_resolve, libpfm_modifier};

@@ -1,0 +1,138 @@
+#include "native_maps/linux/generic.h"
+
+#include <linux/perf_event.h>
+
+#include "native_maps/table_source.h"
+#include "native_maps/text.h"
+
+/* Each line of events.def becomes several ROW(name, description, type, config, takes masks). */
+#define SOFTWARE(id, text, name)                                                                   \
+    ROW("PERF_COUNT_SW_" #id, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)                 \
+    ROW(name, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)
+#define SOFTWARE_2(id, text, name, other)                                                          \
+    SOFTWARE(id, text, name) ROW(other, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)
+#define HARDWARE(id, text, name)                                                                   \
+    ROW("PERF_COUNT_HW_" #id, text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, false)                 \
+    ROW(name, text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, false)
+#define HARDWARE_2(id, text, name, other)                                                          \
+    HARDWARE(id, text, name) ROW(other, text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, false)
+
+/* A cache event's config is cache | operation << 8 | result << 16. */
+#define OPERATION_SHIFT 8
+#define RESULT_SHIFT 16
+#define CACHE_ROW(id, name, text, operation, result)                                               \
+    ROW(name, text, PERF_TYPE_HW_CACHE,                                                            \
+        PERF_COUNT_HW_CACHE_##id | PERF_COUNT_HW_CACHE_OP_##operation << OPERATION_SHIFT |         \
+            PERF_COUNT_HW_CACHE_RESULT_##result << RESULT_SHIFT,                                   \
+        false)
+#define CACHE_READ(id, name, text)                                                                 \
+    ROW("PERF_COUNT_HW_CACHE_" #id, "Accesses to " text ", reads unless a mask says otherwise",    \
+        PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##id, true)                                        \
+    CACHE_ROW(id, name "-LOADS", "Reads of " text, READ, ACCESS)                                   \
+    CACHE_ROW(id, name "-LOAD-MISSES", "Reads that missed " text, READ, MISS)
+#define CACHE_FETCHED(id, name, text)                                                              \
+    CACHE_READ(id, name, text)                                                                     \
+    CACHE_ROW(id, name "-PREFETCHES", "Prefetches that looked in " text, PREFETCH, ACCESS)         \
+    CACHE_ROW(id, name "-PREFETCH-MISSES", "Prefetches that missed " text, PREFETCH, MISS)
+#define CACHE_ALL(id, name, text)                                                                  \
+    CACHE_FETCHED(id, name, text)                                                                  \
+    CACHE_ROW(id, name "-STORES", "Writes to " text, WRITE, ACCESS)                                \
+    CACHE_ROW(id, name "-STORE-MISSES", "Writes that missed " text, WRITE, MISS)
+
+/* Linux 5.13 added it, so older headers lack the name. */
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11
+
+static const struct map_event events[] = {
+#define ROW(name, text, type, config, masked) {name, text},
+#include "native_maps/linux/events.def"
+#undef ROW
+};
+
+static const struct {
+    uint32_t type;
+    uint32_t config;
+    bool masked;
+} codes[] = {
+#define ROW(name, text, type, config, masked) {type, config, masked},
+#include "native_maps/linux/events.def"
+#undef ROW
+};
+
+/* In the kernel's order: the three operations, then the two results. */
+enum {
+    OPERATION_MASKS = PERF_COUNT_HW_CACHE_OP_MAX
+};
+static const struct modifier cache_masks[] = {
+    {"READ", "Reads", 0, NULL},          {"WRITE", "Writes", 0, NULL},
+    {"PREFETCH", "Prefetches", 0, NULL}, {"ACCESS", "Hits and misses alike", 0, NULL},
+    {"MISS", "Misses only", 0, NULL},
+};
+
+static bool generic_modifier(size_t event, size_t n, struct modifier *modifier)
+{
+    if (!codes[event].masked || n >= LENGTH_OF(cache_masks))
+        return false;
+    *modifier = cache_masks[n];
+    return true;
+}
+
+static bool generic_encode(const struct machine *machine, const struct choices *choices,
+                           struct event *event, struct refusal *why)
+{
+    (void)machine;
+    event->type = codes[event->index].type;
+    event->config = codes[event->index].config;
+    event->unit = event->type == PERF_TYPE_SOFTWARE ? UNIT_SOFTWARE : UNIT_CORE;
+
+    const uint64_t operations = choices->given & ((1U << OPERATION_MASKS) - 1);
+    const uint64_t results = choices->given >> OPERATION_MASKS;
+    if (__builtin_popcountll(operations) > 1 || __builtin_popcountll(results) > 1)
+        return refuse(why, REFUSAL_MALFORMED,
+                      "%s: give one of READ, WRITE and PREFETCH, and one of ACCESS and MISS",
+                      event->name);
+    if (operations)
+        event->config |= (uint64_t)__builtin_ctzll(operations) << OPERATION_SHIFT;
+    if (results)
+        event->config |= (uint64_t)__builtin_ctzll(results) << RESULT_SHIFT;
+    return true;
+}
+
+static const struct preset presets[] = {
+#include "native_maps/linux/presets.def"
+};
+
+static struct map_index name_index;
+
+const struct map generic_map = {
+    .name = "perf",
+    .title = "Linux kernel",
+    .prefixes = (const char *const[]){"perf", NULL},
+    .events = events,
+    .event_count = LENGTH_OF(events),
+    .index = &name_index,
+    .presets = presets,
+    .preset_count = LENGTH_OF(presets),
+    .modifier = generic_modifier,
+    .encode = generic_encode,
+};
+
+static bool generic_list(const struct machine *machine, event_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < LENGTH_OF(events); i++) {
+        if (codes[i].type != PERF_TYPE_SOFTWARE && !machine->has_pmu)
+            continue;
+        char name[EVENT_NAME_SIZE] = "";
+        text_append(name, sizeof name, "%s::%s", generic_map.name, events[i].name);
+        if (!visit(name, context))
+            return false;
+    }
+    return true;
+}
+
+static bool generic_resolve(const struct machine *machine, const struct name *name,
+                            struct event *event, struct refusal *why)
+{
+    return table_resolve(machine, &generic_map, true, name, event, why);
+}
+
+const struct source generic_source = {generic_list, generic_resolve, table_modifier};

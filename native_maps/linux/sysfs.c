@@ -1,0 +1,208 @@
+#include "native_maps/linux/sysfs.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "native_maps/host_files.h"
+#include "native_maps/source.h"
+#include "native_maps/text.h"
+
+/* Where cores have PMUs of several kinds, or on Arm, each says which CPUs it serves. */
+static bool pmu_is_core(const char *pmu, void *unused)
+{
+    (void)unused;
+    return strcmp(pmu, "cpu") == 0 || strcmp(pmu, "cpum_cf") == 0 ||
+           host_file_exists(PMU_DIRECTORY "/%s/cpus", pmu);
+}
+
+bool sysfs_has_core_pmu(void)
+{
+    return host_file_exists(PMU_DIRECTORY "/cpu") ||
+           host_directory_visit(pmu_is_core, NULL, PMU_DIRECTORY);
+}
+
+static uint64_t *config_named(struct event *event, const char *word)
+{
+    if (strcasecmp(word, "config") == 0)
+        return &event->config;
+    if (strcasecmp(word, "config1") == 0)
+        return &event->config1;
+    return strcasecmp(word, "config2") == 0 ? &event->config2 : NULL;
+}
+
+/* Spreads the value over ranges such as "0-7,32-35", low bits first. Returns what is left of it. */
+static uint64_t bits_deposit(uint64_t *config, char *ranges, uint64_t value)
+{
+    while (ranges) {
+        char *end = NULL;
+        const unsigned long first = strtoul(strsep(&ranges, ","), &end, 10);
+        const unsigned long last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
+        for (unsigned long bit = first; bit <= last && bit < 64; bit++, value >>= 1)
+            *config = (*config & ~(UINT64_C(1) << bit)) | (value & 1) << bit;
+    }
+    return value;
+}
+
+/* Finds a directory entry in any letter case, which also keeps users' text out of paths. */
+struct entry {
+    const char *wanted;
+    char name[NAME_MAX + 1];
+};
+
+static bool entry_matches(const char *name, void *context)
+{
+    struct entry *entry = context;
+    return strcasecmp(name, entry->wanted) == 0 && text_copy(entry->name, sizeof entry->name, name);
+}
+
+static bool pmu_file_read(const char *pmu, const char *folder, struct entry *entry, char *text,
+                          size_t size)
+{
+    return host_directory_visit(entry_matches, entry, PMU_DIRECTORY "/%s/%s", pmu, folder) &&
+           host_file_text(text, size, PMU_DIRECTORY "/%s/%s/%s", pmu, folder, entry->name);
+}
+
+bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct event *event,
+                    struct refusal *why)
+{
+    uint64_t *config = config_named(event, term);
+    if (config) {
+        *config = value;
+        return true;
+    }
+    char format[128];
+    struct entry entry = {.wanted = term};
+    if (!pmu_file_read(pmu, "format", &entry, format, sizeof format))
+        return refuse(why, REFUSAL_MALFORMED, "the PMU %s has no event or term '%s'", pmu, term);
+    char *ranges = format;
+    config = config_named(event, strsep(&ranges, ":"));
+    if (!config || !ranges)
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "the term %s of the PMU %s lies in %s, not in config, config1 or config2",
+                      term, pmu, format);
+    return bits_deposit(config, ranges, value) == 0 ||
+           refuse(why, REFUSAL_MALFORMED,
+                  "0x%" PRIx64 " is too large for the term %s of the PMU %s", value, term, pmu);
+}
+
+/* Files such as energy-pkg.scale describe an event and are none. */
+static bool is_event_file(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return !suffix || (strcmp(suffix, ".scale") != 0 && strcmp(suffix, ".unit") != 0 &&
+                       strcmp(suffix, ".per-pkg") != 0 && strcmp(suffix, ".snapshot") != 0);
+}
+
+static void open_term_check(const char *term, const char *given, struct event *event)
+{
+    char assignment[EVENT_NAME_SIZE] = "";
+    text_append(assignment, sizeof assignment, "%s=", term);
+    if (!strcasestr(given, assignment))
+        event_bar(event, REFUSAL_MALFORMED,
+                  "its file in sysfs leaves a term open; add it, as in pmu/event,term=1/");
+}
+
+/* `given` is the user's whole list, for the terms that an event's file leaves open with '?'. */
+static bool terms_apply(const char *pmu, const char *terms, const char *given, struct event *event,
+                        struct refusal *why)
+{
+    char copy[EVENT_NAME_SIZE];
+    text_copy(copy, sizeof copy, terms);
+    for (char *rest = copy; rest;) {
+        char *value_text = strsep(&rest, ",");
+        const char *term = text_trim(strsep(&value_text, "="));
+        char definition[EVENT_NAME_SIZE];
+        struct entry entry = {.wanted = term};
+        uint64_t value = 1;
+        bool applied = true;
+        if (!value_text && terms == given && is_event_file(term) &&
+            pmu_file_read(pmu, "events", &entry, definition, sizeof definition))
+            applied = terms_apply(pmu, definition, given, event, why);
+        else if (value_text && terms != given && *value_text == '?')
+            open_term_check(term, given, event);
+        else if (value_text && !name_parse_number(text_trim(value_text), &value))
+            applied =
+                refuse(why, REFUSAL_MALFORMED, "%s/%s/: '%s' needs a number", pmu, given, term);
+        else
+            applied = sysfs_set_term(pmu, term, value, event, why);
+        if (!applied)
+            return false;
+    }
+    return true;
+}
+
+static void unit_find(const char *pmu, struct event *event)
+{
+    char cpus[256];
+    if (pmu_is_core(pmu, NULL)) {
+        event->unit = UNIT_CORE;
+    } else if (!host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu)) {
+        event->unit = strcmp(pmu, "software") == 0 ? UNIT_SOFTWARE : UNIT_OTHER;
+    } else {
+        event->unit = UNIT_UNCORE;
+        /* With one instance of the PMU there is nothing to choose. */
+        uint64_t only_cpu = 0;
+        if (event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET &&
+            name_parse_number(cpus, &only_cpu))
+            event->qualifiers[QUALIFIER_CPU] = (int64_t)only_cpu;
+    }
+}
+
+static bool sysfs_resolve(const struct machine *machine, const struct name *name,
+                          struct event *event, struct refusal *why)
+{
+    (void)machine;
+    struct entry pmu = {.wanted = name->pmu};
+    if (!name->perf_style || !host_directory_visit(entry_matches, &pmu, PMU_DIRECTORY))
+        return source_pass(why);
+    event->type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", pmu.name);
+    event->description = "An event that the kernel describes in sysfs; the count is unscaled";
+
+    text_append(event->name, sizeof event->name, "%s/%s/", pmu.name, name->event);
+    for (char *letter = strchr(event->name, '/'); *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    struct choices none;
+    if (!terms_apply(pmu.name, name->event, name->event, event, why) ||
+        !name_apply_parts(name, event, &none, why))
+        return false;
+    unit_find(pmu.name, event);
+    return true;
+}
+
+struct listing {
+    const struct machine *machine;
+    event_visitor *visit;
+    void *context;
+    const char *pmu;
+};
+
+static bool event_ends_listing(const char *file, void *context)
+{
+    const struct listing *listing = context;
+    char name[EVENT_NAME_SIZE] = "";
+    return is_event_file(file) && text_append(name, sizeof name, "%s/%s/", listing->pmu, file) &&
+           !listing->visit(name, listing->context);
+}
+
+static bool pmu_ends_listing(const char *pmu, void *context)
+{
+    struct listing *listing = context;
+    listing->pmu = pmu;
+    /* A map of ours lists its processor better than the driver does. */
+    if (listing->machine->host_map && pmu_is_core(pmu, NULL))
+        return false;
+    return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
+}
+
+static bool sysfs_list(const struct machine *machine, event_visitor *visit, void *context)
+{
+    struct listing listing = {.machine = machine, .visit = visit, .context = context};
+    return !host_directory_visit(pmu_ends_listing, &listing, PMU_DIRECTORY);
+}
+
+const struct source sysfs_source = {sysfs_list, sysfs_resolve, source_no_modifier};

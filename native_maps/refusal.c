@@ -1,0 +1,22 @@
+#include "native_maps/refusal.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+bool refuse(struct refusal *why, enum refusal_kind kind, const char *format, ...)
+{
+    int cause = errno; /* PAPI_ESYS tells the caller to look at errno */
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why->reason, sizeof why->reason, format, arguments);
+    va_end(arguments);
+    why->kind = kind;
+
+    /* Reasons quote users' text, which must not break the line or drive the terminal. */
+    for (char *letter = why->reason; *letter; letter++)
+        if ((unsigned char)*letter < ' ' || *letter == '\x7f')
+            *letter = '?';
+    errno = cause;
+    return false;
+}
