@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+check_as_both ctests/guests/arm64/emulator

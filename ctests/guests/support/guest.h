@@ -1,0 +1,28 @@
+/* What the tests in all guests share. Nothing here goes through PAPI or pmumap. */
+#ifndef PMUMAP_TEST_GUEST_H
+#define PMUMAP_TEST_GUEST_H
+
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Runs that many instructions (an even number above 0), and a few to enter and leave. */
+void guest_loop(uint64_t instructions);
+
+/* Counts the calling thread's user mode. Returns a descriptor, or minus errno. With a leader of
+ * -1 the event starts disabled; any other joins that group. */
+int guest_event_open(uint32_t type, uint64_t config, int leader);
+/* The same for any attributes and target. */
+int guest_attr_open(struct perf_event_attr attr, int pid, int cpu, int leader);
+
+/* The functions below end the program if they fail. */
+
+/* Takes an ordinary user's identity and rights, until guest_root_restore(). */
+void guest_user_become(void);
+void guest_root_restore(void);
+
+/* Sets, say, "kernel/perf_event_paranoid", and returns the value it had. Only root can, and only
+ * in a guest: a real machine's settings are never touched. */
+long guest_sysctl_set(const char *name, long value);
+
+#endif
