@@ -15,6 +15,8 @@ bool machine_read(struct machine *machine, const char *choice, struct refusal *w
     machine->watchdog =
         machine->has_pmu && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
     machine->host_map = registry_detect(machine);
+    if (machine->host_map && machine->host_map->learn)
+        machine->host_map->learn(machine);
     machine->map = machine->host_map;
     if (!choice || !*choice)
         return true;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "native_maps/refusal.h"
 
@@ -15,6 +16,7 @@ struct machine {
     bool chosen;                /* `map` was asked for by name */
     bool has_pmu;               /* the kernel drives this processor's counters */
     bool watchdog;              /* the NMI watchdog is on */
+    uint64_t facts[4];          /* what host_map's learn() read, in its own terms */
     char cpuinfo[1024];         /* the start of /proc/cpuinfo */
 };
 

@@ -105,6 +105,8 @@ struct map {
 
     /* Whether the machine has this processor, with or without a driver. */
     bool (*detect)(const struct machine *machine);
+    /* On its own host, fills machine->facts once, so that encoding reads no file. May be NULL. */
+    void (*learn)(struct machine *machine);
     /* Gives the n-th modifier of an event, or returns false past the last. May be NULL. */
     bool (*modifier)(size_t event, size_t n, struct modifier *modifier);
     /*
