@@ -7,6 +7,7 @@ extern const struct map itanium_map;
 extern const struct map power8_map;
 
 const struct map *const registry_maps[] = {
+    &itanium_map,
     NULL,
 };
 

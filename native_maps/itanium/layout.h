@@ -1,0 +1,27 @@
+/* The raw config of the linux-ia64 kernel's driver, whose layout has changed between versions. */
+#ifndef PMUMAP_ITANIUM_LAYOUT_H
+#define PMUMAP_ITANIUM_LAYOUT_H
+
+#include "native_maps/map.h"
+
+extern const struct map itanium_map;
+
+/* What a config chooses of a counter's PMC. */
+enum itanium_term {
+    TERM_EVENT,
+    TERM_UMASK,
+    TERM_THRESHOLD,
+    TERM_COUNT,
+};
+
+/* Reads the host's layout from sysfs. Other machines are given the newer layout. */
+void itanium_layout_learn(struct machine *machine);
+
+/* Whether sysfs gave a layout that holds every term, or there is no driver to ask. */
+bool itanium_layout_known(const struct machine *machine);
+
+uint64_t itanium_config_pack(const struct machine *machine, const unsigned terms[TERM_COUNT]);
+void itanium_config_unpack(const struct machine *machine, uint64_t config,
+                           unsigned terms[TERM_COUNT]);
+
+#endif
