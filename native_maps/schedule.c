@@ -12,9 +12,9 @@ struct search {
     struct placement *placements;
 };
 
-static bool way_usable(const struct way *way, const struct event_list *list)
+static bool way_usable(const struct way *way, bool cpu_wide)
 {
-    return !(way->per_task_only && list->cpu_wide);
+    return !(way->per_task_only && cpu_wide);
 }
 
 /* Adds the way's registers to `held`, unless one of them is taken or holds another value. */
@@ -43,7 +43,7 @@ static bool search_from(struct search *search, size_t depth, uint32_t taken, uin
     for (unsigned w = 0; w < event->way_count; w++) {
         const struct way *way = &event->ways[w];
         uint64_t now_held = held;
-        if (!way_usable(way, search->list) || !registers_claim(search, way, &now_held))
+        if (!way_usable(way, search->list->cpu_wide) || !registers_claim(search, way, &now_held))
             continue;
         for (uint32_t vacant = way->counters & ~taken; vacant; vacant &= vacant - 1) {
             const int counter = __builtin_ctz(vacant);
@@ -57,11 +57,11 @@ static bool search_from(struct search *search, size_t depth, uint32_t taken, uin
     return false;
 }
 
-static uint32_t event_counters(const struct event *event, const struct event_list *list)
+uint32_t schedule_counters(const struct event *event, bool cpu_wide)
 {
     uint32_t counters = 0;
     for (unsigned w = 0; w < event->way_count; w++)
-        if (way_usable(&event->ways[w], list))
+        if (way_usable(&event->ways[w], cpu_wide))
             counters |= event->ways[w].counters;
     return counters;
 }
@@ -96,7 +96,7 @@ static bool search_run(const struct machine *machine, const struct event_list *l
             continue;
         if (search.count == MAP_MAX_COUNTERS)
             return false;
-        const uint32_t counters = event_counters(event, list);
+        const uint32_t counters = schedule_counters(event, list->cpu_wide);
         reachable |= counters;
         search.map = event->map;
         member_insert(&search, i, (unsigned)__builtin_popcount(counters));

@@ -24,7 +24,10 @@ struct placement {
 bool schedule_fit(const struct machine *machine, const struct event_list *list,
                   struct placement *placements);
 
-/* The same with rules left out, to find which rule a set breaks. */
+/* The counters that an event may use, by any of its ways. */
+uint32_t schedule_counters(const struct event *event, bool cpu_wide);
+
+/* schedule_fit() with rules left out, to find which rule a set breaks. */
 struct waivers {
     uint64_t registers; /* bit n: ignore shared register n */
     bool reservation;
