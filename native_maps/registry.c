@@ -8,6 +8,7 @@ extern const struct map power8_map;
 
 const struct map *const registry_maps[] = {
     &itanium_map,
+    &power8_map,
     NULL,
 };
 

@@ -1,0 +1,75 @@
+/* The descriptor of the POWER8, POWER8E and POWER8NVL. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "native_maps/power8/code.h"
+#include "native_maps/text.h"
+
+static const struct map_event events[] = {
+#define POWER8_EVENT(name, code, description) {#name, description},
+#include "native_maps/power8/power8-events.def"
+#undef POWER8_EVENT
+};
+
+static const uint64_t codes[] = {
+#define POWER8_EVENT(name, code, description) code,
+#include "native_maps/power8/power8-events.def"
+#undef POWER8_EVENT
+};
+
+static const struct preset presets[] = {
+#include "native_maps/power8/presets.def"
+};
+
+enum {
+    VERSION_POWER8E = 0x4b,
+    VERSION_POWER8NVL = 0x4c,
+    VERSION_POWER8 = 0x4d,
+};
+
+/*
+ * Goes by the processor version register, as the driver does. The "cpu" line names the
+ * compatibility mode: a POWER9 can call itself POWER8, and its event codes are not these.
+ */
+static bool power8_detect(const struct machine *machine)
+{
+    static const char label[] = "(pvr ";
+    char revision[64];
+    if (!machine_field(machine, "revision", revision, sizeof revision))
+        return false;
+    const char *pvr = strstr(revision, label);
+    const long version = pvr ? strtol(pvr + strlen(label), NULL, 16) : 0;
+    return version == VERSION_POWER8E || version == VERSION_POWER8NVL || version == VERSION_POWER8;
+}
+
+static bool power8_encode(const struct machine *machine, const struct choices *choices,
+                          struct event *event, struct refusal *why)
+{
+    (void)choices;
+    (void)why;
+    event->config = codes[event->index];
+    power8_constrain(machine, event);
+    return true;
+}
+
+static struct map_index name_index;
+
+const struct map power8_map = {
+    .name = "power8",
+    .title = "POWER8",
+    .prefixes = (const char *const[]){"power8", NULL},
+    .no_driver = "the kernel shows no POWER8 PMU; boot one that has CONFIG_PPC_PERF_CTRS, "
+                 "without pmu_override=",
+    .events = events,
+    .event_count = LENGTH_OF(events),
+    .index = &name_index,
+    .presets = presets,
+    .preset_count = LENGTH_OF(presets),
+    .counters_at_once = POWER8_COUNTERS,
+    .counter_names = power8_counter_names,
+    .registers = power8_registers,
+    .detect = power8_detect,
+    .encode = power8_encode,
+    .constrain = power8_constrain,
+    .fields = power8_fields,
+};
