@@ -1,4 +1,7 @@
-/* The native events of the POWER8, POWER8E and POWER8NVL. */
+/*
+ * The native events of the POWER8, POWER8E and POWER8NVL. A PNE_ value is a place in the table,
+ * not a PAPI event code; pmumap_power8_event_name() gives the name to add.
+ */
 #ifndef PMUMAP_MAP_POWER8_H
 #define PMUMAP_MAP_POWER8_H
 
@@ -6,7 +9,8 @@
 #include <stddef.h>
 
 enum NativeEvent_Value_POWER8Processor {
-    PNE_POWER8_NATNAME_BASE = PAPI_NATIVE_MASK - 1, /* so that the first event is the mask */
+    PNE_POWER8_FIRST = PAPI_NATIVE_MASK,
+    PNE_POWER8_BEFORE_FIRST = PNE_POWER8_FIRST - 1, /* the next name gets FIRST's value */
 #define POWER8_EVENT(name, code, description) PNE_POWER8_##name,
 #include "power8-events.def"
 #undef POWER8_EVENT
@@ -21,9 +25,9 @@ static inline const char *pmumap_power8_event_name(int code)
 #include "power8-events.def"
 #undef POWER8_EVENT
     };
-    if (code < PAPI_NATIVE_MASK || code >= PNE_POWER8_NATNAME_GUARD)
+    if (code < PNE_POWER8_FIRST || code >= PNE_POWER8_NATNAME_GUARD)
         return NULL;
-    return names[code - PAPI_NATIVE_MASK];
+    return names[code - PNE_POWER8_FIRST];
 }
 
 #endif
