@@ -6,6 +6,6 @@ kernel_package=linux-image-cloud-arm64
 
 machine_boot() {
     time_limited qemu-system-aarch64 -M virt -accel tcg -cpu "${cpu:-max,pauth-impdef=on}" \
-        -smp "${cpus:-1}" -icount shift=0,sleep=off -m 1G -nodefaults -nic none -display none \
+        -smp "${cpus:-1}" -icount "shift=${shift:-0},sleep=off" -m 1G -nodefaults -nic none -display none \
         -serial stdio -no-reboot -kernel "$1" -initrd "$2" -append "console=ttyAMA0 $3"
 }
