@@ -20,6 +20,20 @@ static void event_begin(struct event *event, const struct source *source)
         event->qualifiers[i] = QUALIFIER_UNSET;
 }
 
+static void generic_translate(const struct map *host, struct event *event)
+{
+    if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
+        !host->translate_generic)
+        return;
+    if (!host->translate_generic(event)) {
+        event_bar(event, REFUSAL_UNSUPPORTED,
+                  "this processor has no such event; pmumap list shows its own");
+        return;
+    }
+    event->type = PERF_TYPE_RAW;
+    event->map = NULL;
+}
+
 /* A raw code obeys the processor's rules, however it was spelt. */
 static void event_adopt(const struct machine *machine, struct event *event)
 {
@@ -39,6 +53,7 @@ bool catalog_resolve(const struct machine *machine, const char *text, struct eve
     for (size_t i = 0; i < LENGTH_OF(sources); i++) {
         event_begin(event, sources[i]);
         if (sources[i]->resolve(machine, &name, event, why)) {
+            generic_translate(machine->host_map, event);
             event_adopt(machine, event);
             if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
                 event_bar(event, REFUSAL_INVALID,

@@ -117,6 +117,11 @@ struct map {
                    struct event *event, struct refusal *why);
     /* Sets the ways and limits of the raw code in event->config. */
     void (*constrain)(const struct machine *machine, struct event *event);
+    /*
+     * Replaces the config of a generic hardware event by the raw code that it stands for, or
+     * returns false if there is none. NULL leaves those events to the kernel.
+     */
+    bool (*translate_generic)(struct event *event);
     /* Decodes an encoded event into at most MAP_MAX_FIELDS fields, and returns how many. */
     size_t (*fields)(const struct machine *machine, const struct event *event,
                      struct field *fields);

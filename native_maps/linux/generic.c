@@ -112,7 +112,6 @@ const struct map generic_map = {
     .index = &name_index,
     .presets = presets,
     .preset_count = LENGTH_OF(presets),
-    .modifier = generic_modifier,
     .encode = generic_encode,
 };
 
@@ -135,4 +134,10 @@ static bool generic_resolve(const struct machine *machine, const struct name *na
     return table_resolve(machine, &generic_map, true, name, event, why);
 }
 
-const struct source generic_source = {generic_list, generic_resolve, table_modifier};
+/* Not through event->map, which is the processor's once the event is translated. */
+static bool generic_event_modifier(const struct event *event, size_t n, struct modifier *modifier)
+{
+    return generic_modifier(event->index, n, modifier);
+}
+
+const struct source generic_source = {generic_list, generic_resolve, generic_event_modifier};
