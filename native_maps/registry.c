@@ -7,6 +7,7 @@ extern const struct map itanium_map;
 extern const struct map power8_map;
 
 const struct map *const registry_maps[] = {
+    &p4_map,
     &itanium_map,
     &power8_map,
     NULL,

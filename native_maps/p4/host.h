@@ -1,0 +1,19 @@
+/* What kind of Pentium 4 this is. Any other host stands for a late model with an L3. */
+#ifndef PMUMAP_P4_HOST_H
+#define PMUMAP_P4_HOST_H
+
+#include "native_maps/machine.h"
+
+enum p4_fact {
+    P4_LATE_MODEL = 1 << 0,
+    P4_L3 = 1 << 1,
+    P4_WATCHDOG = 1 << 2,
+    P4_HYPER_THREADING = 1 << 3, /* as the driver sees it, even with the second CPU offline */
+    P4_MAY_WATCH_CPU = 1 << 4,   /* this process may count what other tasks do */
+};
+
+bool p4_detect(const struct machine *machine);
+void p4_learn(struct machine *machine);
+bool p4_has(const struct machine *machine, enum p4_fact fact);
+
+#endif

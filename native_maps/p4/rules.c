@@ -1,0 +1,168 @@
+#include "native_maps/p4/rules.h"
+
+#include <linux/perf_event.h>
+
+#include "native_maps/p4/host.h"
+#include "native_maps/p4/table.h"
+#include "native_maps/text.h"
+
+/* With Hyper-Threading, the driver checks a per-core event against its first event's masks. */
+enum {
+    MASKS_LEFT_TO_PER_CORE_EVENTS = 0x7f
+};
+
+static uint64_t masks_accepted(const struct p4_event *known)
+{
+    uint64_t accepted = 0;
+    for (size_t i = 0; i < known->mask_count; i++)
+        if (!known->masks[i].rejected)
+            accepted |= 1U << known->masks[i].bit;
+    return accepted;
+}
+
+/* Why no Pentium 4 counts this code under Linux, or NULL. */
+static const char *code_fault(const struct p4_event *known, uint64_t code)
+{
+    if (!known || known->index == NO_INDEX)
+        return "Linux's Netburst driver has no such event, so it cannot be programmed";
+    if (known->traits & NO_MASK_TAKEN)
+        return "Linux's Netburst driver takes this event only with an empty mask, which counts "
+               "nothing; FSB_DATA_ACTIVITY and IOQ_ALLOCATION measure the bus";
+    if (P4_FIELD(code, MASK) & ~masks_accepted(known))
+        return "Linux's Netburst driver cannot program this mask; choose among the event's others";
+    if (!P4_FIELD(code, MASK) && !P4_FLAG(code, COMPLEMENT))
+        return "the event mask (bits 41 to 56) is empty, so nothing would be counted";
+    if (P4_FLAG(code, PEBS) || (code & P4_METRIC_MAX) >= P4_METRIC_COUNT)
+        return "Linux's Netburst driver has no PEBS (bit 7), and replay metrics up to 9 only";
+    return NULL;
+}
+
+static void hyper_threading_limit(const struct machine *machine, const struct p4_event *known,
+                                  struct event *event)
+{
+    if (known->traits & ONE_ESCR)
+        event_bar(event, REFUSAL_UNSUPPORTED,
+                  "with Hyper-Threading, Linux gives this event the registers of the core's other "
+                  "logical CPU, which spoils the counts; turn Hyper-Threading off");
+    else if (P4_FIELD(event->config, MASK) & ~(uint64_t)MASKS_LEFT_TO_PER_CORE_EVENTS)
+        event_bar(event, REFUSAL_UNSUPPORTED,
+                  "with Hyper-Threading, a fault in Linux's Netburst driver rejects the FP and "
+                  "SIMD events; turn Hyper-Threading off in the firmware");
+    else if (!p4_has(machine, P4_MAY_WATCH_CPU))
+        event_bar(event, REFUSAL_PERMISSION,
+                  "with Hyper-Threading this event sees both logical CPUs of a core, which needs "
+                  "CAP_PERFMON or sysctl kernel.perf_event_paranoid=0");
+}
+
+static const char *caveat_of(const struct p4_event *known, uint64_t code)
+{
+    if (known->traits & NEEDS_TAGGER)
+        return "counts only what another event of the set marks";
+    if (known->traits & ONLY_TAGS)
+        return "only marks uops, so its own count means nothing";
+    if ((known->traits & METRICS) && !(code & P4_METRIC_MAX))
+        return "without a metric such as L1_LD_MISS, it counts by the one programmed last";
+    if (known->traits & LATE_MODELS)
+        return "models 3, 4 and 6 only";
+    if ((known->traits & ONE_ESCR) || ((known->traits & PER_CORE) && known->escr == P4_FIRM_ESCR0))
+        return "refused with Hyper-Threading";
+    if (known->traits & PER_CORE)
+        return "with Hyper-Threading it counts for both logical CPUs, and needs CAP_PERFMON or "
+               "perf_event_paranoid 0";
+    return NULL;
+}
+
+static void way_add(struct event *event, uint64_t code)
+{
+    const enum p4_register escr = p4_event_of_code(code)->escr;
+    struct way *way = event_add_way(event, code, p4_escrs[escr].counters);
+    way_need(way, escr, 0);
+    if (code & P4_METRIC_MAX)
+        way_need(way, P4_REPLAY_METRIC, code & P4_METRIC_MAX);
+}
+
+static uint64_t cycles_code(void)
+{
+    return p4_code(P4_ROW_GLOBAL_POWER_EVENTS, 1) | P4_BITS(1, ALIAS);
+}
+
+/* The driver's stand-in for cycles is a test that every cycle passes: at most 15 uops retired. */
+static void stand_in_add(struct event *event)
+{
+    const uint64_t compared = P4_BITS(P4_INDEX_MAX, INDEX) | P4_COUNTING_BITS | P4_BITS(1, ALIAS);
+    if ((event->config & compared) != cycles_code())
+        return;
+    way_add(event, p4_code(P4_ROW_EXECUTION_EVENT, 0xff) | P4_BITS(P4_THRESHOLD_MAX, THRESHOLD) |
+                       P4_BITS(1, COMPLEMENT) | P4_BITS(1, COMPARE) | P4_BITS(1, ALIAS));
+    /* The driver never moves an event to make room for a later one. */
+    event->open_rank = 1;
+}
+
+void p4_constrain(const struct machine *machine, struct event *event)
+{
+    const struct p4_event *known = p4_event_of_code(event->config);
+    const char *fault = code_fault(known, event->config);
+    if (fault)
+        event_bar(event, REFUSAL_UNSUPPORTED, fault);
+    if (!known)
+        return;
+    if ((known->traits & LATE_MODELS) && !p4_has(machine, P4_LATE_MODEL))
+        event_bar(event, REFUSAL_UNSUPPORTED,
+                  "only models 3, 4 and 6 have this event; count INSTR_RETIRED");
+    if ((known->traits & (PER_CORE | ONE_ESCR)) && p4_has(machine, P4_HYPER_THREADING))
+        hyper_threading_limit(machine, known, event);
+    event->caveat = caveat_of(known, event->config);
+    way_add(event, event->config);
+    stand_in_add(event);
+}
+
+#define CACHE(cache, operation, result)                                                            \
+    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |    \
+                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
+#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+
+/*
+ * These follow the driver but for two. Its instructions include mispredicted paths and leave out
+ * marked ones, and its cache references leave out the misses.
+ */
+static const struct {
+    uint32_t type;
+    uint32_t config;
+    enum p4_row row;
+    uint32_t mask;
+    uint64_t other_bits;
+} generics[] = {
+    {HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, P4_BITS(1, ALIAS)},
+    {HARDWARE(INSTRUCTIONS), P4_ROW_INSTR_RETIRED, 0x003, 0},
+    {HARDWARE(CACHE_REFERENCES), P4_ROW_BSQ_CACHE_REFERENCE, 0x73f, 0},
+    {HARDWARE(CACHE_MISSES), P4_ROW_BSQ_CACHE_REFERENCE, 0x700, 0},
+    {HARDWARE(BRANCH_INSTRUCTIONS), P4_ROW_RETIRED_BRANCH_TYPE, 0x01e, 0},
+    {HARDWARE(BRANCH_MISSES), P4_ROW_MISPRED_BRANCH_RETIRED, 0x001, 0},
+    {CACHE(L1D, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L1_LD_MISS},
+    {CACHE(LL, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L2_LD_MISS},
+    {CACHE(DTLB, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_LD_MISS},
+    {CACHE(DTLB, WRITE, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_ST_MISS},
+    {CACHE(ITLB, READ, ACCESS), P4_ROW_ITLB_REFERENCE, 0x001, 0},
+    {CACHE(ITLB, READ, MISS), P4_ROW_ITLB_REFERENCE, 0x002, 0},
+};
+
+bool p4_translate_generic(struct event *event)
+{
+    for (size_t i = 0; i < LENGTH_OF(generics); i++) {
+        if (generics[i].type == event->type && generics[i].config == event->config) {
+            event->config = p4_code(generics[i].row, generics[i].mask) | generics[i].other_bits;
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct reservation *p4_reserved(const struct machine *machine)
+{
+    static const struct reservation watchdog = {
+        .holder = "the NMI watchdog",
+        .remedy = "turn it off with sysctl kernel.nmi_watchdog=0",
+        .way = {.counters = 1, .need_count = 1, .needs = {{P4_FSB_ESCR0, 0}}},
+    };
+    return p4_has(machine, P4_WATCHDOG) ? &watchdog : NULL;
+}

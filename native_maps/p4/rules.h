@@ -1,0 +1,11 @@
+/* Where Linux puts a Pentium 4 code, and which codes it rejects or would count wrongly. */
+#ifndef PMUMAP_P4_RULES_H
+#define PMUMAP_P4_RULES_H
+
+#include "native_maps/map.h"
+
+void p4_constrain(const struct machine *machine, struct event *event);
+bool p4_translate_generic(struct event *event);
+const struct reservation *p4_reserved(const struct machine *machine);
+
+#endif
