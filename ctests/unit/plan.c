@@ -1,0 +1,293 @@
+/* The planner: its plans are valid and complete, and as short as an exhaustive search finds. */
+#include <string.h>
+
+#include "ctests/support/random.h"
+#include "ctests/support/suite.h"
+#include "native_maps/catalog.h"
+#include "native_maps/partition/partition.h"
+#include "native_maps/preset.h"
+#include "native_maps/registry.h"
+#include "native_maps/text.h"
+
+enum {
+    MOST_EVENTS = 1200,
+    BRUTE_FORCE_ITEMS = 11,
+};
+
+static uint64_t seed;
+static struct machine machine;
+static struct event events[MOST_EVENTS];
+static size_t event_count;
+static const struct event *terms[MOST_EVENTS][PRESET_MAX_TERMS];
+static struct plan_item items[MOST_EVENTS];
+static struct plan_request request;
+static struct plan plan;
+
+static void request_begin(const char *processor)
+{
+    machine = (struct machine){.chosen = true};
+    machine.map = processor ? registry_choose(processor, &(struct refusal){0}) : NULL;
+    event_count = 0;
+    request = (struct plan_request){.machine = &machine, .items = items};
+}
+
+/* Whether those of the first `placed` items that are in this run fit together. */
+static bool run_fits(const size_t *run_of, size_t placed, size_t run)
+{
+    const struct event *members[MOST_EVENTS];
+    struct event_list list = {.events = members, .cpu_wide = request.cpu_wide};
+    bool taken[MOST_EVENTS] = {false};
+    for (size_t i = 0; i < placed; i++) {
+        for (size_t n = 0; run_of[i] == run && n < items[i].count; n++) {
+            if (!taken[items[i].events[n] - events])
+                members[list.count++] = items[i].events[n];
+            taken[items[i].events[n] - events] = true;
+        }
+    }
+    return list.count <= PLAN_RUN_SIZE && schedule_fit(&machine, &list, NULL);
+}
+
+/* Keeps the item only if it fits by itself, as the planner requires. */
+static void item_add(const struct event *const *own, size_t count)
+{
+    const size_t place = request.item_count;
+    memcpy(terms[place], own, count * sizeof(const struct event *));
+    items[place] = (struct plan_item){terms[place], count};
+    static size_t run_of[MOST_EVENTS];
+    run_of[place] = 1;
+    request.item_count += run_fits(run_of, place + 1, 1);
+    run_of[place] = 0;
+}
+
+static const struct event *event_named(const char *name)
+{
+    struct event *event = &events[event_count];
+    struct refusal why;
+    if (!catalog_resolve(&machine, name, event, &why) || event->unavailable)
+        return NULL;
+    for (size_t i = 0; i < event_count; i++)
+        if (strcmp(events[i].name, event->name) == 0)
+            return &events[i];
+    return &events[event_count++];
+}
+
+static void native_add(const char *name)
+{
+    const struct event *event = event_named(name);
+    if (event)
+        item_add(&event, 1);
+}
+
+static void preset_add(const struct preset *preset)
+{
+    const struct event *own[PRESET_MAX_TERMS];
+    for (size_t i = 0; i < preset_term_count(preset); i++) {
+        own[i] = event_named(preset->terms[i].event);
+        if (!own[i])
+            return;
+    }
+    item_add(own, preset_term_count(preset));
+}
+
+static void real_items_draw(const struct map *map, size_t count)
+{
+    request_begin(map->name);
+    request.cpu_wide = random_below(&seed, 4) == 0;
+    const size_t presets_in_four = random_below(&seed, 5);
+    while (request.item_count < count) {
+        if (random_below(&seed, 4) < presets_in_four)
+            preset_add(&map->presets[random_below(&seed, map->preset_count)]);
+        else
+            native_add(map->events[random_below(&seed, map->event_count)].name);
+    }
+}
+
+/* Few counters and much sharing, which leads a greedy packing astray. */
+static void made_up_items_draw(size_t count)
+{
+    static const struct shared_register registers[] = {{"A", false}, {"B", false}, {"C", true}};
+    static const struct map map = {.registers = registers};
+    request_begin(NULL);
+    for (; event_count < count + 3; event_count++) {
+        events[event_count] = (struct event){.map = &map};
+        struct way *way = event_add_way(&events[event_count], 0, 1 + random_below(&seed, 15));
+        if (random_below(&seed, 2))
+            way_need(way, random_below(&seed, LENGTH_OF(registers)), random_below(&seed, 2));
+    }
+    while (request.item_count < count) {
+        const struct event *own[3];
+        for (size_t i = 0; i < LENGTH_OF(own); i++)
+            own[i] = &events[random_below(&seed, event_count)];
+        item_add(own, 1 + random_below(&seed, LENGTH_OF(own)));
+    }
+}
+
+static void expect_valid_plan(void)
+{
+    CU_ASSERT_FATAL(plan_make(&request, &plan));
+    size_t runs_seen = 0;
+    for (size_t i = 0; i < request.item_count; i++) {
+        EXPECT(plan.run_of[i] <= runs_seen, "item %zu skips to run %zu", i, plan.run_of[i]);
+        runs_seen += plan.run_of[i] == runs_seen;
+    }
+    EXPECT_EQUAL(plan.run_count, runs_seen);
+    for (size_t run = 0; run < plan.run_count; run++)
+        EXPECT(run_fits(plan.run_of, request.item_count, run), "run %zu does not fit", run);
+    EXPECT(plan.lower_bound <= plan.run_count, "the bound %zu is too high", plan.lower_bound);
+}
+
+/* Tries every way to deal the remaining items into fewer than `best` runs. */
+static size_t fewest_runs(size_t *run_of, size_t placed, size_t used, size_t best)
+{
+    if (placed == request.item_count)
+        return used;
+    for (size_t run = 0; run <= used && used + (run == used) < best; run++) {
+        run_of[placed] = run;
+        if (run_fits(run_of, placed + 1, run))
+            best = fewest_runs(run_of, placed + 1, used + (run == used), best);
+    }
+    return best;
+}
+
+static void expect_optimal_plan(void)
+{
+    expect_valid_plan();
+    size_t run_of[BRUTE_FORCE_ITEMS];
+    EXPECT_EQUAL(plan.run_count, fewest_runs(run_of, 0, 0, SIZE_MAX));
+    EXPECT_EQUAL(plan.lower_bound, plan.run_count);
+}
+
+static void small_plans_equal_brute_force(void)
+{
+    seed = 1;
+    for (size_t turn = 0; turn < 300; turn++) {
+        made_up_items_draw(1 + turn % BRUTE_FORCE_ITEMS);
+        expect_optimal_plan();
+    }
+    for (const struct map *const *map = registry_maps; *map; map++) {
+        for (size_t turn = 0; turn < 66; turn++) {
+            real_items_draw(*map, 1 + turn % BRUTE_FORCE_ITEMS);
+            expect_optimal_plan();
+        }
+    }
+}
+
+static void plans_are_valid_at_any_size_and_proven_up_to_twenty(void)
+{
+    seed = 2;
+    static const size_t sizes[] = {0, 14, 17, 20, 21, 60};
+    for (const struct map *const *map = registry_maps; *map; map++) {
+        for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
+            real_items_draw(*map, sizes[i]);
+            expect_valid_plan();
+            if (sizes[i] <= 20)
+                EXPECT_EQUAL(plan.lower_bound, plan.run_count);
+        }
+    }
+}
+
+static void expect_whole_map_in(const char *processor, size_t runs)
+{
+    request_begin(processor);
+    for (size_t i = 0; i < machine.map->event_count; i++)
+        native_add(machine.map->events[i].name);
+    expect_valid_plan();
+    EXPECT_EQUAL(plan.run_count, runs);
+    EXPECT_EQUAL(plan.lower_bound, runs);
+}
+
+static void whole_maps_take_the_fewest_runs(void)
+{
+    expect_whole_map_in("itanium", 58);
+    expect_whole_map_in("power8", 240);
+}
+
+static void presets_stay_whole_and_share_their_events(void)
+{
+    request_begin("itanium");
+    preset_add(preset_find(machine.map, "PAPI_FP_OPS"));
+    native_add("FP_OPS_RETIRED_HI");
+    native_add("FP_OPS_RETIRED_LO");
+    native_add("CPU_CYCLES");
+    native_add("L2_MISSES");
+    expect_valid_plan();
+    EXPECT_EQUAL(request.item_count, 5);
+    EXPECT_EQUAL(plan.run_count, 1);
+
+    /* Four presets of three events would fill three runs, if they could be split. */
+    request_begin("itanium");
+    for (size_t i = 0; request.item_count < 4; i += 3) {
+        const struct event *own[3];
+        for (size_t n = 0; n < LENGTH_OF(own); n++)
+            own[n] = event_named(machine.map->events[i + n].name);
+        item_add(own, LENGTH_OF(own));
+    }
+    expect_valid_plan();
+    EXPECT_EQUAL(plan.run_count, 4);
+}
+
+static bool kernel_takes_three(const size_t *run, size_t count, void *calls)
+{
+    (void)run;
+    ++*(size_t *)calls;
+    return count <= 3;
+}
+
+static void events_without_ways_are_left_to_the_second_judge(void)
+{
+    request_begin(NULL);
+    for (; event_count < 100; event_count++) {
+        events[event_count] = (struct event){0};
+        item_add(&(const struct event *){&events[event_count]}, 1);
+    }
+    expect_valid_plan();
+    EXPECT_EQUAL(plan.run_count, 2);
+
+    size_t calls = 0;
+    request.confirm = kernel_takes_three;
+    request.context = &calls;
+    request.item_count = 20;
+    expect_valid_plan();
+    EXPECT_EQUAL(plan.run_count, 7);
+    EXPECT(calls < 11000, "the judge was asked %zu times", calls);
+}
+
+/* Two rings of 5 and 15 items. An item clashes with its neighbours, and with all the other ring. */
+static bool rings_allow(const size_t *run, size_t count, const void *unused)
+{
+    (void)unused;
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < count; j++) {
+            const size_t ring = run[i] < 5 ? 5 : 15;
+            if ((run[i] < 5) != (run[j] < 5) || (run[i] + 1) % ring == run[j] % ring)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The search seldom leaves the exact step anything to mend, so it gets the worst plan here. */
+static void the_exact_step_mends_any_plan(void)
+{
+    plan = (struct plan){.run_count = 20};
+    struct partition partition = {20, rings_allow, NULL, 1 << 20, &plan};
+    CU_ASSERT_FATAL(partition_solve(&partition));
+    EXPECT_EQUAL(plan.run_count, 6); /* an odd ring takes three */
+    EXPECT_EQUAL(plan.lower_bound, 6);
+    for (size_t i = 0; i < 20; i++) {
+        EXPECT(plan.run_of[i] < 6, "item %zu is in no run", i);
+        for (size_t j = 0; j < i; j++)
+            if (plan.run_of[i] == plan.run_of[j])
+                CU_ASSERT(rings_allow((size_t[]){i, j}, 2, NULL));
+    }
+
+    plan = (struct plan){.run_count = 20};
+    partition.questions_left = 10;
+    CU_ASSERT_FATAL(partition_solve(&partition));
+    EXPECT_EQUAL(plan.lower_bound, 0);
+}
+
+SUITE(TEST(small_plans_equal_brute_force),
+      TEST(plans_are_valid_at_any_size_and_proven_up_to_twenty),
+      TEST(whole_maps_take_the_fewest_runs), TEST(presets_stay_whole_and_share_their_events),
+      TEST(events_without_ways_are_left_to_the_second_judge), TEST(the_exact_step_mends_any_plan))
