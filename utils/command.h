@@ -1,0 +1,64 @@
+/* A subcommand, and what the command line asks of it. */
+#ifndef PMUMAP_COMMAND_H
+#define PMUMAP_COMMAND_H
+
+#include "utils/output.h"
+#include "utils/status.h"
+#include "utils/verdict.h"
+
+/* Every subcommand takes those up to OPTION_CSV. */
+enum option_name {
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_CPU,
+    OPTION_JSON,
+    OPTION_CSV,
+    OPTION_BIND,
+    OPTION_CPU_WIDE,
+    OPTION_EACH,
+    OPTION_EVENTS,
+    OPTION_FILE,
+    OPTION_MULTIPLEX,
+    OPTION_NAMES,
+    OPTION_OUTPUT,
+    OPTION_PASSES,
+    OPTION_PER,
+    OPTION_PRESETS,
+    OPTION_COUNT,
+};
+
+/* An event list: an argument, or the name of a file. */
+struct list {
+    const char *text;
+    bool is_file;
+};
+
+struct invocation {
+    struct target target;
+    enum format format;
+    const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
+    size_t list_count;
+    struct list *lists;
+    char **operands; /* those that are not event lists; ends with NULL */
+};
+
+enum operands {
+    OPERANDS_NONE,
+    OPERANDS_EVENTS,
+    OPERANDS_WORDS,
+    OPERANDS_COMMAND, /* the first ends our options */
+};
+
+struct command {
+    const char *name;
+    const char *summary;
+    const char *help;
+    enum operands operands;
+    unsigned options; /* bit n: takes option n */
+    int (*run)(const struct invocation *invocation);
+};
+
+extern const struct command list_command, explain_command, encode_command, check_command,
+    plan_command, stat_command, doctor_command;
+
+#endif

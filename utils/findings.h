@@ -1,0 +1,25 @@
+/* What `pmumap doctor` finds out. Each examination appends its rows to an array. */
+#ifndef PMUMAP_FINDINGS_H
+#define PMUMAP_FINDINGS_H
+
+#include <jansson.h>
+
+#include "native_maps/map.h"
+
+enum severity {
+    SEVERITY_OK,
+    SEVERITY_NOTE,    /* counting works, with a limit */
+    SEVERITY_PROBLEM, /* ordinary counting fails */
+};
+
+/* `remedy` may be NULL. */
+__attribute__((format(printf, 5, 6))) void finding_add(json_t *findings, const char *subject,
+                                                       enum severity severity, const char *remedy,
+                                                       const char *format, ...);
+enum severity finding_severity(const json_t *finding);
+
+void hardware_examine(const struct machine *machine, json_t *findings);
+void settings_examine(const struct machine *machine, json_t *findings);
+void trials_run(const struct machine *machine, json_t *findings);
+
+#endif

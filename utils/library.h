@@ -1,0 +1,38 @@
+/* The command's calls of public PAPI. A refusal carries the reason that PAPI would print. */
+#ifndef PMUMAP_LIBRARY_H
+#define PMUMAP_LIBRARY_H
+
+#include <papi.h>
+#include <sys/types.h>
+
+#include "native_maps/refusal.h"
+
+/* Starts PAPI for this host, once. The other functions do so themselves. */
+void library_start(void);
+
+/* Any of PAPI's presets or a user's own, in any letter case. info->count is 0 if the host lacks it.
+ */
+bool library_preset(const char *name, PAPI_event_info_t *info);
+
+/* The same by PAPI's code. */
+bool library_preset_of_code(int code, PAPI_event_info_t *info);
+
+/* What a set counts. All zero is the calling thread. */
+struct scope {
+    pid_t process; /* with its descendants */
+    bool cpu_wide;
+    unsigned cpu;
+    bool multiplex;
+};
+
+bool library_set_open(const char *const *names, size_t count, struct scope scope, int *set,
+                      struct refusal *why);
+bool library_set_start(int set, struct refusal *why);
+bool library_set_stop(int set, long long *counts, struct refusal *why);
+void library_set_close(int set);
+
+/* Counts the events together while `work` runs. `work` and `counts` may be NULL. */
+bool library_count(const char *const *names, size_t count, struct scope scope, void (*work)(void),
+                   long long *counts, struct refusal *why);
+
+#endif

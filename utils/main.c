@@ -1,0 +1,192 @@
+/* Reads the command line, and runs the subcommand. */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "utils/command.h"
+
+static const struct command *const commands[] = {
+    &list_command, &explain_command, &encode_command, &check_command,
+    &plan_command, &stat_command,    &doctor_command, NULL,
+};
+
+/* getopt_long() returns LONG_ONLY + the name for an option without a letter. */
+enum {
+    OPERAND = 1,
+    LONG_ONLY = 256
+};
+#define LONG_OPTION(name, text, argument) [name] = {text, argument, NULL, LONG_ONLY + (name)}
+
+static const char letters[] = "-:he:f:o:";
+static const struct option options[OPTION_COUNT + 1] = {
+    [OPTION_HELP] = {"help", no_argument, NULL, 'h'},
+    [OPTION_EVENTS] = {"events", required_argument, NULL, 'e'},
+    [OPTION_FILE] = {"file", required_argument, NULL, 'f'},
+    [OPTION_OUTPUT] = {"output", required_argument, NULL, 'o'},
+    LONG_OPTION(OPTION_VERSION, "version", no_argument),
+    LONG_OPTION(OPTION_CPU, "cpu", required_argument),
+    LONG_OPTION(OPTION_JSON, "json", no_argument),
+    LONG_OPTION(OPTION_CSV, "csv", no_argument),
+    LONG_OPTION(OPTION_BIND, "bind", required_argument),
+    LONG_OPTION(OPTION_CPU_WIDE, "cpu-wide", no_argument),
+    LONG_OPTION(OPTION_EACH, "each", required_argument),
+    LONG_OPTION(OPTION_MULTIPLEX, "multiplex", no_argument),
+    LONG_OPTION(OPTION_NAMES, "names", no_argument),
+    LONG_OPTION(OPTION_PASSES, "passes", no_argument),
+    LONG_OPTION(OPTION_PER, "per", required_argument),
+    LONG_OPTION(OPTION_PRESETS, "presets", no_argument),
+};
+
+static const char common_help[] =
+    "\n"
+    "Options of every subcommand:\n"
+    "  --cpu p4|itanium|power8  answer for that processor, on any host (or PMUMAP_CPU)\n"
+    "  --json, --csv            print for scripts\n"
+    "  -h, --help               describe the subcommand\n"
+    "\n"
+    "Events are separated by commas, spaces or line ends, in any letter case.\n"
+    "The exit status is 0 for yes, 1 for no and 2 for bad input. See also pmumap(1).\n";
+
+static void overview_print(FILE *out)
+{
+    fputs("Usage: pmumap SUBCOMMAND [OPTION...] [ARGUMENT...]\n"
+          "Explains PAPI's events, plans runs, counts, and says why counting fails.\n\n",
+          out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-8s %s\n", (*command)->name, (*command)->summary);
+    fputs("\nExamples:\n"
+          "  pmumap list --cpu power8 --presets cache\n"
+          "  pmumap explain --cpu itanium PAPI_FP_OPS\n"
+          "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
+          "  pmumap plan --cpu p4 --file events.txt\n"
+          "  pmumap stat -e PAGE-FAULTS,TASK-CLOCK -- ./program\n"
+          "  pmumap doctor\n",
+          out);
+    fputs(common_help, out);
+}
+
+struct parser {
+    struct invocation *invocation;
+    const struct command *command;
+    size_t operand_count;
+};
+
+static enum status command_choose(struct parser *parser, const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcasecmp((*command)->name, name) == 0)
+            parser->command = *command;
+    if (strcmp(name, "help") == 0)
+        parser->invocation->options[OPTION_HELP] = "";
+    else if (!parser->command)
+        return complain(STATUS_BAD_INPUT, "no subcommand '%s'; pmumap --help lists them", name);
+    return STATUS_YES;
+}
+
+static enum status operand_take(struct parser *parser, char *operand)
+{
+    struct invocation *invocation = parser->invocation;
+    if (!parser->command)
+        return command_choose(parser, operand);
+    if (parser->command->operands == OPERANDS_NONE)
+        return complain(STATUS_BAD_INPUT, "%s takes no argument such as '%s'",
+                        parser->command->name, operand);
+    if (parser->command->operands == OPERANDS_EVENTS)
+        invocation->lists[invocation->list_count++] = (struct list){operand, !strcmp(operand, "-")};
+    else
+        invocation->operands[parser->operand_count++] = operand;
+    return STATUS_YES;
+}
+
+static enum status option_take(struct invocation *invocation, int code, const char *argument)
+{
+    if (code == ':')
+        return complain(STATUS_BAD_INPUT, "%s needs an argument; see --help", argument);
+    enum option_name name = 0;
+    while (name < OPTION_COUNT && options[name].val != code)
+        name++;
+    if (name == OPTION_COUNT)
+        return complain(STATUS_BAD_INPUT, "no option %s; see --help", argument);
+    if (name == OPTION_EVENTS || name == OPTION_FILE)
+        invocation->lists[invocation->list_count++] = (struct list){optarg, name == OPTION_FILE};
+    else if (name == OPTION_EACH && invocation->options[name])
+        return complain(STATUS_BAD_INPUT, "--each takes one file");
+    invocation->options[name] = options[name].has_arg ? optarg : "";
+    return STATUS_YES;
+}
+
+static enum status arguments_parse(struct parser *parser, int argc, char **argv)
+{
+    enum status status = STATUS_YES;
+    while (status == STATUS_YES &&
+           !(parser->operand_count > 0 && parser->command->operands == OPERANDS_COMMAND)) {
+        const char *argument = argv[optind];
+        const int code = getopt_long(argc, argv, letters, options, NULL);
+        if (code == -1)
+            break;
+        status = code == OPERAND ? operand_take(parser, optarg)
+                                 : option_take(parser->invocation, code, argument);
+    }
+    while (status == STATUS_YES && optind < argc)
+        status = operand_take(parser, argv[optind++]);
+    return status;
+}
+
+static enum status invocation_complete(const struct command *command, struct invocation *invocation)
+{
+    const char *const *given = invocation->options;
+    for (enum option_name name = OPTION_CSV + 1; name < OPTION_COUNT; name++)
+        if (given[name] && !(command->options & 1U << name))
+            return complain(STATUS_BAD_INPUT, "%s has no option --%s; see pmumap %s --help",
+                            command->name, options[name].name, command->name);
+    if (given[OPTION_JSON] && given[OPTION_CSV])
+        return complain(STATUS_BAD_INPUT, "give --json or --csv, not both");
+    if (given[OPTION_JSON] || given[OPTION_CSV])
+        invocation->format = given[OPTION_JSON] ? FORMAT_JSON : FORMAT_CSV;
+    invocation->target.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
+
+    struct refusal why;
+    if (!machine_read(&invocation->target.machine,
+                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
+        return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
+                        why.reason);
+    return STATUS_YES;
+}
+
+static int dispatch(const struct command *command, struct invocation *invocation)
+{
+    const bool help = invocation->options[OPTION_HELP];
+    if (invocation->options[OPTION_VERSION]) {
+        printf("pmumap %s, with PAPI %d.%d\n", PACKAGE_VERSION, PAPI_VERSION_MAJOR(PAPI_VERSION),
+               PAPI_VERSION_MINOR(PAPI_VERSION));
+        return STATUS_YES;
+    }
+    if (!command) {
+        overview_print(help ? stdout : stderr);
+        return help ? STATUS_YES : STATUS_BAD_INPUT;
+    }
+    if (help) {
+        printf("%s%s", command->help, common_help);
+        return STATUS_YES;
+    }
+    const enum status status = invocation_complete(command, invocation);
+    return status == STATUS_YES ? command->run(invocation) : (int)status;
+}
+
+int main(int argc, char **argv)
+{
+    json_set_alloc_funcs(allocate, free);
+    struct invocation invocation = {.lists = allocate((size_t)argc * sizeof(struct list)),
+                                    .operands = allocate((size_t)argc * sizeof(char *))};
+    struct parser parser = {.invocation = &invocation};
+    int status = arguments_parse(&parser, argc, argv);
+    if (status == STATUS_YES)
+        status = dispatch(parser.command, &invocation);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = complain(STATUS_BAD_INPUT, "cannot write the output: %s", strerror(errno));
+    free(invocation.lists);
+    free(invocation.operands);
+    return status;
+}

@@ -1,0 +1,17 @@
+/* The runs of a plan, by name. */
+#ifndef PMUMAP_RUNS_H
+#define PMUMAP_RUNS_H
+
+#include <stdio.h>
+
+#include "utils/verdict.h"
+
+/* Gives the names in one run, in the user's order, and returns how many. */
+size_t run_names(const struct selection *selection, const struct plan *plan, size_t run,
+                 const char **names);
+
+/* A line for each run, ready for PAPI_EVENTS. */
+void run_print(FILE *out, const char *const *names, size_t count);
+void runs_print(FILE *out, const struct selection *selection, const struct plan *plan);
+
+#endif

@@ -1,0 +1,64 @@
+#include "utils/topology.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "native_maps/name.h"
+#include "native_maps/text.h"
+#include "utils/status.h"
+
+hwloc_topology_t topology_get(void)
+{
+    static hwloc_topology_t topology;
+    if (!topology &&
+        (hwloc_topology_init(&topology) != 0 ||
+         hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL) != 0 ||
+         hwloc_topology_load(topology) != 0))
+        exit(complain(STATUS_NO, "hwloc cannot read this host's topology: %s", strerror(errno)));
+    return topology;
+}
+
+bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why)
+{
+    if (text[strspn(text, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")] ||
+        hwloc_type_sscanf(text, type, NULL, 0) != 0)
+        return refuse(why, REFUSAL_MALFORMED, "'%s' is none of core, package, numa and pu", text);
+    hwloc_obj_t first = hwloc_get_obj_by_type(topology_get(), *type, 0);
+    return (first && first->cpuset) ||
+           refuse(why, REFUSAL_INVALID, "hwloc finds no %s on this host; try pu", text);
+}
+
+bool topology_locate(const char *location, hwloc_cpuset_t cpus, struct refusal *why)
+{
+    char copy[64], *rest = copy;
+    const bool whole = text_copy(copy, sizeof copy, location);
+    const char *level = strsep(&rest, ":");
+    const char *from = strsep(&rest, "-");
+    uint64_t first = 0, last = 0;
+    if (!whole || !from || !name_parse_number(from, &first) ||
+        !name_parse_number(rest ? rest : from, &last) || last < first)
+        return refuse(why, REFUSAL_MALFORMED, "write '%s' as core:1, core:2-3 or package:0",
+                      location);
+    hwloc_obj_type_t type = HWLOC_OBJ_CORE;
+    if (!topology_type(level, &type, why))
+        return false;
+    const int count = hwloc_get_nbobjs_by_type(topology_get(), type);
+    if (last >= (uint64_t)count)
+        return refuse(why, REFUSAL_INVALID, "there is no %s; this host has %s:0 to %s:%d", location,
+                      level, level, count - 1);
+    for (uint64_t i = first; i <= last; i++)
+        hwloc_bitmap_or(cpus, cpus,
+                        hwloc_get_obj_by_type(topology_get(), type, (unsigned)i)->cpuset);
+    return true;
+}
+
+void topology_name(hwloc_obj_t object, char *name, size_t size)
+{
+    snprintf(name, size, "%s:%u",
+             object->type == HWLOC_OBJ_NUMANODE ? "numa" : hwloc_obj_type_string(object->type),
+             object->logical_index);
+    for (; *name; name++)
+        *name = (char)tolower((unsigned char)*name);
+}

@@ -1,0 +1,21 @@
+/* The host's cores, packages and nodes, from hwloc. */
+#ifndef PMUMAP_TOPOLOGY_H
+#define PMUMAP_TOPOLOGY_H
+
+#include <hwloc.h>
+
+#include "native_maps/refusal.h"
+
+/* Loaded on first use. */
+hwloc_topology_t topology_get(void);
+
+/* A level such as "core", of which this host has at least one. */
+bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why);
+
+/* Adds the CPUs of "core:1" or "core:2-3", by hwloc's logical numbers. */
+bool topology_locate(const char *location, hwloc_cpuset_t cpus, struct refusal *why);
+
+/* Writes an object the way that topology_locate() reads it. */
+void topology_name(hwloc_obj_t object, char *name, size_t size);
+
+#endif

@@ -1,0 +1,48 @@
+/* Whether items can be counted: the scheduler judges a map's events, and the kernel the rest. */
+#ifndef PMUMAP_VERDICT_H
+#define PMUMAP_VERDICT_H
+
+#include "utils/item.h"
+
+struct target {
+    struct machine machine;
+    bool cpu_wide;
+};
+
+/* Distinct items, in the user's order. */
+struct selection {
+    size_t count;
+    struct item *items[PLAN_MAX_ITEMS];
+};
+
+struct verdict {
+    /* If they fit: their native events, each once. */
+    size_t event_count;
+    const struct event *events[PLAN_RUN_SIZE];
+    struct placement placements[PLAN_RUN_SIZE];
+
+    /* If they do not. */
+    size_t culprit_count;
+    const struct item *culprits[PLAN_RUN_SIZE + 1];
+    char resource[256]; /* what they clash on; empty for an unavailable event */
+    struct refusal why;
+};
+
+/* Refuses an event of another processor than the machine's, and names that one. */
+bool verdict_on_processor(const struct machine *machine, const struct item *item,
+                          struct refusal *why);
+
+/* Why the item cannot be counted even alone, or NULL. */
+const char *verdict_on_item(const struct target *target, struct item *item);
+
+/* The same without the item's name in front. */
+const char *verdict_clause(const struct target *target, struct item *item);
+
+bool verdict_on_set(const struct target *target, const struct selection *selection,
+                    struct verdict *verdict);
+
+/* For items that can each be counted alone. */
+void verdict_plan(const struct target *target, const struct selection *selection,
+                  struct plan *plan);
+
+#endif
