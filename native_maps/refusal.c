@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 bool refuse(struct refusal *why, enum refusal_kind kind, const char *format, ...)
 {
@@ -19,4 +20,16 @@ bool refuse(struct refusal *why, enum refusal_kind kind, const char *format, ...
             *letter = '?';
     errno = cause;
     return false;
+}
+
+bool refuse_errno(struct refusal *why, const char *format, ...)
+{
+    const int cause = errno;
+    char what[sizeof why->reason];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    errno = cause;
+    return refuse(why, REFUSAL_SYSTEM, "%s: %s", what, strerror(cause));
 }

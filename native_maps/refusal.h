@@ -26,4 +26,8 @@ struct refusal {
 __attribute__((format(printf, 3, 4), cold)) bool refuse(struct refusal *why, enum refusal_kind kind,
                                                         const char *format, ...);
 
+/* The same for a failed system call, with errno's text after the reason. */
+__attribute__((format(printf, 2, 3), cold)) bool refuse_errno(struct refusal *why,
+                                                              const char *format, ...);
+
 #endif

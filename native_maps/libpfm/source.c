@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "native_maps/libpfm/library.h"
+#include "native_maps/linux/generic.h"
 #include "native_maps/text.h"
 
 static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t *info)
@@ -107,11 +108,14 @@ static bool event_encode(const struct libpfm *pfm, const char *full_name, struct
     return true;
 }
 
-/* As with stock PAPI, the core PMU's events go without a prefix. */
+/* As with stock PAPI, the core PMU's events go without a prefix, unless a generic one shadows them.
+ */
 static void base_name_write(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
                             const pfm_event_info_t *info, char *name)
 {
-    const bool bare = pfm->core && pfm->core->pmu == pmu->pmu;
+    size_t namesake = 0;
+    const bool bare = pfm->core && pfm->core->pmu == pmu->pmu &&
+                      !map_find_event(&generic_map, info->name, &namesake);
     name[0] = '\0';
     text_append(name, EVENT_NAME_SIZE, "%s%s%s", bare ? "" : pmu->name,
                 bare ? "" : "::", info->name);

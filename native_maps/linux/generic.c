@@ -42,6 +42,23 @@
 /* Linux 5.13 added it, so older headers lack the name. */
 #define PERF_COUNT_SW_CGROUP_SWITCHES 11
 
+bool software_is_clock(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK;
+}
+
+bool software_is_page_fault(uint64_t config)
+{
+    return config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+           config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+}
+
+bool software_is_scheduling(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+           config == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
+
 static const struct map_event events[] = {
 #define ROW(name, text, type, config, masked) {name, text},
 #include "native_maps/linux/events.def"
@@ -115,11 +132,20 @@ const struct map generic_map = {
     .encode = generic_encode,
 };
 
+/* The software events stand first. */
+size_t generic_event_count(const struct machine *machine)
+{
+    size_t count = 0;
+    while (count < LENGTH_OF(events) &&
+           (machine->has_pmu || codes[count].type == PERF_TYPE_SOFTWARE))
+        count++;
+    return count;
+}
+
 static bool generic_list(const struct machine *machine, event_visitor *visit, void *context)
 {
-    for (size_t i = 0; i < LENGTH_OF(events); i++) {
-        if (codes[i].type != PERF_TYPE_SOFTWARE && !machine->has_pmu)
-            continue;
+    const size_t count = generic_event_count(machine);
+    for (size_t i = 0; i < count; i++) {
         char name[EVENT_NAME_SIZE] = "";
         text_append(name, sizeof name, "%s::%s", generic_map.name, events[i].name);
         if (!visit(name, context))

@@ -1,5 +1,119 @@
-#include "papi.h"
-#include "papi_internal.h"
-#include "papi_vector.h"
+/* The component's table of contents, its start and its end. */
+#include <stdio.h>
 
-papi_vector_t _perf_event_vector = {.cmp_info = {.name = "perf_event"}};
+#include "components/pmumap/perf_event/core_repairs.h"
+#include "components/pmumap/perf_event/counting.h"
+#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/names.h"
+#include "components/pmumap/perf_event/options.h"
+#include "components/pmumap/perf_event/overflow.h"
+#include "components/pmumap/perf_event/presets.h"
+#include "components/pmumap/perf_event/report.h"
+#include "native_maps/text.h"
+
+static void natives_drop(void)
+{
+    counter_sets_destroy_all();
+    names_forget_listing();
+    natives_forget();
+}
+
+/* PAPI_library_init succeeds all the same, so a wrong setting is also said aloud. */
+static int component_disable(const struct refusal *why)
+{
+    PAPI_component_info_t *info = &_perf_event_vector.cmp_info;
+    fprintf(stderr, "PAPI Error: pmumap is disabled: %s\n", why->reason);
+    natives_drop(); /* the core does not shut down a disabled component */
+    text_copy(info->disabled_reason, sizeof info->disabled_reason, why->reason);
+    info->disabled = report_code(why);
+    return info->disabled;
+}
+
+static int component_init(int index)
+{
+    _perf_event_vector.cmp_info.CmpIdx = index;
+    core_repair_unknown_names();
+    /* In a forked child, the core has just forgotten the parent's sets. */
+    natives_reopen_lock();
+    counter_sets_destroy_all();
+
+    struct refusal why;
+    if (!host_read(&why)) {
+        const struct refusal cause = why;
+        refuse(&why, cause.kind, "PMUMAP_CPU: %s", cause.reason);
+        return component_disable(&why);
+    }
+    host_describe();
+    if (!presets_load(&why))
+        return component_disable(&why);
+    _perf_event_vector.cmp_info.initialized = true;
+    return PAPI_OK;
+}
+
+static int component_shutdown(void)
+{
+    natives_drop();
+    presets_forget();
+    _perf_event_vector.cmp_info.initialized = false;
+    return PAPI_OK;
+}
+
+/* A thread has no state of ours: its sets hold it all. */
+static int thread_shutdown(hwd_context_t *context)
+{
+    (void)context;
+    return PAPI_OK;
+}
+
+/* PAPI gives presets and bare event names only to a component of this name. */
+papi_vector_t _perf_event_vector = {
+    .cmp_info =
+        {
+            .name = "perf_event",
+            .short_name = "perf",
+            .description = "pmumap: CPU counters through Linux perf_event",
+            .version = PMUMAP_VERSION,
+            .num_cntrs = 1,
+            .num_mpx_cntrs = MAX_SET_NATIVES,
+            .available_granularities = PAPI_GRN_THR | PAPI_GRN_SYS,
+            .hardware_intr = 1,
+            .kernel_profile = 1,
+            .kernel_multiplex = 1,
+            .attach = 1,
+            .attach_must_ptrace = 1,
+            .cntr_umasks = 1,
+            .cpu = 1,
+            .inherit = 1,
+        },
+    .size = {.context = 1,
+             .control_state = sizeof(struct event_set),
+             .reg_value = 1,
+             .reg_alloc = 1},
+
+    .init_component = component_init,
+    .shutdown_component = component_shutdown,
+    .shutdown_thread = thread_shutdown,
+
+    .ntv_name_to_code = names_to_code,
+    .ntv_code_to_name = names_from_code,
+    .ntv_code_to_info = names_describe,
+    .ntv_enum_events = names_enumerate,
+
+    .init_control_state = event_set_init,
+    .allocate_registers = event_set_meet_core,
+    .update_control_state = event_set_update,
+    .set_domain = options_set_domain,
+    .ctl = options_control,
+
+    .start = counting_start,
+    .stop = counting_stop,
+    .read = counting_read,
+    .reset = counting_reset,
+    .write = counting_write,
+
+    .set_overflow = overflow_set,
+    .set_profile = overflow_set_profile,
+    .stop_profiling = overflow_stop_profiling,
+    .dispatch_timer = overflow_dispatch,
+};

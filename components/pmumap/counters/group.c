@@ -1,0 +1,124 @@
+#include "components/pmumap/counters/group.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "components/pmumap/counters/clock.h"
+#include "components/pmumap/counters/kernel.h"
+#include "components/pmumap/counters/switch_log.h"
+
+/* Siblings stay enabled, so the leader alone starts and stops them all at one instant. */
+static bool group_switch(const struct group *group, unsigned long request, struct refusal *why)
+{
+    return likely(kernel_control(group->counters->descriptor, request, 0) == 0) ||
+           refuse_errno(why, "%s: cannot %s it", group->counters->request.name,
+                        request == PERF_EVENT_IOC_ENABLE ? "start" : "stop");
+}
+
+bool groups_enable(const struct layout *layout, struct refusal *why)
+{
+    for (size_t i = 0; i < layout->group_count; i++) {
+        if (group_switch(&layout->groups[i], PERF_EVENT_IOC_ENABLE, why))
+            continue;
+        while (i-- > 0)
+            group_switch(&layout->groups[i], PERF_EVENT_IOC_DISABLE, why);
+        return false;
+    }
+    return true;
+}
+
+bool groups_disable(const struct layout *layout, struct refusal *why)
+{
+    for (size_t i = 0; i < layout->group_count; i++) {
+        if (group_switch(&layout->groups[i], PERF_EVENT_IOC_DISABLE, why))
+            continue;
+        while (i-- > 0)
+            group_switch(&layout->groups[i], PERF_EVENT_IOC_ENABLE, why);
+        return false;
+    }
+    return true;
+}
+
+static const char *group_name(const struct group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->counters[i].request.hardware)
+            return group->counters[i].request.name;
+    return group->counters->request.name;
+}
+
+bool group_refuse_lost(const struct group *group, struct refusal *why)
+{
+    return refuse(why, REFUSAL_LOST,
+                  "%s did not have its counter all the time: the NMI watchdog or another user "
+                  "held it, or the thread ran on another kind of core; free the counter, bind the "
+                  "thread, or multiplex the set",
+                  group_name(group));
+}
+
+/* While a child is half forked or half gone, the kernel will not add up an inherited group. */
+static ssize_t inherited_read_retry(int descriptor, uint64_t *words, size_t size)
+{
+    const uint64_t deadline = clock_now() + 2000 * MILLISECONDS;
+    ssize_t got = -1;
+    while (got < 0 && errno == ECHILD && clock_now() < deadline) {
+        sched_yield();
+        got = kernel_read(descriptor, words, size);
+    }
+    return got;
+}
+
+static bool group_read(const struct group *group, uint64_t *words, struct refusal *why)
+{
+    const size_t size = (WORD_TOTALS + group->count) * sizeof *words;
+    ssize_t got = kernel_read(group->counters->descriptor, words + group->word, size);
+    if (unlikely(got < 0))
+        got = inherited_read_retry(group->counters->descriptor, words + group->word, size);
+    if (likely(got == (ssize_t)size))
+        return true;
+    if (got < 0)
+        return refuse_errno(why, "%s: cannot read it", group_name(group));
+    return group_refuse_lost(group, why);
+}
+
+bool groups_read(const struct counter_set *set, const struct snapshot *snapshot,
+                 struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    for (size_t i = 0; i < layout->group_count; i++)
+        if (!group_read(&layout->groups[i], snapshot->words, why))
+            return false;
+
+    for (size_t i = 0; i < layout->counter_count; i++) {
+        const struct counter *counter = &layout->counters[i];
+        if (likely(!counter->switch_log))
+            continue;
+        if (!identity_shares_process(&set->opener))
+            return refuse(why, REFUSAL_LOST,
+                          "%s was started before a fork; reset the set to count in the child",
+                          counter->request.name);
+        /* No record can be missing between two advances, so each start makes one. */
+        const bool advance = snapshot == &layout->own || set->activity == SET_DISABLED;
+        snapshot->words[counter->word] = switch_log_total(counter->switch_log, advance);
+    }
+    return true;
+}
+
+bool group_try(const struct group *group, uint64_t *words, struct refusal *why)
+{
+    if (!group_switch(group, PERF_EVENT_IOC_ENABLE, why))
+        return false;
+    const uint64_t *running = &words[group->word + WORD_RUNNING];
+    bool ran = group_read(group, words, why);
+    const uint64_t running_at_first = *running;
+    ran = ran && group_read(group, words, why) &&
+          (*running > running_at_first || group_refuse_lost(group, why));
+    if (!group_switch(group, PERF_EVENT_IOC_DISABLE, why))
+        return false;
+    if (ran || why->kind != REFUSAL_LOST)
+        return ran;
+    return refuse(why, REFUSAL_CONFLICT,
+                  "%s: the counter that it needs is held by the NMI watchdog or another user; set "
+                  "kernel.nmi_watchdog to 0 with sysctl, or count fewer events at once",
+                  group->counters[group->count - 1].request.name);
+}

@@ -1,0 +1,120 @@
+#include "components/pmumap/perf_event/host.h"
+
+#include <ctype.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+
+#include "components/pmumap/counters/counters.h"
+#include "components/pmumap/perf_event/papi_core.h"
+#include "native_maps/host_files.h"
+#include "native_maps/linux/generic.h"
+#include "native_maps/registry.h"
+#include "native_maps/text.h"
+
+/* PAPI needs a number above 0, and allows that many events to overflow at once. */
+enum {
+    COUNTERS_IF_UNKNOWN = 4
+};
+
+struct host host;
+
+static bool has_perf_capability(void)
+{
+    const unsigned cap_perfmon = 38; /* older headers lack the name */
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capget, &header, sets) < 0)
+        return false;
+    const uint64_t effective = (uint64_t)sets[1].effective << 32 | sets[0].effective;
+    return effective & (UINT64_C(1) << CAP_SYS_ADMIN | UINT64_C(1) << cap_perfmon);
+}
+
+bool host_read(struct refusal *why)
+{
+    if (!machine_read(&host.machine, getenv("PMUMAP_CPU"), why))
+        return false;
+    const long paranoia =
+        has_perf_capability() ? -1 : host_file_number(2, "/proc/sys/kernel/perf_event_paranoid");
+    host.may_count_kernel = paranoia <= 1;
+    host.may_count_cpus = paranoia <= 0;
+    host.user_reads = host.machine.has_pmu && counters_allow_user_reads();
+    host.libpfm = host.machine.has_pmu && !host.machine.map ? libpfm_load() : NULL;
+    return true;
+}
+
+static int counters_at_once(void)
+{
+    const struct map *map = machine_listed_map(&host.machine);
+    if (map)
+        return (int)map->counters_at_once;
+    const pfm_pmu_info_t *core = host.libpfm ? host.libpfm->core : NULL;
+    const int counters = core ? core->num_cntrs + core->num_fixed_cntrs - host.machine.watchdog : 0;
+    return counters > 0 ? counters : COUNTERS_IF_UNKNOWN;
+}
+
+/* The core passes us a `pmu::` name only if this list has that very spelling of the prefix. */
+static void prefix_add(const char *prefix, bool upper_case)
+{
+    static char texts[PAPI_PMU_MAX][32];
+    char **listed = _perf_event_vector.cmp_info.pmu_names;
+    size_t place = 0;
+    while (place < PAPI_PMU_MAX && listed[place])
+        place++;
+    if (place == PAPI_PMU_MAX || !text_copy(texts[place], sizeof texts[place], prefix))
+        return;
+    for (char *letter = texts[place]; upper_case && *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    listed[place] = texts[place];
+}
+
+static void map_prefixes_add(const struct map *map, bool upper_case)
+{
+    for (const char *const *prefix = map->prefixes; *prefix; prefix++)
+        prefix_add(*prefix, upper_case);
+}
+
+static void libpfm_prefixes_add(pfm_pmu_type_t type, bool upper_case)
+{
+    for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
+        if (host.libpfm->pmus[i].type == type)
+            prefix_add(host.libpfm->pmus[i].name, upper_case);
+}
+
+/* The list is short, so what counts here goes first. Other maps are there to be refused by name. */
+static void prefixes_list(void)
+{
+    memset(_perf_event_vector.cmp_info.pmu_names, 0, sizeof _perf_event_vector.cmp_info.pmu_names);
+    for (int upper_case = false; upper_case <= true; upper_case++) {
+        map_prefixes_add(&generic_map, upper_case);
+        prefix_add("perf_raw", upper_case);
+        libpfm_prefixes_add(PFM_PMU_TYPE_CORE, upper_case);
+        libpfm_prefixes_add(PFM_PMU_TYPE_UNCORE, upper_case);
+        for (const struct map *const *map = registry_maps; *map; map++)
+            map_prefixes_add(*map, upper_case);
+    }
+}
+
+/* sysfs is too slow to walk at init. Its events join the number at the first listing. */
+static int natives_expected(void)
+{
+    const struct map *map = machine_listed_map(&host.machine);
+    size_t count = generic_event_count(&host.machine) + (map ? map->event_count : 0);
+    for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
+        count += (size_t)host.libpfm->pmus[i].nevents;
+    return (int)count;
+}
+
+void host_describe(void)
+{
+    PAPI_component_info_t *info = &_perf_event_vector.cmp_info;
+    info->num_cntrs = counters_at_once();
+    info->num_native_events = natives_expected();
+    info->fast_counter_read = host.user_reads;
+    info->hardware_intr_sig = SIGRTMIN + 2;
+    info->default_domain = PAPI_DOM_USER;
+    info->default_granularity = PAPI_GRN_THR;
+    /* PAPI_DOM_ALL stands for these, and so works for an ordinary user too. */
+    info->available_domains =
+        PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (host.may_count_kernel ? PAPI_DOM_KERNEL : 0);
+    prefixes_list();
+}

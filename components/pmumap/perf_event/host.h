@@ -1,0 +1,23 @@
+/* What the component knows of this host. Set at init, and constant afterwards. */
+#ifndef PMUMAP_HOST_H
+#define PMUMAP_HOST_H
+
+#include "native_maps/libpfm/library.h"
+#include "native_maps/machine.h"
+
+struct host {
+    struct machine machine;
+    const struct libpfm *libpfm; /* loaded if the PMU is one that we have no map for */
+    bool may_count_kernel;
+    bool may_count_cpus;
+    bool user_reads;
+};
+
+extern struct host host;
+
+bool host_read(struct refusal *why);
+
+/* Tells PAPI's users what the component can do here. */
+void host_describe(void);
+
+#endif

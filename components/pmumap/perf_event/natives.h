@@ -1,0 +1,43 @@
+/* The native names that have been given a code. Safe from several threads. */
+#ifndef PMUMAP_NATIVES_H
+#define PMUMAP_NATIVES_H
+
+#include "native_maps/event.h"
+
+struct native {
+    unsigned code; /* ours; the core keeps it beside the public one */
+    int papi_code;
+    struct event *event; /* encoded on first use */
+
+    /* Where listings have met it. A mask has a parent, and an event may have a successor. */
+    struct native *parent;
+    size_t modifier;
+    struct native *successor;
+
+    char name[];
+};
+
+/* `name` must be the catalog's own spelling. */
+struct native *native_register(const char *name, struct refusal *why);
+
+/* For any spelling that the catalog accepts. */
+struct native *native_named(const char *text, struct refusal *why);
+
+/* NULL if there is none. */
+struct native *native_coded(unsigned code);
+
+const struct event *native_event(struct native *native, struct refusal *why);
+
+/* Makes the core hand out this native's public code, whatever spelling led to it. */
+void native_answer(const struct native *native, unsigned *code);
+
+/* Guards the listing fields. No other function here may be called meanwhile. */
+void natives_lock(void);
+void natives_unlock(void);
+
+/* After a fork, which may have caught another thread holding the lock. */
+void natives_reopen_lock(void);
+
+void natives_forget(void);
+
+#endif

@@ -1,0 +1,12 @@
+/* PAPI's hooks for PAPI_overflow and PAPI_profil, and the signal handler that serves both. */
+#ifndef PMUMAP_OVERFLOW_H
+#define PMUMAP_OVERFLOW_H
+
+#include "components/pmumap/perf_event/papi_core.h"
+
+int overflow_set(EventSetInfo_t *core, int column, int threshold);
+int overflow_set_profile(EventSetInfo_t *core, int column, int threshold);
+int overflow_stop_profiling(ThreadInfo_t *thread, EventSetInfo_t *core);
+void overflow_dispatch(int signal, hwd_siginfo_t *info, void *machine_context);
+
+#endif

@@ -1,0 +1,13 @@
+/* From a refusal to PAPI's error path. */
+#ifndef PMUMAP_REPORT_H
+#define PMUMAP_REPORT_H
+
+#include "native_maps/refusal.h"
+
+/* The standard code for the refusal. */
+int report_code(const struct refusal *why);
+
+/* Returns that code, and prints the reason under PAPI_VERBOSE or PAPI_set_debug. */
+__attribute__((cold)) int report(const struct refusal *why);
+
+#endif
