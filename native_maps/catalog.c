@@ -20,12 +20,13 @@ static void event_begin(struct event *event, const struct source *source)
         event->qualifiers[i] = QUALIFIER_UNSET;
 }
 
-static void generic_translate(const struct map *host, struct event *event)
+static void generic_translate(const struct machine *machine, struct event *event)
 {
+    const struct map *host = machine->host_map;
     if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
         !host->translate_generic)
         return;
-    if (!host->translate_generic(event)) {
+    if (!host->translate_generic(machine, event)) {
         event_bar(event, REFUSAL_UNSUPPORTED,
                   "this processor has no such event; pmumap list shows its own");
         return;
@@ -53,7 +54,7 @@ bool catalog_resolve(const struct machine *machine, const char *text, struct eve
     for (size_t i = 0; i < LENGTH_OF(sources); i++) {
         event_begin(event, sources[i]);
         if (sources[i]->resolve(machine, &name, event, why)) {
-            generic_translate(machine->host_map, event);
+            generic_translate(machine, event);
             event_adopt(machine, event);
             if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
                 event_bar(event, REFUSAL_INVALID,

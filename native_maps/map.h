@@ -121,7 +121,7 @@ struct map {
      * Replaces the config of a generic hardware event by the raw code that it stands for, or
      * returns false if there is none. NULL leaves those events to the kernel.
      */
-    bool (*translate_generic)(struct event *event);
+    bool (*translate_generic)(const struct machine *machine, struct event *event);
     /* Decodes an encoded event into at most MAP_MAX_FIELDS fields, and returns how many. */
     size_t (*fields)(const struct machine *machine, const struct event *event,
                      struct field *fields);

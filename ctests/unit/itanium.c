@@ -127,8 +127,8 @@ static void registers_hold_the_codes(void)
 {
     elsewhere();
     EXPECT_EQUAL(field_of("L3_READS_ALL_READS_MISS", "PMC"), 0xe7d28);
-    EXPECT_EQUAL(field_of("CPU_CYCLES:k", "PMC"), 0x1221);
-    EXPECT_EQUAL(field_of("CPU_CYCLES:u:k", "PMC"), 0x1229);
+    EXPECT_EQUAL(field_of("CPU_CYCLES:u=0:k", "PMC"), 0x1221);
+    EXPECT_EQUAL(field_of("CPU_CYCLES:k", "PMC"), 0x1229);
     EXPECT_EQUAL(field_of("DATA_EAR_TLB_VHPT", "PMC"), 0x6728);
     EXPECT_EQUAL(field_of("DATA_EAR_TLB_VHPT", "PMC11"), 0x10040088);
     EXPECT_EQUAL(field_of("INSTRUCTION_EAR_CACHE_LAT64", "PMC10"), 0x40008);
@@ -261,6 +261,17 @@ static void raw_codes_obey_the_same_rules(void)
     expect_uncountable("cpu/event=0x12,thres=1/", "threshold");
 }
 
+static void generic_events_become_the_right_natives(void)
+{
+    on_itanium(OLDER_DRIVER);
+    EXPECT_EQUAL(config_of("perf::BRANCHES"), config_of("BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"));
+    EXPECT_EQUAL(config_of("perf::L1-DCACHE-LOAD-MISSES"), 0x6600);
+    EXPECT(!FITS("perf::INSTRUCTIONS", "NOPS_RETIRED", "INST_DISPERSED"), "three fit on two");
+    expect_uncountable("perf::BRANCH-MISSES", "no such event");
+    on_itanium(NO_DRIVER);
+    expect_uncountable("perf::CYCLES", "no perf_event driver");
+}
+
 static size_t presets_offered(void)
 {
     static struct event terms[PRESET_MAX_TERMS];
@@ -291,4 +302,5 @@ SUITE(TEST(enum_and_table_agree), TEST(only_merced_is_detected), TEST(config_fol
       TEST(an_unknown_layout_is_not_guessed), TEST(registers_hold_the_codes),
       TEST(thresholds_stay_below_the_most_increments), TEST(conflicts_name_their_resource),
       TEST(random_sets_follow_the_rules), TEST(the_drivers_limits_bar_only_on_its_host),
-      TEST(raw_codes_obey_the_same_rules), TEST(presets_fit))
+      TEST(raw_codes_obey_the_same_rules), TEST(generic_events_become_the_right_natives),
+      TEST(presets_fit))

@@ -13,6 +13,8 @@
 #include <string.h>
 
 #include "native_maps/itanium/layout.h"
+#include "native_maps/linux/generic.h"
+#include "native_maps/source.h"
 #include "native_maps/text.h"
 
 /* The packed code and the filters of itanium-events.def. */
@@ -198,13 +200,51 @@ static void itanium_constrain(const struct machine *machine, struct event *event
             "the event never occurs often enough in a cycle to pass this threshold; lower it");
 }
 
-/* With no level named, PAPI's default domain applies, which is user mode. */
+/*
+ * The driver's own choices count only bundles of several branches as branches, and pass off other
+ * traffic as reads of the L3 and misses of the L1. No one event counts all mispredictions.
+ */
+static const struct {
+    uint32_t type;
+    uint32_t config;
+    const char *name;
+} generics[] = {
+    {GENERIC_HARDWARE(CPU_CYCLES), "CPU_CYCLES"},
+    {GENERIC_HARDWARE(INSTRUCTIONS), "IA64_INST_RETIRED"},
+    {GENERIC_HARDWARE(CACHE_REFERENCES), "L3_REFERENCES"},
+    {GENERIC_HARDWARE(CACHE_MISSES), "L3_MISSES"},
+    {GENERIC_HARDWARE(BRANCH_INSTRUCTIONS), "BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"},
+    {GENERIC_CACHE(BPU, READ, ACCESS), "BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"},
+    {GENERIC_CACHE(L1D, READ, ACCESS), "L1D_READS_RETIRED"},
+    {GENERIC_CACHE(L1D, READ, MISS), "L1D_READ_MISSES_RETIRED"},
+    {GENERIC_CACHE(L1I, READ, ACCESS), "L1I_DEMAND_READS"},
+    {GENERIC_CACHE(L1I, READ, MISS), "L2_INST_DEMAND_READS"},
+    {GENERIC_CACHE(DTLB, READ, ACCESS), "DATA_REFERENCES_RETIRED"},
+    {GENERIC_CACHE(DTLB, READ, MISS), "DTLB_MISSES"},
+    {GENERIC_CACHE(ITLB, READ, ACCESS), "L1I_DEMAND_READS"},
+    {GENERIC_CACHE(ITLB, READ, MISS), "ITLB_MISSES_FETCH"},
+};
+
+static bool itanium_translate_generic(const struct machine *machine, struct event *event)
+{
+    for (size_t i = 0; i < LENGTH_OF(generics); i++) {
+        size_t index = 0;
+        if (generics[i].type != event->type || generics[i].config != event->config ||
+            !map_find_event(&itanium_map, generics[i].name, &index))
+            continue;
+        const unsigned terms[TERM_COUNT] = {row_select(&rows[index]),
+                                            row_counter_umask(&rows[index])};
+        event->config = itanium_config_pack(machine, terms);
+        return true;
+    }
+    return false;
+}
+
+/* In PAPI's default domain, which is user mode. */
 static uint64_t privilege_mask(const struct event *event)
 {
-    const int64_t user = event->qualifiers[QUALIFIER_USER];
-    const bool kernel = event->qualifiers[QUALIFIER_KERNEL] == 1;
-    return (kernel ? PLM_KERNEL : 0U) |
-           (user == 1 || (user == QUALIFIER_UNSET && !kernel) ? PLM_USER : 0U);
+    return (event->qualifiers[QUALIFIER_KERNEL] == 1 ? PLM_KERNEL : 0U) |
+           (event->qualifiers[QUALIFIER_USER] != 0 ? PLM_USER : 0U);
 }
 
 static const char *filters_describe(unsigned filters)
@@ -221,8 +261,8 @@ static size_t itanium_fields(const struct machine *machine, const struct event *
 {
     unsigned terms[TERM_COUNT];
     itanium_config_unpack(machine, event->config, terms);
-    const bool raw = event->description != events[event->index].description;
-    const struct row *row = raw ? row_for_terms(terms) : &rows[event->index];
+    const bool named = event->source == &processor_source || event->source == &foreign_source;
+    const struct row *row = named ? &rows[event->index] : row_for_terms(terms);
     const uint64_t plm = privilege_mask(event);
     const uint64_t pmc = plm | PMC_OVERFLOW_INTERRUPT | terms[TERM_EVENT] << PMC_SELECT_SHIFT |
                          terms[TERM_UMASK] << PMC_UMASK_SHIFT |
@@ -280,5 +320,6 @@ const struct map itanium_map = {
     .modifier = itanium_modifier,
     .encode = itanium_encode,
     .constrain = itanium_constrain,
+    .translate_generic = itanium_translate_generic,
     .fields = itanium_fields,
 };

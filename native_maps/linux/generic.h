@@ -2,7 +2,15 @@
 #ifndef PMUMAP_GENERIC_H
 #define PMUMAP_GENERIC_H
 
+#include <linux/perf_event.h>
+
 #include "native_maps/map.h"
+
+/* The type and the config of a generic event, for the tables of translate_generic(). */
+#define GENERIC_CACHE(cache, operation, result)                                                    \
+    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |    \
+                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
+#define GENERIC_HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 
 /* Its presets serve a processor that nothing else has presets for. */
 extern const struct map generic_map;

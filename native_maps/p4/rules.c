@@ -1,7 +1,6 @@
 #include "native_maps/p4/rules.h"
 
-#include <linux/perf_event.h>
-
+#include "native_maps/linux/generic.h"
 #include "native_maps/p4/host.h"
 #include "native_maps/p4/table.h"
 #include "native_maps/text.h"
@@ -116,11 +115,6 @@ void p4_constrain(const struct machine *machine, struct event *event)
     stand_in_add(event);
 }
 
-#define CACHE(cache, operation, result)                                                            \
-    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |    \
-                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
-#define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
-
 /*
  * These follow the driver but for two. Its instructions include mispredicted paths and leave out
  * marked ones, and its cache references leave out the misses.
@@ -132,22 +126,23 @@ static const struct {
     uint32_t mask;
     uint64_t other_bits;
 } generics[] = {
-    {HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, P4_BITS(1, ALIAS)},
-    {HARDWARE(INSTRUCTIONS), P4_ROW_INSTR_RETIRED, 0x003, 0},
-    {HARDWARE(CACHE_REFERENCES), P4_ROW_BSQ_CACHE_REFERENCE, 0x73f, 0},
-    {HARDWARE(CACHE_MISSES), P4_ROW_BSQ_CACHE_REFERENCE, 0x700, 0},
-    {HARDWARE(BRANCH_INSTRUCTIONS), P4_ROW_RETIRED_BRANCH_TYPE, 0x01e, 0},
-    {HARDWARE(BRANCH_MISSES), P4_ROW_MISPRED_BRANCH_RETIRED, 0x001, 0},
-    {CACHE(L1D, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L1_LD_MISS},
-    {CACHE(LL, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L2_LD_MISS},
-    {CACHE(DTLB, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_LD_MISS},
-    {CACHE(DTLB, WRITE, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_ST_MISS},
-    {CACHE(ITLB, READ, ACCESS), P4_ROW_ITLB_REFERENCE, 0x001, 0},
-    {CACHE(ITLB, READ, MISS), P4_ROW_ITLB_REFERENCE, 0x002, 0},
+    {GENERIC_HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, P4_BITS(1, ALIAS)},
+    {GENERIC_HARDWARE(INSTRUCTIONS), P4_ROW_INSTR_RETIRED, 0x003, 0},
+    {GENERIC_HARDWARE(CACHE_REFERENCES), P4_ROW_BSQ_CACHE_REFERENCE, 0x73f, 0},
+    {GENERIC_HARDWARE(CACHE_MISSES), P4_ROW_BSQ_CACHE_REFERENCE, 0x700, 0},
+    {GENERIC_HARDWARE(BRANCH_INSTRUCTIONS), P4_ROW_RETIRED_BRANCH_TYPE, 0x01e, 0},
+    {GENERIC_HARDWARE(BRANCH_MISSES), P4_ROW_MISPRED_BRANCH_RETIRED, 0x001, 0},
+    {GENERIC_CACHE(L1D, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L1_LD_MISS},
+    {GENERIC_CACHE(LL, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L2_LD_MISS},
+    {GENERIC_CACHE(DTLB, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_LD_MISS},
+    {GENERIC_CACHE(DTLB, WRITE, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_ST_MISS},
+    {GENERIC_CACHE(ITLB, READ, ACCESS), P4_ROW_ITLB_REFERENCE, 0x001, 0},
+    {GENERIC_CACHE(ITLB, READ, MISS), P4_ROW_ITLB_REFERENCE, 0x002, 0},
 };
 
-bool p4_translate_generic(struct event *event)
+bool p4_translate_generic(const struct machine *machine, struct event *event)
 {
+    (void)machine;
     for (size_t i = 0; i < LENGTH_OF(generics); i++) {
         if (generics[i].type == event->type && generics[i].config == event->config) {
             event->config = p4_code(generics[i].row, generics[i].mask) | generics[i].other_bits;

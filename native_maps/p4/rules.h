@@ -5,7 +5,7 @@
 #include "native_maps/map.h"
 
 void p4_constrain(const struct machine *machine, struct event *event);
-bool p4_translate_generic(struct event *event);
+bool p4_translate_generic(const struct machine *machine, struct event *event);
 const struct reservation *p4_reserved(const struct machine *machine);
 
 #endif
