@@ -1,0 +1,61 @@
+# shellcheck shell=sh
+# Sourced by each check of the installation. `make installcheck` sets the directories and compilers.
+set -eu
+: "${bindir:?} ${libdir:?} ${includedir:?} ${mandir:?} ${examplesdir:?} ${modulefilesdir:?}"
+: "${CC:?} ${PKG_CONFIG:?} ${MAKE:?}"
+
+# Only pkg-config may lead to the installation.
+unset PMUMAP_CPU PAPI_VERBOSE LD_LIBRARY_PATH MAKEFLAGS MFLAGS
+export PKG_CONFIG_PATH="$libdir/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+fail() {
+    echo "$*" >&2
+    exit 1
+}
+
+skip() {
+    echo "$*"
+    exit 77
+}
+
+has() {
+    command -v "$1" >/dev/null
+}
+
+example_build() {
+    $MAKE -s -f "$examplesdir/Makefile" CC="$CC" FC="${FC-}" PKG_CONFIG="$PKG_CONFIG" "$1"
+}
+
+library_expect() {
+    loaded=$(ldd "$1" | awk '/libpapi/ { print $3 }')
+    cmp -s "$loaded" "$libdir/libpapi.so" || fail "$1 loads another PAPI: $loaded"
+}
+
+# Runs a command, and keeps its output for expect().
+run() {
+    timeout 120 "$@" >output || fail "$* failed: $(cat output)"
+}
+
+# expect PATTERN CONDITION: some line of the output matches, and each that does meets the awk
+# condition. `pages` is the size of one share of the examples' arrays.
+expect() {
+    awk -v pages=$((3 * 65536 * 8 / $(getconf PAGESIZE))) "
+        function near(value, wanted, slack) { return value >= wanted - slack && value <= wanted + slack }
+        /$1/ { seen = 1; if (!($2)) wrong = 1 }
+        END { exit wrong || !seen }" output || fail "expected /$1/ with $2 in:
+$(cat output)"
+}
+
+# shellcheck disable=SC2016 # awk's fields
+benchmark_expect() {
+    expect gives '$NF == 1000'
+    expect PAGE-FAULTS 'near($2, pages, 8)'
+    expect TASK-CLOCK '$2 > 1000000'
+    expect GFLOP '$2 > 0'
+    expect 'faults.ms' '$2 > 0'
+    ! grep -q PAPI_TOT_INS output || expect 'instructions.cycle' '$2 > 0'
+}

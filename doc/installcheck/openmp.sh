@@ -1,0 +1,13 @@
+#!/bin/sh
+# Each thread counts its own faults and no others.
+# shellcheck disable=SC2016 # awk's fields
+# shellcheck source=doc/installcheck/common.sh
+. "${0%/*}/common.sh"
+
+echo '#include <omp.h>' | $CC -fopenmp -E - >/dev/null 2>&1 || skip "$CC has no OpenMP"
+example_build openmp
+run env -u OMP_THREAD_LIMIT OMP_DYNAMIC=false ./openmp
+for thread in 0 1 2 3; do
+    expect "thread $thread .*PAGE-FAULTS" 'near($4, ($2 + 1) * pages, 8)'
+    expect "thread $thread .*TASK-CLOCK" '$4 > 0'
+done
