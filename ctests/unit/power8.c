@@ -110,6 +110,18 @@ static void bad_raw_codes_are_barred_with_their_fault(void)
         CU_ASSERT_PTR_NULL(event.unavailable);
 }
 
+static void generic_events_become_the_drivers_codes(void)
+{
+    const struct machine host = {.map = &power8_map, .host_map = &power8_map, .has_pmu = true};
+    CU_ASSERT(catalog_resolve(&host, "perf::BRANCH-MISSES", &event, &why));
+    EXPECT_EQUAL(event.config, 0x400f6);
+    EXPECT_EQUAL(event.ways[0].counters, 1 << 3);
+    CU_ASSERT(catalog_resolve(&host, "perf::LLC-STORE-MISSES", &event, &why));
+    EXPECT_EQUAL(event.config, 0x17082);
+    CU_ASSERT(catalog_resolve(&host, "perf::NODE-LOADS", &event, &why));
+    EXPECT_TEXT(event.unavailable, "no such event");
+}
+
 /* `reason` is NULL for a set that fits. */
 static void expect_verdict(const char *names, bool cpu_wide, const char *reason)
 {
@@ -270,7 +282,8 @@ static void the_chip_is_detected_whatever_mode_it_runs_in(void)
 SUITE(TEST(the_header_follows_the_table), TEST(codes_are_the_corrected_ones),
       TEST(events_that_need_the_hypervisor_are_barred),
       TEST(descriptions_are_sentences_about_real_events),
-      TEST(bad_raw_codes_are_barred_with_their_fault), TEST(events_keep_to_their_counters),
+      TEST(bad_raw_codes_are_barred_with_their_fault),
+      TEST(generic_events_become_the_drivers_codes), TEST(events_keep_to_their_counters),
       TEST(alternative_codes_make_room), TEST(only_a_task_may_swap_cycles_and_instructions),
       TEST(shared_registers_must_agree), TEST(codes_are_decoded),
       TEST(every_preset_fits_even_cpu_wide), TEST(presets_add_up),

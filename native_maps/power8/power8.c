@@ -3,7 +3,10 @@
 #include <string.h>
 
 #include "native_maps/power8/code.h"
+#include "native_maps/power8/generic.h"
 #include "native_maps/text.h"
+
+extern const struct map power8_map;
 
 static const struct map_event events[] = {
 #define POWER8_EVENT(name, code, description) {#name, description},
@@ -52,6 +55,17 @@ static bool power8_encode(const struct machine *machine, const struct choices *c
     return true;
 }
 
+static bool power8_translate_generic(const struct machine *machine, struct event *event)
+{
+    (void)machine;
+    const char *name = power8_generic_event(event);
+    size_t index = 0;
+    if (!name || !map_find_event(&power8_map, name, &index))
+        return false;
+    event->config = codes[index];
+    return true;
+}
+
 static struct map_index name_index;
 
 const struct map power8_map = {
@@ -71,5 +85,6 @@ const struct map power8_map = {
     .detect = power8_detect,
     .encode = power8_encode,
     .constrain = power8_constrain,
+    .translate_generic = power8_translate_generic,
     .fields = power8_fields,
 };

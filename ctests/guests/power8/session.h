@@ -1,0 +1,27 @@
+/* PAPI's public API as the POWER8 tests use it. */
+#ifndef PMUMAP_TEST_POWER8_SESSION_H
+#define PMUMAP_TEST_POWER8_SESSION_H
+
+#include <papi.h>
+#include <stddef.h>
+
+enum scope {
+    PER_TASK,
+    CPU_WIDE,     /* PAPI_GRN_SYS */
+    CPU_ATTACHED, /* the same, and attached to CPU 0 */
+};
+
+/* An empty set. The first call starts PAPI, verbose, and diverts what it says. */
+int session_set(enum scope scope);
+void session_set_free(int set);
+
+/* Adds names up to a NULL, and expects each to be accepted. */
+void session_add_all(int set, const char *const *names);
+
+/* Counts a loop of that many instructions. */
+void session_count(int set, long long instructions, long long *values);
+
+/* What PAPI has said since the last call. */
+const char *session_reason(void);
+
+#endif
