@@ -1,0 +1,255 @@
+/* Hardware events on a simulated PMU that neither we nor libpfm4 have tables for. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ctests/seam/fake_kernel.h"
+#include "ctests/support/papi_sets.h"
+#include "ctests/support/recorded_host.h"
+#include "native_maps/host_files.h"
+
+static int only_cycles_and_instructions(const struct perf_event_attr *attr)
+{
+    const bool lacking =
+        attr->type == PERF_TYPE_HW_CACHE ||
+        (attr->type == PERF_TYPE_HARDWARE && attr->config > PERF_COUNT_HW_INSTRUCTIONS);
+    return lacking ? ENOENT : 0;
+}
+
+static void host_boot(bool watchdog)
+{
+    if (PAPI_is_initialized())
+        PAPI_shutdown();
+    setenv("LIBPFM_FORCE_PMU", "perf", true);
+    recorded_host_begin();
+    recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
+    recorded_host_file(PMU_DIRECTORY "/imc/type", "12\n");
+    recorded_host_file(PMU_DIRECTORY "/imc/cpumask", "0,1\n");
+    recorded_host_file("/proc/sys/kernel/nmi_watchdog", watchdog ? "1\n" : "0\n");
+    fake_kernel_reset(4);
+    fake_kernel.held = watchdog;
+    fake_kernel.judge = only_cycles_and_instructions;
+    papi_restart();
+}
+
+static void host_halt(void)
+{
+    PAPI_shutdown();
+    EXPECT_EQUAL(fake_kernel_open_events(), 0);
+    recorded_host_end();
+}
+
+static void generic_presets_are_those_the_driver_has(void)
+{
+    host_boot(false);
+    EXPECT_EQUAL(PAPI_get_component_info(0)->num_preset_events, 2);
+    EXPECT_EQUAL(PAPI_query_event(PAPI_BR_INS), PAPI_ENOEVNT);
+    const int set = SET_OF("PAPI_TOT_CYC", "papi_tot_ins");
+    long long counts[2];
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel_run(5);
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_EQUAL(counts[0], 5000);
+    EXPECT_EQUAL(counts[1], 5005);
+
+    PAPI_event_info_t info;
+    EXPECT_OK(PAPI_get_event_info(code_of("perf::BRANCHES"), &info));
+    EXPECT_TEXT(info.long_descr, "Unavailable: this host's driver cannot count it");
+    EXPECT_EQUAL(PAPI_add_named_event(set, "perf::BRANCHES"), PAPI_ENOSUPP);
+    host_halt();
+}
+
+static void a_full_set_conflicts_and_stays_whole(void)
+{
+    for (int watchdog = false; watchdog <= true; watchdog++) {
+        host_boot(watchdog);
+        const int set = SET_OF("TASK-CLOCK", "r1", "r2", "r3");
+        if (!watchdog)
+            EXPECT_OK(PAPI_add_named_event(set, "r4"));
+        int outcome = PAPI_OK;
+        EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_add_named_event(set, "r5")),
+                    watchdog ? "NMI watchdog" : "beside perf_raw::r0001, perf_raw::r0002");
+        EXPECT_EQUAL(outcome, PAPI_ECNFLCT);
+        EXPECT_EQUAL(fake_kernel_open_events(), PAPI_num_events(set));
+
+        long long counts[5];
+        EXPECT_OK(PAPI_start(set));
+        fake_kernel_run(2);
+        EXPECT_OK(PAPI_stop(set, counts));
+        EXPECT_EQUAL(counts[3], 2006);
+        host_halt();
+    }
+}
+
+static void a_set_that_loses_its_counters_says_so_and_stops(void)
+{
+    for (int way = 0; way < 3; way++) {
+        host_boot(false);
+        const int set = SET_OF("r1", "r2");
+        long long counts[2] = {0};
+        if (way == 2)
+            EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+        EXPECT_OK(PAPI_start(set));
+        fake_kernel_run(3);
+        fake_kernel.elsewhere = way == 0;
+        fake_kernel.held = way == 0 ? 0 : 3;
+        fake_kernel_run(1);
+        fake_kernel.elsewhere = false;
+        fake_kernel.held = 0;
+        fake_kernel_run(3);
+
+        EXPECT_EQUAL(PAPI_read(set, counts), PAPI_ECLOST);
+        EXPECT_EQUAL(PAPI_accum(set, counts), PAPI_ECLOST);
+        EXPECT_EQUAL(PAPI_read(set, counts), PAPI_ECLOST);
+        EXPECT_EQUAL(PAPI_stop(set, counts), PAPI_ECLOST);
+        EXPECT_EQUAL(counts[0], 0);
+        EXPECT_EQUAL(PAPI_stop(set, counts), PAPI_ENOTRUN);
+
+        EXPECT_OK(PAPI_start(set));
+        fake_kernel_run(2);
+        EXPECT_OK(PAPI_stop(set, counts));
+        EXPECT_EQUAL(counts[1], 2004);
+        set_discard(set);
+        host_halt();
+    }
+}
+
+static void a_reset_gives_a_lost_set_a_new_interval(void)
+{
+    host_boot(false);
+    const int set = SET_OF("r1");
+    long long count = 0;
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel.held = 4;
+    fake_kernel_run(1);
+    fake_kernel.held = 0;
+    EXPECT_OK(PAPI_reset(set));
+    fake_kernel_run(2);
+    EXPECT_OK(PAPI_stop(set, &count));
+    EXPECT_EQUAL(count, 2002);
+    host_halt();
+}
+
+static int multiplexed_set_of(int count)
+{
+    const int set = SET_OF("TASK-CLOCK");
+    EXPECT_OK(PAPI_multiplex_init());
+    EXPECT_OK(PAPI_set_multiplex(set));
+    for (int i = 1; i <= count; i++) {
+        char name[16];
+        snprintf(name, sizeof name, "r%x", i);
+        EXPECT_OK(PAPI_add_named_event(set, name));
+    }
+    return set;
+}
+
+static void multiplexing_packs_groups_and_scales_each_interval(void)
+{
+    for (int watchdog = false; watchdog <= true; watchdog++) {
+        host_boot(watchdog);
+        const int set = multiplexed_set_of(12);
+        EXPECT_EQUAL(fake_kernel_open_groups(), watchdog ? 5 : 4);
+        long long counts[13];
+        for (int interval = 0; interval < 2; interval++) {
+            EXPECT_OK(PAPI_start(set));
+            EXPECT_OK(PAPI_read(set, counts));
+            /* Time without any counter in the first interval must not scale the second. */
+            fake_kernel.elsewhere = interval == 0;
+            fake_kernel_run(60);
+            fake_kernel.elsewhere = false;
+            fake_kernel_run(60);
+            EXPECT_OK(PAPI_stop(set, counts));
+            for (int i = 1; i <= 12; i++)
+                EXPECT_NEAR(counts[i], 120 * (1000 + i), 1);
+        }
+        host_halt();
+    }
+}
+
+static void a_multiplexed_stop_needs_a_turn_for_each_group(void)
+{
+    host_boot(false);
+    const int set = multiplexed_set_of(12);
+    long long counts[13];
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel_run(1);
+    int outcome = PAPI_OK;
+    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_stop(set, counts)), "no turn");
+    EXPECT_EQUAL(outcome, PAPI_ECLOST);
+    set_discard(set);
+    host_halt();
+}
+
+static const struct fake_event *open_event(unsigned long long config)
+{
+    for (size_t i = 0; i < fake_kernel.opened; i++)
+        if (fake_kernel.events[i].open && fake_kernel.events[i].attr.type == PERF_TYPE_RAW &&
+            fake_kernel.events[i].attr.config == config)
+            return &fake_kernel.events[i];
+    return NULL;
+}
+
+static void multiplexing_keeps_an_events_terms_together(void)
+{
+    host_boot(false);
+    recorded_host_file("/events.csv", "CPU,perf\nEVENT,FRESH,DERIVED_ADD,r20,r21\n"
+                                      "EVENT,ACROSS,DERIVED_SUB,r21,r1\n");
+    char path[128];
+    snprintf(path, sizeof path, "%s/events.csv", host_root);
+    setenv("PAPI_USER_EVENTS_FILE", path, true);
+    papi_restart();
+    unsetenv("PAPI_USER_EVENTS_FILE");
+
+    const int set = multiplexed_set_of(3);
+    EXPECT_OK(PAPI_add_named_event(set, "FRESH"));
+    CU_ASSERT(open_event(0x20)->leader == open_event(0x21)->leader);
+    EXPECT_OK(PAPI_add_named_event(set, "ACROSS"));
+    EXPECT_OK(PAPI_start(set));
+    CU_ASSERT(open_event(0x20)->leader == open_event(0x21)->leader);
+    CU_ASSERT(open_event(0x1)->leader == open_event(0x21)->leader);
+    fake_kernel_run(10);
+    long long counts[6];
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_NEAR(counts[5], 10 * 0x20, 1);
+    host_halt();
+}
+
+static void a_parked_set_yields_its_counters(void)
+{
+    host_boot(false);
+    const int sets[2] = {SET_OF("r1", "r2", "r3"), SET_OF("r4", "r5", "r6")};
+    long long counts[3];
+    for (int round = 0; round < 200; round++) {
+        const int which = round / 40 % 2;
+        EXPECT_OK(PAPI_start(sets[which]));
+        fake_kernel_run(1);
+        EXPECT_OK(PAPI_stop(sets[which], counts));
+        EXPECT_EQUAL(counts[0], which ? 1004 : 1001);
+    }
+    host_halt();
+}
+
+static void an_uncore_event_counts_on_its_cpu_beside_the_thread(void)
+{
+    host_boot(false);
+    const int set = SET_OF("r1");
+    EXPECT_EQUAL(PAPI_add_named_event(set, "imc/config=7/"), PAPI_EINVAL);
+    EXPECT_OK(PAPI_add_named_event(set, "imc/config=7/:cpu=1"));
+    const struct fake_event *uncore = &fake_kernel.events[fake_kernel.opened - 1];
+    CU_ASSERT(uncore->pid == -1 && uncore->cpu == 1 && uncore->leader == uncore);
+    CU_ASSERT(!uncore->attr.exclude_kernel && !uncore->attr.exclude_guest);
+    long long counts[2];
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel_run(1);
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_EQUAL(counts[1], 1007);
+    host_halt();
+}
+
+SUITE(TEST(generic_presets_are_those_the_driver_has), TEST(a_full_set_conflicts_and_stays_whole),
+      TEST(a_set_that_loses_its_counters_says_so_and_stops),
+      TEST(a_reset_gives_a_lost_set_a_new_interval),
+      TEST(multiplexing_packs_groups_and_scales_each_interval),
+      TEST(a_multiplexed_stop_needs_a_turn_for_each_group),
+      TEST(multiplexing_keeps_an_events_terms_together), TEST(a_parked_set_yields_its_counters),
+      TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread))

@@ -1,0 +1,26 @@
+/* Work with a known number of events, and ways to watch the process do it. */
+#ifndef PMUMAP_TEST_WORKLOAD_H
+#define PMUMAP_TEST_WORKLOAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Exactly this many page faults, in user mode or in the kernel. */
+void fault_pages(size_t count);
+void fault_pages_in_kernel(size_t count);
+
+/* Keeps the thread on a CPU for this long. */
+void spin(long microseconds);
+void sleep_times(int count);
+
+/* The n-th CPU that the process could use at its start, wrapping around. */
+int cpu_allowed(int n);
+void run_on_cpu(int cpu);
+void run_anywhere(void);
+
+int perf_descriptor_count(void);
+/* The n-th, by number. -1 past the last. */
+int perf_descriptor(int n);
+int perf_mapping_count(void);
+
+#endif
