@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "ctests/guests/power8/session.h"
 #include "ctests/support/suite.h"
@@ -115,8 +116,18 @@ static void clashing_sets_count_in_turn(void)
     session_set_free(sets[1]);
 }
 
-static void a_cpu_is_counted(void)
+static void only_root_counts_a_cpu(void)
 {
+    if (getuid() != 0) {
+        const int set = session_set(PER_TASK);
+        session_add_all(set, NAMES("PAPI_TOT_INS"));
+        PAPI_option_t option = {.granularity = {.eventset = set, .granularity = PAPI_GRN_SYS}};
+        EXPECT_EQUAL(PAPI_set_opt(PAPI_GRANUL, &option), PAPI_EPERM);
+        EXPECT_TEXT(session_reason(), "perf_event_paranoid");
+        expect_loop_counted(set, 1);
+        session_set_free(set);
+        return;
+    }
     expect_names_count(CPU_WIDE, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC"), 2);
     expect_names_count(CPU_ATTACHED, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC"), 2);
 }
@@ -129,7 +140,7 @@ static void stock_spellings_count(void)
         "perf_event:::power8::PM_CYC",
         "PM_CYC:u",
         "power8::PM_CYC:u=1:k=0:h=0",
-        "power8::PM_CYC:u:k:h",
+        "power8::PM_CYC:u:h",
         "power8::PM_CYC:cpu=0",
         "power8::PM_CYC:mg=1:mh=1",
         "power8::PM_CYC:excl=1",
@@ -177,6 +188,15 @@ static void a_refusal_has_a_reason_and_leaves_the_set_intact(void)
     expect_refusal(NAMES("PM_CYC"), "itanium::CPU_CYCLES", PAPI_ENOSUPP, NAMES("Itanium"));
 }
 
+static void only_root_counts_the_kernel(void)
+{
+    if (getuid() == 0)
+        expect_names_count(PER_TASK, NAMES("power8::PM_CYC:u:k"), 1);
+    else
+        expect_refusal(NAMES("PM_CYC"), "power8::PM_RUN_CYC:u:k", PAPI_EPERM,
+                       NAMES("perf_event_paranoid"));
+}
+
 /* Five of the events need PMC1, so each group has the counters for a fifth of the time at most. */
 static void a_multiplexed_set_gives_sound_estimates(void)
 {
@@ -201,6 +221,6 @@ static void a_multiplexed_set_gives_sound_estimates(void)
 SUITE(TEST(the_map_is_detected), TEST(a_refused_event_is_listed_with_its_reason),
       TEST(every_preset_adds_starts_and_stops), TEST(totals_follow_the_length_of_a_loop),
       TEST(a_derived_preset_is_computed), TEST(six_events_count_at_once),
-      TEST(clashing_sets_count_in_turn), TEST(a_cpu_is_counted), TEST(stock_spellings_count),
-      TEST(a_refusal_has_a_reason_and_leaves_the_set_intact),
+      TEST(clashing_sets_count_in_turn), TEST(only_root_counts_a_cpu), TEST(stock_spellings_count),
+      TEST(a_refusal_has_a_reason_and_leaves_the_set_intact), TEST(only_root_counts_the_kernel),
       TEST(a_multiplexed_set_gives_sound_estimates))
