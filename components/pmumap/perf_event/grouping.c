@@ -25,13 +25,31 @@ static bool may_share_group(const struct grouping *grouping, size_t a, size_t b)
            (x_is_local ? y_is_local : x->attr.type == y->attr.type);
 }
 
+/* Some drivers miscount whenever two groups meet on one CPU's counters. */
+static bool other_groups_allow(const struct grouping *grouping, size_t member, struct refusal *why)
+{
+    const struct map *map = host.machine.host_map;
+    const struct counter_request *own = &grouping->requests[member];
+    for (size_t i = 0; map && map->quirks.no_multiplex && i < grouping->count; i++) {
+        const struct counter_request *other = &grouping->requests[i];
+        const int group = grouping->members[i].group;
+        const bool apart = own->cpu >= 0 && other->cpu >= 0 && own->cpu != other->cpu;
+        if (own->hardware && other->hardware && !apart && group != NO_GROUP &&
+            group != grouping->members[member].group)
+            return refuse(why, REFUSAL_CONFLICT,
+                          "%s does not fit beside the set's other events, and %s", own->name,
+                          map->quirks.no_multiplex);
+    }
+    return true;
+}
+
 static bool group_fits(const struct grouping *grouping, size_t member, struct refusal *why)
 {
     struct event_list list = {grouping->events, 0, grouping->requests[member].pid < 0};
     for (size_t i = 0; i < grouping->count; i++)
         if (grouping->members[i].group == grouping->members[member].group)
             grouping->events[list.count++] = grouping->members[i].native->event;
-    return clash_check(&host.machine, &list, why);
+    return clash_check(&host.machine, &list, why) && other_groups_allow(grouping, member, why);
 }
 
 static bool placed_open(const struct grouping *grouping, struct refusal *why)
@@ -128,22 +146,15 @@ static bool bundle_place(struct grouping *grouping, size_t first, bool alone, st
 {
     /* A full group that the watchdog blocks would never run, so pack only what can be tried. */
     const bool may_pack = !watchdog_may_block(grouping, first) || can_try(grouping, first);
-    bool is_first_group = true;
     for (int group = 0; group < grouping->next_group; group++) {
         const size_t leader = group_leader(grouping, group);
         if (leader == grouping->count || !may_share_group(grouping, leader, first))
             continue;
-        is_first_group = false;
         if (may_pack && bundle_try(grouping, first, alone, group, why))
             return true;
         if (may_pack && why->kind != REFUSAL_CONFLICT)
             return false;
     }
-    const struct map *map = host.machine.host_map;
-    if (!is_first_group && grouping->requests[first].hardware && map && map->quirks.no_multiplex)
-        return refuse(why, REFUSAL_CONFLICT,
-                      "%s does not fit beside the set's other events, and %s",
-                      grouping->requests[first].name, map->quirks.no_multiplex);
     return bundle_try(grouping, first, alone, grouping->next_group++, why);
 }
 
