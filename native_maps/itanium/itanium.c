@@ -314,7 +314,7 @@ const struct map itanium_map = {
     .counter_names = (const char *const[]){"PMC4", "PMC5", "PMC6", "PMC7"},
     .registers = registers,
     .quirks.no_multiplex = "the linux-ia64 driver gives an event any free counter, even one that "
-                           "cannot count it",
+                           "cannot count it; count it in another run (see pmumap plan)",
     .detect = itanium_detect,
     .learn = itanium_layout_learn,
     .modifier = itanium_modifier,
