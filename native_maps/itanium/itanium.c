@@ -281,7 +281,7 @@ static size_t itanium_fields(const struct machine *machine, const struct event *
     for (unsigned n = 0; n < event->ways[0].need_count; n++) {
         const struct need *need = &event->ways[0].needs[n];
         fields[count++] = (struct field){registers[need->shared_register].name, need->value | plm,
-                                         "shared by the whole set"};
+                                         "shared by the set; with its plm"};
     }
     return count;
 }
