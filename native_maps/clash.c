@@ -48,6 +48,32 @@ static void minimal_find(const struct machine *machine, const struct event_list 
     }
 }
 
+static bool ways_alike(const struct way *one, const struct way *other)
+{
+    if (one->counters != other->counters || one->per_task_only != other->per_task_only ||
+        one->need_count != other->need_count)
+        return false;
+    for (unsigned n = 0; n < one->need_count; n++)
+        if (one->needs[n].shared_register != other->needs[n].shared_register ||
+            one->needs[n].value != other->needs[n].value)
+            return false;
+    return true;
+}
+
+/* Whether an event from `first` on, before this one, is the same to the scheduler. */
+static bool has_twin(const struct event_list *list, size_t first, size_t place)
+{
+    const struct event *event = list->events[place];
+    for (size_t i = place; i-- > first;) {
+        bool alike = list->events[i]->way_count == event->way_count;
+        for (unsigned w = 0; alike && w < event->way_count; w++)
+            alike = ways_alike(&list->events[i]->ways[w], &event->ways[w]);
+        if (alike)
+            return true;
+    }
+    return false;
+}
+
 /* Extends `chosen` to a clashing subset of exactly `size`, from the events at `next` onward. */
 static bool smaller_find(const struct machine *machine, const struct event_list *list, size_t size,
                          size_t next, struct clash *chosen, size_t *budget)
@@ -56,8 +82,8 @@ static bool smaller_find(const struct machine *machine, const struct event_list 
         --*budget;
         return !members_fit(machine, list, chosen);
     }
-    for (size_t i = next; i<list->count && * budget> 0; i++) {
-        if (list->events[i]->way_count == 0)
+    for (size_t i = next; *budget > 0 && i < list->count; i++) {
+        if (list->events[i]->way_count == 0 || has_twin(list, next, i))
             continue;
         chosen->members[chosen->count++] = i;
         if (smaller_find(machine, list, size, i + 1, chosen, budget))
