@@ -41,8 +41,9 @@ static bool permission_refuse(const struct counter_request *request, struct refu
     if (level > needed)
         return refuse(why, REFUSAL_PERMISSION,
                       "%s: %s is not permitted while kernel.perf_event_paranoid is %ld; set it to "
-                      "%ld with sysctl, or give the program CAP_PERFMON",
-                      request->name, what, level, needed);
+                      "%ld with sysctl, or give the program %s",
+                      request->name, what, level, needed,
+                      level > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     if (request->pid > 0)
         return refuse(why, REFUSAL_PERMISSION,
                       "%s: not permitted to count task %d; run as its user, or with CAP_PERFMON",
