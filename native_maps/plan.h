@@ -6,7 +6,7 @@
 
 enum {
     PLAN_MAX_ITEMS = 4096,
-    PLAN_RUN_SIZE = 64, /* the most items in one run, and the most native events */
+    PLAN_RUN_SIZE = 384, /* the most items or native events in a run: what a PAPI set holds */
 };
 
 /* Native events that stay together. Items that hold the same pointer share its counter. */

@@ -236,7 +236,7 @@ static bool kernel_takes_three(const size_t *run, size_t count, void *calls)
 static void events_without_ways_are_left_to_the_second_judge(void)
 {
     request_begin(NULL);
-    for (; event_count < 100; event_count++) {
+    for (; event_count <= PLAN_RUN_SIZE; event_count++) {
         events[event_count] = (struct event){0};
         item_add(&(const struct event *){&events[event_count]}, 1);
     }
