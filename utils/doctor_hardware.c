@@ -13,11 +13,12 @@ static void processor_examine(const struct machine *machine, json_t *findings)
 {
     struct utsname system;
     uname(&system);
-    char model[256];
-    if (!machine_field(machine, "model name", model, sizeof model) &&
-        !machine_field(machine, "cpu", model, sizeof model) &&
-        !machine_field(machine, "CPU part", model, sizeof model))
-        text_copy(model, sizeof model, "unnamed");
+    char model[256] = "unnamed", maker[16], part[16];
+    if (machine_field(machine, "CPU implementer", maker, sizeof maker) &&
+        machine_field(machine, "CPU part", part, sizeof part))
+        snprintf(model, sizeof model, "implementer %s, part %s", maker, part);
+    else if (!machine_field(machine, "model name", model, sizeof model))
+        machine_field(machine, "cpu", model, sizeof model);
     finding_add(findings, "Processor", SEVERITY_OK, NULL, "%s (%s), under Linux %s", model,
                 system.machine, system.release);
 }
@@ -71,7 +72,7 @@ static void caches_examine(json_t *findings)
     for (int depth = hwloc_topology_get_depth(topology_get()); depth-- > 0;) {
         hwloc_obj_t cache = hwloc_get_obj_by_depth(topology_get(), depth, 0);
         char type[32];
-        if (!hwloc_obj_type_is_cache(cache->type))
+        if (!hwloc_obj_type_is_cache(cache->type) || cache->attr->cache.size == 0)
             continue;
         hwloc_obj_type_snprintf(type, sizeof type, cache, false);
         text_append(caches, sizeof caches, "%s%u x %s of %llu KiB", *caches ? ", " : "",

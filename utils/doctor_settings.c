@@ -50,22 +50,21 @@ static struct rights rights_examine(json_t *findings)
 static void paranoid_examine(struct rights rights, json_t *findings)
 {
     static const char subject[] = "perf_event_paranoid";
-    const long level = host_file_number(LONG_MIN, "/proc/sys/kernel/perf_event_paranoid");
+    const long level = host_file_number(LONG_MIN, PARANOID_FILE);
     if (level == LONG_MIN)
         finding_add(findings, subject, SEVERITY_PROBLEM,
                     "boot a kernel built with CONFIG_PERF_EVENTS, and mount /proc",
                     "missing: this kernel shows no perf_event support");
-    else if (level <= 0)
+    else if (level <= PARANOID_CPU)
         finding_add(findings, subject, SEVERITY_OK, NULL, "%ld: anyone may count CPU-wide", level);
-    else if (rights.sys_admin || (rights.perfmon && level <= 2))
+    else if (rights.sys_admin || (rights.perfmon && level <= PARANOID_USER))
         finding_add(findings, subject, SEVERITY_OK, NULL, "%ld, which our capabilities override",
                     level);
-    else if (level <= 2)
+    else if (level <= PARANOID_USER)
         finding_add(findings, subject, SEVERITY_OK, NULL, "%ld: you may count your own processes%s",
-                    level, level == 2 ? ", in user mode" : "");
+                    level, level == PARANOID_USER ? ", in user mode" : "");
     else /* a mainline kernel takes it for 2, so the trials have the last word */
-        finding_add(findings, subject, SEVERITY_NOTE,
-                    "as root, run: sysctl -w kernel.perf_event_paranoid=2",
+        finding_add(findings, subject, SEVERITY_NOTE, PARANOID_REMEDY "2",
                     "%ld: on Debian's and Ubuntu's kernels, an ordinary user can count nothing",
                     level);
 }

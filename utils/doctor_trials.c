@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "native_maps/host_files.h"
 #include "native_maps/text.h"
 #include "utils/findings.h"
 #include "utils/library.h"
@@ -18,16 +19,16 @@ static const struct trial {
     const char *subject;
     const char *event;
     long long least; /* that the work must count */
-    bool needs_pmu;
-    bool cpu_wide;
+    int paranoid;    /* the highest perf_event_paranoid that allows it */
     enum severity failure;
+    bool needs_pmu;
 } trials[] = {
-    {"Trial: page faults", "perf::PAGE-FAULTS", PAGES, .failure = SEVERITY_PROBLEM},
-    {"Trial: task clock", "perf::TASK-CLOCK", 1, .failure = SEVERITY_PROBLEM},
-    {"Trial: cycles", "PAPI_TOT_CYC", 1, .needs_pmu = true, .failure = SEVERITY_PROBLEM},
-    {"Trial: instructions", "PAPI_TOT_INS", TURNS, .needs_pmu = true, .failure = SEVERITY_PROBLEM},
-    {"Trial: kernel mode", "perf::PAGE-FAULTS:u:k", PAGES, .failure = SEVERITY_NOTE},
-    {"Trial: CPU-wide", "perf::CPU-CLOCK", 1, .cpu_wide = true, .failure = SEVERITY_NOTE},
+    {"Trial: page faults", "perf::PAGE-FAULTS", PAGES, PARANOID_USER, SEVERITY_PROBLEM, false},
+    {"Trial: task clock", "perf::TASK-CLOCK", 1, PARANOID_USER, SEVERITY_PROBLEM, false},
+    {"Trial: cycles", "PAPI_TOT_CYC", 1, PARANOID_USER, SEVERITY_PROBLEM, true},
+    {"Trial: instructions", "PAPI_TOT_INS", TURNS, PARANOID_USER, SEVERITY_PROBLEM, true},
+    {"Trial: kernel mode", "perf::PAGE-FAULTS:k", PAGES, PARANOID_KERNEL, SEVERITY_NOTE, false},
+    {"Trial: CPU-wide", "perf::CPU-CLOCK", 1, PARANOID_CPU, SEVERITY_NOTE, false},
 };
 
 static void work(void)
@@ -43,17 +44,27 @@ static void work(void)
     munmap(memory, PAGES * page);
 }
 
+/* A reason gives the cause, and after a semicolon the remedy. */
+static void failure_add(const struct trial *trial, struct refusal *why, json_t *findings)
+{
+    char *remedy = why->reason;
+    const char *cause = strsep(&remedy, ";");
+    char command[64] = "";
+    text_append(command, sizeof command, PARANOID_REMEDY "%d", trial->paranoid);
+    if (why->kind == REFUSAL_PERMISSION && host_file_number(0, PARANOID_FILE) > trial->paranoid)
+        remedy = command;
+    finding_add(findings, trial->subject, trial->failure, remedy ? text_trim(remedy) : NULL, "%s",
+                cause);
+}
+
 static void trial_run(const struct trial *trial, json_t *findings)
 {
-    const struct scope scope = {.cpu_wide = trial->cpu_wide, .cpu = (unsigned)sched_getcpu()};
+    const struct scope scope = {.cpu_wide = trial->paranoid == PARANOID_CPU,
+                                .cpu = (unsigned)sched_getcpu()};
     long long count = 0;
     struct refusal why;
     if (!library_count(&trial->event, 1, scope, work, &count, &why)) {
-        char *remedy = strstr(why.reason, "; ");
-        if (remedy)
-            *remedy = '\0';
-        finding_add(findings, trial->subject, trial->failure, remedy ? remedy + 2 : NULL, "%s",
-                    why.reason);
+        failure_add(trial, &why, findings);
     } else if (count < trial->least) {
         finding_add(findings, trial->subject, trial->failure,
                     "an emulator, a hypervisor or the firmware keeps the counters; use a host "

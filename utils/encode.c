@@ -1,6 +1,5 @@
 /* pmumap encode: each event's config for perf_event_open. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "utils/lists.h"
 
@@ -18,10 +17,8 @@ static enum status event_encode(struct item *item, const struct words *words, vo
                item->name);
         return words_complain(words, STATUS_BAD_INPUT, why.reason);
     }
-    /* A prefix shows that the other processor is meant. */
-    if (!strstr(words->word, "::") &&
-        !verdict_on_processor(&encoding->invocation->target.machine, item, &why))
-        return words_complain(words, STATUS_NO, why.reason);
+    if (stray_report(&encoding->invocation->target.machine, item, words))
+        return STATUS_NO;
 
     const struct event *event = item->events[0];
     if (encoding->invocation->format == FORMAT_TEXT)

@@ -19,7 +19,8 @@ static void text_print(json_t *explanation)
     json_object_del(explanation, "name");
     json_t *facts = json_array(), *value;
     const char *key;
-    json_object_foreach (explanation, key, value) {
+    json_object_foreach(explanation, key, value)
+    {
         char cell[CELL_SIZE];
         cell_write(value, cell);
         if (*cell && !is_table(value))
@@ -28,7 +29,8 @@ static void text_print(json_t *explanation)
     }
     table_print(stdout, facts, (struct table_style){.indent = 2});
     json_decref(facts);
-    json_object_foreach (explanation, key, value) {
+    json_object_foreach(explanation, key, value)
+    {
         if (!is_table(value))
             continue;
         json_t *heading = table_heading(key);
@@ -49,7 +51,8 @@ static void csv_rows_add(json_t *rows, json_t *name, const char *property, json_
     for (size_t i = 0; i < json_array_size(value); i++) {
         const char *key;
         json_t *member;
-        json_object_foreach (json_array_get(value, i), key, member) {
+        json_object_foreach(json_array_get(value, i), key, member)
+        {
             char path[128];
             snprintf(path, sizeof path, "%s.%zu.%s", property, i + 1, key);
             csv_rows_add(rows, name, path, member);
@@ -63,7 +66,7 @@ static json_t *csv_rows(json_t *explanations)
     for (size_t i = 0; i < json_array_size(explanations); i++) {
         json_t *explanation = json_array_get(explanations, i), *value;
         const char *key;
-        json_object_foreach (explanation, key, value)
+        json_object_foreach(explanation, key, value)
             csv_rows_add(rows, json_object_get(explanation, "name"), key, value);
     }
     return rows;
@@ -73,10 +76,9 @@ static enum status item_explain(struct item *item, const struct words *words, vo
 {
     const struct explaining *explaining = context;
     json_array_append_new(explaining->explanations, explanation_make(explaining->target, item));
-    struct refusal why;
-    if (!verdict_on_processor(&explaining->target->machine, item, &why))
-        return words_complain(words, STATUS_NO, why.reason);
-    return item->event_count > 0 ? STATUS_YES : STATUS_NO;
+    return stray_report(&explaining->target->machine, item, words) || item->event_count == 0
+               ? STATUS_NO
+               : STATUS_YES;
 }
 
 static int explain_run(const struct invocation *invocation)

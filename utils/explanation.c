@@ -1,7 +1,6 @@
 #include "utils/explanation.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "native_maps/catalog.h"
 #include "native_maps/text.h"
@@ -20,12 +19,12 @@ static bool codes_equal(const struct event *one, const struct event *other)
            one->config1 == other->config1 && one->config2 == other->config2;
 }
 
-/* An event without masks stands for all its forms. */
+/* The same event of a table, whatever the masks, or else the same code. */
 static bool event_covers(const struct event *event, const struct event *term)
 {
-    const size_t length = strlen(event->name);
-    return codes_equal(event, term) ||
-           (strncmp(term->name, event->name, length) == 0 && term->name[length] == ':');
+    const bool listed = event->source != &raw_source && event->source != &sysfs_source;
+    return (listed && event->source == term->source && event->index == term->index) ||
+           codes_equal(event, term);
 }
 
 static void user_collect(struct item *preset, void *context)

@@ -135,7 +135,8 @@ static struct item *missing_preset_make(const struct machine *machine,
         refuse(&why, REFUSAL_UNSUPPORTED, "%s: %s", info->symbol, info->note);
     else if (!machine->map && !machine->has_pmu)
         refuse(&why, REFUSAL_UNSUPPORTED,
-               "%s: this host has no PMU, and so no presets; --cpu chooses another processor",
+               "%s: this host has no PMU, and so no presets; pmumap doctor gives the remedy, and "
+               "--cpu describes another processor",
                info->symbol);
     else
         refuse(&why, REFUSAL_UNSUPPORTED,
@@ -223,7 +224,7 @@ void items_visit_presets(const struct machine *machine, item_visitor *visit, voi
     for (size_t i = 0; map && i < map->preset_count; i++)
         name_visit(map->presets[i].name, &listing);
     PAPI_event_info_t info;
-    for (int i = 0; !map && machine->has_pmu && i < PAPI_MAX_PRESET_EVENTS; i++)
+    for (int i = 0; !map && i < PAPI_MAX_PRESET_EVENTS; i++)
         if (library_preset_of_code(PAPI_PRESET_MASK | i, &info) && (info.count || *info.note))
             name_visit(info.symbol, &listing);
 }

@@ -1,5 +1,7 @@
 #include "utils/lists.h"
 
+#include <string.h>
+
 #include "native_maps/text.h"
 #include "utils/nearest.h"
 
@@ -60,6 +62,15 @@ enum status lists_visit(const struct invocation *invocation, list_visitor *visit
     if (invocation->list_count > 0 && invocation->lists[0].is_file)
         return complain(STATUS_BAD_INPUT, "%s: names no event", invocation->lists[0].text);
     return complain(STATUS_BAD_INPUT, "no event is named; see --help");
+}
+
+bool stray_report(const struct machine *machine, const struct item *item, const struct words *words)
+{
+    struct refusal why;
+    if (strstr(words->word, "::") || verdict_on_processor(machine, item, &why))
+        return false;
+    words_complain(words, STATUS_NO, why.reason);
+    return true;
 }
 
 enum status selection_add(struct item *item, const struct words *words, void *selection)

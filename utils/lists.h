@@ -14,6 +14,10 @@ typedef enum status list_visitor(struct item *item, const struct words *words, v
 /* Visits each known name and reports the others. Returns the worst status. */
 enum status lists_visit(const struct invocation *invocation, list_visitor *visit, void *context);
 
+/* Reports an event of another processor, unless a prefix shows that this was meant. */
+bool stray_report(const struct machine *machine, const struct item *item,
+                  const struct words *words);
+
 /* A list_visitor that adds the item to a `struct selection`, unless it is there. */
 enum status selection_add(struct item *item, const struct words *words, void *selection);
 

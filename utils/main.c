@@ -42,7 +42,7 @@ static const struct option options[OPTION_COUNT + 1] = {
 static const char common_help[] =
     "\n"
     "Options of every subcommand:\n"
-    "  --cpu p4|itanium|power8  answer for that processor, on any host (or PMUMAP_CPU)\n"
+    "  --cpu p4|itanium|power8  answer for that processor (default: PMUMAP_CPU)\n"
     "  --json, --csv            print for scripts\n"
     "  -h, --help               describe the subcommand\n"
     "\n"

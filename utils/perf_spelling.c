@@ -8,7 +8,6 @@
 
 #include "native_maps/host_files.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/name.h"
 #include "native_maps/text.h"
 
 static void cache_event_write(uint64_t config, char *text, size_t size)
@@ -59,14 +58,13 @@ static void configs_write(const struct event *event, char *text, size_t size)
 /* Left to itself perf counts every level, and PAPI only user mode. */
 static void levels_write(const struct event *event, char *text, size_t size)
 {
-    char letters[4] = "";
-    for (enum qualifier level = QUALIFIER_USER; level <= QUALIFIER_HYPERVISOR; level++)
-        if (event->qualifiers[level] == 1)
-            text_append(letters, sizeof letters, "%s", name_qualifier(level)->name);
-    if (!*letters && event->unit <= UNIT_CORE)
-        text_copy(letters, sizeof letters, event->qualifiers[QUALIFIER_USER] == 0 ? "k" : "u");
-    if (*letters)
-        text_append(text, size, "%s%s", strchr(text, '/') ? "" : ":", letters);
+    if (event->unit == UNIT_SOFTWARE ? software_is_scheduling(event->config)
+                                     : event->unit != UNIT_CORE)
+        return;
+    const int64_t *given = event->qualifiers;
+    text_append(text, size, "%s%s%s%s", strchr(text, '/') ? "" : ":",
+                given[QUALIFIER_USER] != 0 ? "u" : "", given[QUALIFIER_KERNEL] == 1 ? "k" : "",
+                given[QUALIFIER_HYPERVISOR] == 1 ? "h" : "");
 }
 
 void perf_spelling_write(const struct event *event, char *text, size_t size)

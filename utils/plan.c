@@ -55,7 +55,7 @@ static json_t *plan_rows(const struct selection *selection, const struct plan *p
 static void plan_print(enum format format, const struct wishes *wishes)
 {
     struct plan plan;
-    verdict_plan(wishes->target, &wishes->countable, &plan);
+    runs_plan(wishes->target, &wishes->countable, &plan);
     if (format == FORMAT_TEXT)
         runs_print(stdout, &wishes->countable, &plan);
     else

@@ -1,5 +1,46 @@
 #include "utils/runs.h"
 
+#include <stdlib.h>
+
+#include "utils/status.h"
+#include "utils/verdict_kernel.h"
+
+struct planning {
+    const struct target *target;
+    const struct selection *selection;
+};
+
+static bool run_confirm(const size_t *places, size_t count, void *context)
+{
+    const struct planning *planning = context;
+    const struct item *items[PLAN_RUN_SIZE];
+    bool needed = false;
+    for (size_t i = 0; i < count; i++) {
+        items[i] = planning->selection->items[places[i]];
+        needed |= needs_kernel(planning->target, items[i]);
+    }
+    struct refusal why;
+    return !needed || count == 1 || kernel_accepts(planning->target, items, count, &why);
+}
+
+void runs_plan(const struct target *target, const struct selection *selection, struct plan *plan)
+{
+    struct plan_item *items = allocate(selection->count * sizeof *items);
+    struct plan_request request = {.machine = &target->machine,
+                                   .items = items,
+                                   .item_count = selection->count,
+                                   .cpu_wide = target->cpu_wide,
+                                   .context = &(struct planning){target, selection}};
+    for (size_t i = 0; i < selection->count; i++) {
+        items[i] = item_events(selection->items[i]);
+        if (needs_kernel(target, selection->items[i]))
+            request.confirm = run_confirm;
+    }
+    if (!plan_make(&request, plan))
+        out_of_memory();
+    free(items);
+}
+
 size_t run_names(const struct selection *selection, const struct plan *plan, size_t run,
                  const char **names)
 {

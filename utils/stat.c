@@ -55,7 +55,7 @@ static enum status passes_plan(const struct invocation *invocation, struct tally
     if (status != STATUS_YES || tally->estimated ||
         verdict_on_set(&invocation->target, &tally->selection, &verdict))
         return status;
-    verdict_plan(&invocation->target, &tally->selection, &tally->plan);
+    runs_plan(&invocation->target, &tally->selection, &tally->plan);
     if (invocation->options[OPTION_PASSES])
         return STATUS_YES;
     complain(STATUS_NO, "%s", verdict.why.reason);
@@ -157,7 +157,7 @@ const struct command stat_command = {
     .summary = "count a command and its children",
     .help = "Usage: pmumap stat -e EVENTS [OPTION...] -- COMMAND...\n"
             "Counts a command and its children through PAPI, and ends with its exit status.\n"
-            "Events count user mode only, unless :k is added to their names.\n"
+            "Events count user mode. Add :k to a name to count the kernel too.\n"
             "\n"
             "  -e, --events EVENTS      what to count; may be repeated\n"
             "  -f, --file FILE          read the events from FILE\n"

@@ -41,8 +41,4 @@ const char *verdict_clause(const struct target *target, struct item *item);
 bool verdict_on_set(const struct target *target, const struct selection *selection,
                     struct verdict *verdict);
 
-/* For items that can each be counted alone. */
-void verdict_plan(const struct target *target, const struct selection *selection,
-                  struct plan *plan);
-
 #endif
