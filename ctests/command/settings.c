@@ -1,0 +1,60 @@
+/* What pmumap doctor makes of the settings of recorded machines. */
+#include <string.h>
+
+#include "ctests/support/recorded_host.h"
+#include "ctests/support/suite.h"
+#include "native_maps/host_files.h"
+#include "utils/findings.h"
+
+static struct machine machine;
+
+/* `advice` is a part of the remedy, or NULL for a finding that needs none. */
+static void expect_finding(const char *subject, enum severity severity, const char *advice)
+{
+    json_t *findings = json_array(), *found = NULL;
+    settings_examine(&machine, findings);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        json_t *finding = json_array_get(findings, i);
+        if (strcmp(json_string_value(json_object_get(finding, "subject")), subject) == 0)
+            found = finding;
+    }
+    const char *remedy = json_string_value(json_object_get(found, "remedy"));
+    if (EXPECT(found != NULL, "nothing on %s", subject))
+        EXPECT_EQUAL(finding_severity(found), severity);
+    if (advice)
+        EXPECT_TEXT(remedy ? remedy : "", advice);
+    else
+        EXPECT(!remedy, "%s has the remedy: %s", subject, remedy);
+    json_decref(findings);
+}
+
+static void paranoid_level_is_weighed_against_capabilities(void)
+{
+    recorded_host_begin();
+    expect_finding("perf_event_paranoid", SEVERITY_PROBLEM, "CONFIG_PERF_EVENTS");
+    recorded_host_file(PARANOID_FILE, "2\n");
+    expect_finding("perf_event_paranoid", SEVERITY_OK, NULL);
+    recorded_host_file(PARANOID_FILE, "3\n");
+    expect_finding("perf_event_paranoid", SEVERITY_NOTE, "kernel.perf_event_paranoid=2");
+    recorded_host_file("/proc/self/status", "Name:\tpmumap\nCapEff:\t000001ffffffffff\n");
+    expect_finding("perf_event_paranoid", SEVERITY_OK, NULL);
+    recorded_host_file("/proc/self/uid_map", "         0       1000          1\n");
+    expect_finding("perf_event_paranoid", SEVERITY_NOTE, "kernel.perf_event_paranoid=2");
+    recorded_host_end();
+}
+
+static void each_hindrance_gets_its_remedy(void)
+{
+    recorded_host_begin();
+    machine = (struct machine){.has_pmu = true, .watchdog = true};
+    expect_finding("NMI watchdog", SEVERITY_NOTE, "kernel.nmi_watchdog=0");
+    recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "0\n");
+    expect_finding("User-space reads", SEVERITY_NOTE, "/cpu/rdpmc");
+    recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "1\n");
+    expect_finding("User-space reads", SEVERITY_OK, NULL);
+    recorded_host_file("/proc/self/status", "Name:\tpmumap\nSeccomp:\t2\n");
+    expect_finding("Seccomp", SEVERITY_NOTE, "PERFMON");
+    recorded_host_end();
+}
+
+SUITE(TEST(paranoid_level_is_weighed_against_capabilities), TEST(each_hindrance_gets_its_remedy))

@@ -1,0 +1,79 @@
+#!/bin/sh
+# pmumap stat, with the kernel's software events.
+# shellcheck source=ctests/command/expect.sh
+. "${top_srcdir:?}/ctests/command/expect.sh"
+
+run 2 pmumap stat -e FAULTS
+run 2 pmumap stat -- true
+run 2 pmumap stat -e FAULTS --passes --multiplex true
+run 2 pmumap stat -e FAULTS --bind core:99999 true
+has err 'there is no core:99999'
+run 2 pmumap stat -e FAULTS --bind core true
+run 2 pmumap stat -e FAULTS --per zebra true
+run 2 pmumap stat -e PAGE-FALTS touch ran
+has err 'nearest: perf::PAGE-FAULTS'
+run 1 pmumap stat --cpu itanium -e PAPI_FP_OPS touch ran
+has err 'Itanium'
+[ ! -e ran ] || fail 'the command ran'
+
+counting_works || skip 'this user may not count; see pmumap doctor'
+
+# Starting a process takes some faults more.
+run 0 pmumap stat --json -e page-faults -e TASK-CLOCK -- touch_pages 5000
+between 5000 "$(json counts 0 count)" 5300
+equal "$(json counts 1 event) $(json counts 0 estimate)" 'perf::TASK-CLOCK false'
+run 0 pmumap stat --json -e page-faults sh -c 'touch_pages 5000 & (touch_pages 3000); wait'
+between 8000 "$(json counts 0 count)" 9000
+
+run 7 pmumap stat -e FAULTS -o counts --csv sh -c 'echo "$@"; exit 7' sh --json -e
+equal "$(cat out)" '--json -e'
+has counts '^event,count,pass,estimate$' '^perf::FAULTS,[0-9]+,1,no$'
+run 143 pmumap stat -e FAULTS sh -c 'kill $$'
+has out '^perf::FAULTS +[0-9]+$'
+# shellcheck disable=SC2016 # for the command to expand
+run 143 pmumap stat -e FAULTS sh -c 'kill $PPID; exec sleep 20'
+has out '^perf::FAULTS +[0-9]+$'
+run 127 pmumap stat -e FAULTS ./missing
+lines 0
+run 126 pmumap stat -e FAULTS /dev/null
+
+# The command inherits our environment, and none of our descriptors.
+run 0 env PMUMAP_CPU=p4 pmumap stat -e FAULTS -o counts printenv PMUMAP_CPU
+equal "$(cat out)" p4
+run 0 ls /proc/self/fd
+mv out own
+run 0 pmumap stat -e FAULTS -o counts ls /proc/self/fd
+equal "$(cat out)" "$(cat own)"
+
+run 0 pmumap stat -e FAULTS --bind pu:0 grep Cpus_allowed_list /proc/self/status
+has out '^Cpus_allowed_list:.[0-9]+$'
+
+run 0 pmumap stat -e PAGE-FAULTS,TASK-CLOCK --multiplex true
+has out '^perf::PAGE-FAULTS +[0-9]+ +estimate$'
+
+# More events than one set holds. Each pass reads the same input.
+seq 390 | sed 's/^/PAGE-FAULTS:period=/' >many
+echo input >input
+run 1 pmumap stat --file many touch ran
+has err 'take 2 runs' '^perf::PAGE-FAULTS:period=1,' '--passes.*--multiplex'
+[ ! -e ran ] || fail 'the command ran'
+run 0 pmumap stat --file many --passes --json sh -c 'cat >>ran; touch_pages 5000' <input
+equal "$(xargs <ran) $(json passes) $(json counts 389 pass)" 'input input 2 2'
+between 5000 "$(json counts 389 count)" 6000
+has err 'pass 1 of 2' 'pass 2 of 2'
+
+# A user's own preset comes from PAPI, formula and all.
+printf '%s\n' CPU,perf 'EVENT,Twice,DERIVED_POSTFIX,N0|N1|+|N1|-|2|*|,perf::PAGE-FAULTS,perf::MAJOR-FAULTS' >own.csv
+run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap explain --json twice
+equal "$(json 0 formula)" '((perf::PAGE-FAULTS + perf::MAJOR-FAULTS) - perf::MAJOR-FAULTS) * 2'
+run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e twice touch_pages 5000
+between 10000 "$(json counts 0 count)" 10600
+
+if pmumap doctor --csv | grep -q '^Trial: CPU-wide,ok'; then
+    run 0 pmumap stat --json -e PAGE-FAULTS --per core --bind core:0 touch_pages 5000
+    equal "$(json counts 0 scope)" core:0
+    between 5000 "$(json counts 0 count)" 1000000000
+else
+    run 1 pmumap stat -e PAGE-FAULTS --per core true
+    has err perf_event_paranoid
+fi

@@ -1,0 +1,52 @@
+# shellcheck shell=sh
+# The command on a processor that has no map of ours, so that the kernel judges.
+# shellcheck source=ctests/guests/command/common.sh
+. ctests/guests/command/common.sh
+
+# Nine names for the same event, where six counters can count it.
+nine=$(seq 9 | sed 's/^/INSTRUCTIONS:period=/' | xargs)
+
+advice_turns_on_user_space_reads() {
+    run 0 as_user pmumap doctor --csv
+    has out '^User-space reads,note,.*off'
+    advice_follow 'User-space reads'
+    run 0 as_user pmumap doctor --csv
+    has out '^User-space reads,ok,on' '^Trial: instructions,ok'
+}
+
+the_kernel_judges_events_and_sets() {
+    run 0 as_user pmumap list --presets
+    has out '^PAPI_TOT_INS .*perf::INSTRUCTIONS$' '^PAPI_L1_ICM .*Unavailable: '
+    run 0 as_user pmumap check PAPI_TOT_INS PAPI_TOT_CYC armv8_pmuv3/inst_retired/ PAGE-FAULTS
+    run 1 as_user pmumap check PAPI_TOT_INS CACHE-MISSES
+    run 1 as_user pmumap check --csv "PAGE-FAULTS $nine"
+    equal "$(tail -n 1 out | cut -d '"' -f 2 | wc -w)" 7
+    lacks out FAULTS
+    run 0 as_user pmumap plan "$nine"
+    lines 2
+    mv out plan
+    run 0 as_user pmumap check --each - <plan
+}
+
+children_are_counted() {
+    run 0 as_user pmumap stat --csv -e PAPI_TOT_INS sh -c 'loop 20000000 & loop 30000000; wait'
+    between 50000000 "$(count_of PAPI_TOT_INS)" 51000000
+}
+
+a_bound_command_shows_on_its_core() {
+    run 0 pmumap stat --csv -e PAPI_TOT_INS --bind core:1 --per core loop 20000000
+    between 0 "$(count_of core:0,0,PAPI_TOT_INS)" 500000
+    between 20000000 "$(count_of core:1,1,PAPI_TOT_INS)" 20500000
+    for level in package numa; do
+        run 0 pmumap stat --csv -e PAPI_TOT_INS --per $level loop 20000000
+        between 20000000 "$(count_of $level:0,0-1,PAPI_TOT_INS)" 20500000
+    done
+}
+
+check command_test advice_cures_a_paranoid_kernel
+check command_test capabilities_are_judged_as_the_kernel_does
+check command_test advice_turns_on_user_space_reads
+check command_test the_kernel_judges_events_and_sets
+check command_test children_are_counted
+check command_test a_bound_command_shows_on_its_core
+check command_test passes_are_exact "$nine" perf::INSTRUCTIONS:period=9
