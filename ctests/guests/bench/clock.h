@@ -1,0 +1,14 @@
+/* Under QEMU's -icount shift=0, a nanosecond is one instruction, the kernel's included. */
+#ifndef PMUMAP_GUEST_BENCH_CLOCK_H
+#define PMUMAP_GUEST_BENCH_CLOCK_H
+
+#include <time.h>
+
+static inline long long instructions_so_far(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+#endif
