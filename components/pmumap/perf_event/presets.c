@@ -147,8 +147,10 @@ static bool map_presets_load(const struct map *map, struct refusal *why)
             continue;
         hwi_presets_t *entry = &_papi_hwi_presets[code & PAPI_PRESET_AND_MASK];
         struct event terms[PRESET_MAX_TERMS];
-        if (!preset_resolve(&host.machine, preset, terms, why) ||
-            !kernel_has_terms(preset, terms, why))
+        /* One that the watchdog blocks stays defined, so that adding it gives that reason. */
+        const bool defined =
+            preset_resolve(&host.machine, preset, terms, why) || why->kind == REFUSAL_CONFLICT;
+        if (!defined || !kernel_has_terms(preset, terms, why))
             entry->note = strdup(why->reason);
         else if (!entry_fill(entry, preset, terms, why))
             return false;
