@@ -77,6 +77,9 @@ struct driver_quirks {
     uint64_t counting_period; /* the sample period that a counting event must be given */
     bool base_after_enable;   /* a counter's value jumps when it is enabled */
     const char *no_multiplex; /* why the kernel must not share the counters, or NULL */
+    const char *no_overflow;  /* why a counter must not be given another period, or NULL */
+    uint64_t least_jump;      /* what a count gains at least after a sampler had its counter */
+    bool exclusive;           /* it may put two groups on one counter, so ask for the PMU alone */
 };
 
 struct map_index {

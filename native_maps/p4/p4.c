@@ -51,6 +51,12 @@ const struct map p4_map = {
             .base_after_enable = true,
             .no_multiplex = "Linux's Netburst driver puts groups that should take turns on one "
                             "counter at once; count them in separate runs (see pmumap plan)",
+            .no_overflow =
+                "Linux's Netburst driver miscounts an event that has an overflow period; "
+                "use PAPI_OVERFLOW_FORCE_SW or PAPI_PROFIL_FORCE_SW",
+            /* The longest period, less one as long as the watchdog's. */
+            .least_jump = (UINT64_C(1) << 39) - (UINT64_C(1) << 36),
+            .exclusive = true,
         },
     .detect = p4_detect,
     .learn = p4_learn,

@@ -23,6 +23,7 @@ struct counter_request {
     bool user_reads; /* which the kernel lets user space read */
     bool shared;     /* its group may take turns with others, and is then scaled */
     bool jumps_at_enable;
+    uint64_t least_jump; /* 0 unless it also jumps after another user; see jumps.h */
 
     size_t slot; /* where its count goes */
     int group;   /* equal numbers are opened as one group, by rank and then in the order given */

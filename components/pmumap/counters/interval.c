@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "components/pmumap/counters/group.h"
+#include "components/pmumap/counters/jumps.h"
 #include "components/pmumap/counters/kernel.h"
 #include "components/pmumap/counters/residency.h"
 #include "components/pmumap/counters/scale.h"
@@ -64,6 +65,8 @@ static inline void base_move(struct layout *layout, const struct snapshot *snaps
     memcpy(layout->base, snapshot->words, layout->word_count * sizeof *layout->base);
     for (size_t i = 0; i < layout->counter_count; i++)
         layout->counters[i].offset = 0;
+    if (unlikely(layout->may_jump))
+        layout->based_at = clock_now();
 }
 
 static inline bool base_take(struct counter_set *set, struct refusal *why)
@@ -101,6 +104,8 @@ static bool disabled_set_start(struct counter_set *set, struct refusal *why)
     struct layout *layout = set->layout;
     if (layout->hardware) {
         residency_make_room(set);
+        if (layout->may_jump && !jumps_forestall(layout, why))
+            return false;
         /* A system call inside the interval disturbs what hardware events measure. */
         if (!set->user.mapped && !set->user.refused)
             user_reads_map(set);
@@ -221,6 +226,8 @@ enum read_outcome counter_set_read(struct counter_set *set, long long **counts, 
     const uint64_t *now = snapshot->words;
     const uint64_t *base = layout->base;
     *counts = snapshot->counts;
+    if (unlikely(layout->may_jump) && !jumps_absent(set->layout, now, why))
+        return READ_FAILED;
 
     const struct counter *end = layout->counters + layout->counter_count;
     for (const struct counter *counter = layout->counters; counter < end; counter++) {

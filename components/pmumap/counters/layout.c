@@ -78,6 +78,7 @@ static void groups_form(struct layout *layout)
         counter->word = layout->word_count++;
 
         layout->hardware |= request->hardware;
+        layout->may_jump |= request->least_jump != 0;
         layout->sampling |= request->signal != 0;
         layout->follows_caller |= request->pid == 0;
         layout->private &=

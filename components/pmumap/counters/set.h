@@ -62,6 +62,10 @@ struct layout {
     bool sampling;
     bool follows_caller; /* some counter counts the thread that opened it */
     bool private;        /* all do, and nothing else: the set may earn the fast path */
+
+    bool may_jump; /* see jumps.h, which the two times serve */
+    uint64_t toured_at;
+    uint64_t based_at;
 };
 
 struct user_reads {

@@ -76,6 +76,23 @@ static bool overflow_set(const struct event *event, const struct set_options *op
     return true;
 }
 
+static bool quirks_apply(const struct driver_quirks *quirks, uint64_t period,
+                         struct counter_request *request, struct refusal *why)
+{
+    if (period && quirks->no_overflow)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", request->name, quirks->no_overflow);
+    if (quirks->exclusive && request->pid < 0 && host.machine.watchdog)
+        return refuse(why, REFUSAL_CONFLICT,
+                      "%s: to count a whole CPU rightly, this kernel's driver must have no other "
+                      "user, and the NMI watchdog is one; set kernel.nmi_watchdog to 0 with sysctl",
+                      request->name);
+    request->attr.sample_period = quirks->counting_period;
+    request->attr.exclusive |= quirks->exclusive;
+    request->jumps_at_enable = quirks->base_after_enable;
+    request->least_jump = quirks->least_jump;
+    return true;
+}
+
 bool request_build(const struct event *event, const struct set_options *options, uint64_t period,
                    struct counter_request *request, struct refusal *why)
 {
@@ -93,11 +110,9 @@ bool request_build(const struct event *event, const struct set_options *options,
     };
     target_set(event, options, request);
     sharing_set(event, options, request);
-    if (request->hardware && host.machine.host_map) {
-        const struct driver_quirks *quirks = &host.machine.host_map->quirks;
-        request->attr.sample_period = quirks->counting_period;
-        request->jumps_at_enable = quirks->base_after_enable;
-    }
+    if (request->hardware && host.machine.host_map &&
+        !quirks_apply(&host.machine.host_map->quirks, period, request, why))
+        return false;
     return levels_set(event, options->domain, &request->attr, why) &&
            (period == 0 || overflow_set(event, options, period, request, why));
 }
