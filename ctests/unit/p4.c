@@ -229,7 +229,7 @@ static void l3_presets_need_an_l3(void)
 {
     host_is(prescott);
     EXPECT(machine.host_map == &p4_map, "not detected");
-    EXPECT_EQUAL(presets_offered(), 28);
+    EXPECT_EQUAL(presets_offered(), 31);
     expect_no_fit("PAPI_L3_TCM", "lacks");
     host_gains("/sys/devices/system/cpu/cpu0/cache/index2/level", "3\n");
     expect_fit("PAPI_L3_TCM");
