@@ -34,6 +34,8 @@ PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([without CUnit, make check 
 
 PMUMAP_PAPI_SOURCE
 PMUMAP_PAPI_CONFIGURE
+# The library in the build directory. Set here, as Automake allows no run path in an LDADD.
+AC_SUBST([LIBPAPI], ["-Lpapi/src -lpapi -Wl,-rpath,'\$(abs_builddir)/papi/src'"])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

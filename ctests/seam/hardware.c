@@ -192,14 +192,8 @@ static const struct fake_event *open_event(unsigned long long config)
 static void multiplexing_keeps_an_events_terms_together(void)
 {
     host_boot(false);
-    recorded_host_file("/events.csv", "CPU,perf\nEVENT,FRESH,DERIVED_ADD,r20,r21\n"
-                                      "EVENT,ACROSS,DERIVED_SUB,r21,r1\n");
-    char path[128];
-    snprintf(path, sizeof path, "%s/events.csv", host_root);
-    setenv("PAPI_USER_EVENTS_FILE", path, true);
-    papi_restart();
-    unsetenv("PAPI_USER_EVENTS_FILE");
-
+    papi_restart_with_file("PAPI_USER_EVENTS_FILE", "CPU,perf\nEVENT,FRESH,DERIVED_ADD,r20,r21\n"
+                                                    "EVENT,ACROSS,DERIVED_SUB,r21,r1\n");
     const int set = multiplexed_set_of(3);
     EXPECT_OK(PAPI_add_named_event(set, "FRESH"));
     CU_ASSERT(open_event(0x20)->leader == open_event(0x21)->leader);

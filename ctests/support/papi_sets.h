@@ -12,6 +12,9 @@
 /* Shuts PAPI down if it is up, and starts it with threads. */
 void papi_restart(void);
 
+/* The same, with the variable naming a file of this text meanwhile. */
+void papi_restart_with_file(const char *variable, const char *text);
+
 /* Whether this kernel lets us count at all. */
 bool papi_can_count(void);
 #define SKIP_UNLESS_COUNTING()                                                                     \

@@ -142,9 +142,10 @@ bool counter_open(struct counter *counter, const struct group *group, struct ref
 {
     const int leader = group->count > 0 ? group->counters[0].descriptor : -1;
     if (!descriptor_open(counter, leader, why)) {
-        /* One errno stands both for a bad event and for a full group. Alone, it is only the first.
+        /* These stand for a bad event, a dead task and a full group alike. Alone, it can be told.
          */
-        const bool ambiguous = leader >= 0 && (errno == EINVAL || errno == ENOSPC);
+        const bool ambiguous =
+            leader >= 0 && (errno == EINVAL || errno == ENOSPC || errno == ENODEV);
         counter_close(counter, true);
         return ambiguous && counter_probe(&counter->request, why) &&
                conflict_refuse(counter, group, why);

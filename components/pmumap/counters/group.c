@@ -85,6 +85,9 @@ bool groups_read(const struct counter_set *set, const struct snapshot *snapshot,
                  struct refusal *why)
 {
     const struct layout *layout = set->layout;
+    if (unlikely(set->stalled))
+        return refuse(why, REFUSAL_LOST, "%s could not be resumed after an overflow; reset the set",
+                      group_name(layout->groups));
     for (size_t i = 0; i < layout->group_count; i++)
         if (!group_read(&layout->groups[i], snapshot->words, why))
             return false;

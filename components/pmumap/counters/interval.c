@@ -102,6 +102,7 @@ static bool layout_jumps_at_enable(const struct layout *layout)
 static bool disabled_set_start(struct counter_set *set, struct refusal *why)
 {
     struct layout *layout = set->layout;
+    set->stalled = false;
     if (layout->hardware) {
         residency_make_room(set);
         if (layout->may_jump && !jumps_forestall(layout, why))
@@ -134,8 +135,12 @@ static bool disabled_set_start(struct counter_set *set, struct refusal *why)
 /* An enabled group that has lost its counters gets another chance. */
 static bool enabled_set_rebase(struct counter_set *set, struct refusal *why)
 {
-    return likely(base_take(set, why)) ||
-           (why->kind == REFUSAL_LOST && groups_enable(set->layout, why) && base_take(set, why));
+    if (likely(base_take(set, why)))
+        return true;
+    if (why->kind != REFUSAL_LOST || !groups_enable(set->layout, why))
+        return false;
+    set->stalled = false;
+    return base_take(set, why);
 }
 
 /* The counters must be the caller's: not those of the thread, or the parent, that opened them. */
@@ -262,6 +267,6 @@ void counter_set_pause(struct counter_set *set)
 void counter_set_resume(struct counter_set *set)
 {
     struct refusal unheard;
-    if (set->activity == SET_RUNNING)
-        groups_enable(set->layout, &unheard);
+    if (set->activity == SET_RUNNING && !groups_enable(set->layout, &unheard))
+        set->stalled = true;
 }

@@ -72,6 +72,7 @@ struct user_reads {
     bool mapped;
     bool refused;
     bool has_clock;
+    bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
     unsigned calls;
 
     int sentinel;
@@ -104,8 +105,9 @@ struct counter_set {
     struct layout *layout;
     struct identity opener;
     _Atomic enum activity activity;
-    volatile bool busy; /* the opener is inside a call */
-    bool fresh;         /* never enabled, so every total is 0 */
+    volatile bool busy;    /* the opener is inside a call */
+    bool fresh;            /* never enabled, so every total is 0 */
+    volatile bool stalled; /* it could not be resumed after an overflow */
     struct user_reads user;
     struct residency residency;
     LIST_ENTRY(counter_set) link;

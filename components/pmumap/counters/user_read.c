@@ -19,6 +19,7 @@ static bool pages_map(struct counter_set *set)
         struct counter *counter = &layout->counters[i];
         software |= counter->kind != COUNTER_HARDWARE;
         set->user.has_clock |= counter->kind == COUNTER_CLOCK;
+        set->user.minds_switches |= set->user.has_clock || counter->kind == COUNTER_SCHEDULING;
         if (counter->kind != COUNTER_HARDWARE)
             continue;
         counter->page = kernel_map(counter->descriptor, 1);

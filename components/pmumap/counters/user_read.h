@@ -57,7 +57,7 @@ static inline bool user_read(struct counter_set *set)
         if (user->has_clock)
             elapsed = clock_now() - user->anchor_time;
         atomic_signal_fence(memory_order_seq_cst);
-        if (unlikely(sentinel_lock(user) != user->anchor_lock ||
+        if (unlikely((user->minds_switches && sentinel_lock(user) != user->anchor_lock) ||
                      sentinel_head(user) != user->anchor_head || elapsed > ANCHOR_LIFE))
             return false;
     }

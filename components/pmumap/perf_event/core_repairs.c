@@ -13,6 +13,18 @@ void core_repair_unknown_names(void)
         last->ntv_name_to_code = no_such_event;
 }
 
+void core_repair_set_table(void)
+{
+    const int sets_without_growing = 1024;
+    DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;
+    EventSetInfo_t **slots = calloc((size_t)sets_without_growing, sizeof(EventSetInfo_t *));
+    if (!slots)
+        return;
+    free(table->dataSlotArray); /* init has just made it, so it is empty */
+    table->dataSlotArray = slots;
+    table->totalSlots = table->availSlots = sets_without_growing;
+}
+
 static const unsigned *terms_of(const EventInfo_t *event, size_t *count)
 {
     const int code = (int)event->event_code;

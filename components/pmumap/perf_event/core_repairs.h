@@ -7,6 +7,9 @@
 /* For an unknown bare name the last component's error wins, and sysdetect's is PAPI_ECMP. */
 void core_repair_unknown_names(void);
 
+/* The core moves its table of sets when it grows, under threads that are reading it. */
+void core_repair_set_table(void);
+
 /* Removing a user-defined event releases its first terms several times, even if others use them. */
 int core_repair_natives(EventSetInfo_t *core);
 

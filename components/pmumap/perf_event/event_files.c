@@ -10,6 +10,7 @@
 
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/papi_core.h"
+#include "components/pmumap/perf_event/report.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/text.h"
 
@@ -75,21 +76,41 @@ static bool names_this_host(const char *processor)
     return libpfm && libpfm->core && strcasecmp(libpfm->core->name, processor) == 0;
 }
 
-static void line_copy(char *line, FILE *copy)
+/* Like the core, takes commas in a row for one. Gives "" past the last field. */
+static char *field_next(char **rest)
+{
+    char *field = strtok_r(*rest, ",", rest);
+    return text_trim(field ? field : *rest);
+}
+
+/* The core means to skip a definition that lacks a part, but frees a preset's constant name. */
+static bool definition_is_whole(char *rest)
+{
+    int derivation = NOT_DERIVED;
+    if (!*field_next(&rest) || _papi_hwi_derived_type(field_next(&rest), &derivation) != PAPI_OK)
+        return false;
+    const bool has_formula = derivation == DERIVED_POSTFIX || derivation == DERIVED_INFIX;
+    return (!has_formula || *field_next(&rest)) && *field_next(&rest);
+}
+
+/* Returns whether the line is sound. One that is not is left empty, to keep the numbering. */
+static bool line_copy(char *line, FILE *copy)
 {
     const char byte_order_mark[] = "\xef\xbb\xbf";
     if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
         line += strlen(byte_order_mark);
-    line = text_trim(line);
+    const char *text = text_trim(line);
 
-    char fields[LONGEST_LINE + 1];
-    text_copy(fields, sizeof fields, line);
+    char fields[LONGEST_LINE + 2];
+    text_copy(fields, sizeof fields, text);
     char *rest = fields;
-    const bool is_heading = strcasecmp(text_trim(strsep(&rest, ",")), "CPU") == 0 && rest;
-    if (is_heading && names_this_host(text_trim(strsep(&rest, ","))))
-        fputs("CPU," HOST_NAME "\n", copy);
-    else
-        fprintf(copy, "%s\n", line);
+    const char *keyword = field_next(&rest);
+    const bool defines = strcasecmp(keyword, "PRESET") == 0 || strcasecmp(keyword, "EVENT") == 0;
+    const bool sound = !defines || definition_is_whole(rest);
+    if (strcasecmp(keyword, "CPU") == 0 && names_this_host(field_next(&rest)))
+        text = "CPU," HOST_NAME;
+    fprintf(copy, "%s\n", sound ? text : "");
+    return sound;
 }
 
 static bool lines_copy(FILE *file, FILE *copy, enum file_kind kind, struct refusal *why)
@@ -100,7 +121,12 @@ static bool lines_copy(FILE *file, FILE *copy, enum file_kind kind, struct refus
             return refuse(why, REFUSAL_INVALID,
                           "%s: line %zu of %s is not text of at most %d bytes", variables[kind],
                           number, path_of(kind), LONGEST_LINE);
-        line_copy(line, copy);
+        if (!line_copy(line, copy)) {
+            refuse(why, REFUSAL_INVALID,
+                   "line %zu of %s is skipped; a definition is EVENT,NAME,DERIVATION,TERM...",
+                   number, path_of(kind));
+            report(why);
+        }
     }
     return (!ferror(file) && fflush(copy) == 0) ||
            refuse_errno(why, "%s: cannot read %s", variables[kind], path_of(kind));

@@ -21,7 +21,7 @@ static bool other_component_may_know(const char *text)
     return false;
 }
 
-int names_to_code(const char *text, unsigned *code)
+static int new_spelling_to_code(const char *text, unsigned *code)
 {
     /* The core knows a preset only in capitals, and with no white space around it. */
     const int preset = presets_code_of(text);
@@ -30,10 +30,19 @@ int names_to_code(const char *text, unsigned *code)
         return PAPI_OK;
     }
     struct refusal why;
-    const struct native *native = native_named(text, &why);
+    const struct native *native = native_resolve(text, &why);
     if (!native)
         return why.kind == REFUSAL_UNKNOWN && other_component_may_know(text) ? PAPI_ENOEVNT
                                                                              : report(&why);
+    native_answer(native, code);
+    return PAPI_OK;
+}
+
+int names_to_code(const char *text, unsigned *code)
+{
+    const struct native *native = native_find(text);
+    if (!native)
+        return new_spelling_to_code(text, code);
     native_answer(native, code);
     return PAPI_OK;
 }

@@ -1,14 +1,29 @@
 #include "components/pmumap/perf_event/natives.h"
 
 #include <pthread.h>
-#include <search.h>
+#include <stdatomic.h>
 
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/papi_core.h"
 #include "native_maps/catalog.h"
+#include "native_maps/text.h"
+
+/* One way that a native's name has been written. */
+struct spelling {
+    struct spelling *next;
+    struct native *native;
+    size_t length;
+    char text[];
+};
+
+enum {
+    BUCKET_BITS = 9
+};
+
+/* Chains only grow, at their heads, so a look-up needs no lock. */
+static struct spelling *_Atomic buckets[1 << BUCKET_BITS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *by_name; /* a tsearch tree of the natives' names */
 static struct native **by_code;
 static size_t count;
 static size_t capacity;
@@ -28,15 +43,44 @@ void natives_reopen_lock(void)
     pthread_mutex_init(&lock, NULL);
 }
 
-static int names_compare(const void *a, const void *b)
+/* Hashes eight bytes at a time: byte by byte, it would take as long as the rest of the look-up. */
+static struct spelling *_Atomic *bucket_of(const char *text, size_t length)
 {
-    return strcmp(a, b);
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = length;
+    uint64_t word = 0;
+    if (length < sizeof word)
+        return &buckets[text_hash(text) % LENGTH_OF(buckets)];
+    for (size_t place = 0; place < length; place += sizeof word) {
+        const size_t last = length - sizeof word;
+        memcpy(&word, text + (place < last ? place : last), sizeof word);
+        hash = (hash ^ word) * golden_ratio;
+    }
+    return &buckets[hash >> (64 - BUCKET_BITS)];
 }
 
-static struct native *native_find(const char *name)
+struct native *native_find(const char *text)
 {
-    char **found = tfind(name, &by_name, names_compare);
-    return found ? (void *)(*found - offsetof(struct native, name)) : NULL;
+    const size_t length = strlen(text);
+    const struct spelling *known =
+        atomic_load_explicit(bucket_of(text, length), memory_order_acquire);
+    while (known && (known->length != length || memcmp(known->text, text, length) != 0))
+        known = known->next;
+    return known ? known->native : NULL;
+}
+
+/* Under the lock. */
+static bool spelling_add(const char *text, struct native *native)
+{
+    const size_t length = strlen(text);
+    struct spelling *spelling = malloc(sizeof *spelling + length);
+    if (!spelling)
+        return false;
+    struct spelling *_Atomic *bucket = bucket_of(text, length);
+    *spelling = (struct spelling){.next = *bucket, .native = native, .length = length};
+    memcpy(spelling->text, text, length); /* NOLINT(bugprone-not-null-terminated-result) */
+    *bucket = spelling;
+    return true;
 }
 
 static bool room_make(void)
@@ -63,7 +107,7 @@ static struct native *native_create(const char *name)
     /* Given no name, the core skips its search through every code so far. */
     _papi_hwi_set_papi_event_code((unsigned)PAPI_NULL, -1);
     native->papi_code = _papi_hwi_native_to_eventcode(OUR_COMPONENT, (int)count, -1, NULL);
-    if (native->papi_code < 0 || !tsearch(native->name, &by_name, names_compare)) {
+    if (native->papi_code < 0 || !spelling_add(name, native)) {
         free(native);
         return NULL;
     }
@@ -83,16 +127,16 @@ struct native *native_register(const char *name, struct refusal *why)
     return native;
 }
 
-struct native *native_named(const char *text, struct refusal *why)
+struct native *native_resolve(const char *text, struct refusal *why)
 {
-    natives_lock();
-    struct native *native = native_find(text);
-    natives_unlock();
-    if (native)
-        return native;
     struct event event;
-    return catalog_resolve(&host.machine, text, &event, why) ? native_register(event.name, why)
-                                                             : NULL;
+    struct native *native =
+        catalog_resolve(&host.machine, text, &event, why) ? native_register(event.name, why) : NULL;
+    natives_lock();
+    if (native && !native_find(text))
+        spelling_add(text, native); /* without it, the next look-up only takes longer */
+    natives_unlock();
+    return native;
 }
 
 struct native *native_coded(unsigned code)
@@ -125,20 +169,20 @@ void native_answer(const struct native *native, unsigned *code)
     _papi_hwi_set_papi_event_code((unsigned)native->papi_code, 1);
 }
 
-static void name_keep(void *name)
-{
-    (void)name; /* it is freed with its native */
-}
-
 void natives_forget(void)
 {
-    tdestroy(by_name, name_keep);
+    for (size_t i = 0; count > 0 && i < LENGTH_OF(buckets); i++) {
+        for (struct spelling *spelling = buckets[i], *next = NULL; spelling; spelling = next) {
+            next = spelling->next;
+            free(spelling);
+        }
+        buckets[i] = NULL;
+    }
     for (size_t i = 0; i < count; i++) {
         free(by_code[i]->event);
         free(by_code[i]);
     }
     free(by_code);
-    by_name = NULL;
     by_code = NULL;
     count = capacity = 0;
 }

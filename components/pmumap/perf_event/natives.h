@@ -20,8 +20,9 @@ struct native {
 /* `name` must be the catalog's own spelling. */
 struct native *native_register(const char *name, struct refusal *why);
 
-/* For any spelling that the catalog accepts. */
-struct native *native_named(const char *text, struct refusal *why);
+/* For any spelling that the catalog accepts. native_find() knows that spelling from then on. */
+struct native *native_resolve(const char *text, struct refusal *why);
+struct native *native_find(const char *text);
 
 /* NULL if there is none. */
 struct native *native_coded(unsigned code);

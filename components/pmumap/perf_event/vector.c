@@ -34,6 +34,7 @@ static int component_init(int index)
 {
     _perf_event_vector.cmp_info.CmpIdx = index;
     core_repair_unknown_names();
+    core_repair_set_table();
     /* In a forked child, the core has just forgotten the parent's sets. */
     natives_reopen_lock();
     counter_sets_destroy_all();

@@ -1,0 +1,159 @@
+/* Reads in user space against the kernel's own read of the very same counters. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "ctests/support/papi_sets.h"
+#include "ctests/support/random.h"
+#include "ctests/support/workload.h"
+
+enum {
+    FAULTS,
+    MINOR,
+    MAJOR,
+    CLOCK,
+    EVENTS
+};
+
+struct kernel_reading {
+    uint64_t members, enabled, running;
+    long long totals[EVENTS];
+};
+
+static atomic_bool load_ends;
+
+static void *load_run(void *unused)
+{
+    while (!load_ends) {
+        fault_pages(4);
+        spin(200);
+        usleep(100);
+    }
+    return unused;
+}
+
+static void disturb(uint64_t *seed)
+{
+    const size_t choice = random_below(seed, 2000);
+    if (choice == 0)
+        sleep_times(1);
+    else if (choice == 1)
+        run_on_cpu(cpu_allowed((int)random_below(seed, 4)));
+    else if (choice == 2)
+        spin((long)random_below(seed, 1500));
+    else if (choice < 12)
+        fault_pages(random_below(seed, choice == 3 ? 100 : 3));
+}
+
+static int polled_set(void)
+{
+    return SET_OF("perf::PAGE-FAULTS", "perf::MINOR-FAULTS", "perf::MAJOR-FAULTS",
+                  "perf::TASK-CLOCK");
+}
+
+/* A set's first start has a base of 0, so its counts are the kernel's totals. */
+static void fast_reads_lie_between_the_kernels(void)
+{
+    SKIP_UNLESS_COUNTING();
+    pthread_t loads[3];
+    for (int i = 0; i < 3; i++)
+        pthread_create(&loads[i], NULL, load_run, NULL);
+    const int set = polled_set();
+    const int leader = perf_descriptor(0);
+    struct kernel_reading before = {0};
+    struct kernel_reading after = {0};
+    long long counts[EVENTS] = {0};
+    long long last_clock = 0;
+    uint64_t seed = 2;
+
+    EXPECT_OK(PAPI_start(set));
+    for (int round = 0; round < 300000 && CU_get_number_of_failures() == 0; round++) {
+        disturb(&seed);
+        CU_ASSERT(read(leader, &before, sizeof before) == sizeof before);
+        const int outcome = PAPI_read(set, counts);
+        CU_ASSERT(read(leader, &after, sizeof after) == sizeof after);
+        EXPECT_OK(outcome);
+        for (int i = 0; i < EVENTS; i++) {
+            const long long slack = i == CLOCK ? 1000 : 0;
+            EXPECT(counts[i] >= before.totals[i] - slack && counts[i] <= after.totals[i] + slack,
+                   "event %d: %lld is outside %lld..%lld", i, counts[i], before.totals[i],
+                   after.totals[i]);
+        }
+        CU_ASSERT(counts[CLOCK] >= last_clock);
+        last_clock = counts[CLOCK];
+    }
+    CU_ASSERT(perf_mapping_count() > 0);
+    load_ends = true;
+    for (int i = 0; i < 3; i++)
+        pthread_join(loads[i], NULL);
+    run_anywhere();
+}
+
+static int shared_set;
+static volatile sig_atomic_t handler_reads;
+static volatile sig_atomic_t handler_faults;
+
+static void read_in_handler(int signal)
+{
+    (void)signal;
+    static long long last_clock;
+    long long counts[EVENTS];
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): sampling tools do this */
+    const int outcome = PAPI_read(shared_set, counts);
+    handler_faults += outcome != PAPI_OK || counts[CLOCK] < last_clock || counts[MAJOR] != 0;
+    last_clock = counts[CLOCK];
+    handler_reads++;
+}
+
+static void a_signal_handler_may_read_during_a_read(void)
+{
+    SKIP_UNLESS_COUNTING();
+    shared_set = polled_set();
+    EXPECT_OK(PAPI_start(shared_set));
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
+    long long counts[EVENTS];
+    long long last_clock = 0;
+    int backwards = 0;
+    while (handler_reads < 2000) {
+        PAPI_read(shared_set, counts);
+        backwards += counts[CLOCK] < last_clock;
+        last_clock = counts[CLOCK];
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    EXPECT_EQUAL(handler_faults, 0);
+    EXPECT_EQUAL(backwards, 0);
+}
+
+static void *read_from_afar(void *counts)
+{
+    PAPI_register_thread();
+    fault_pages(500);
+    spin(20000);
+    for (int round = 0; round < 100; round++)
+        PAPI_read(shared_set, counts);
+    PAPI_unregister_thread();
+    return NULL;
+}
+
+static void another_thread_reads_the_owners_counts(void)
+{
+    SKIP_UNLESS_COUNTING();
+    shared_set = polled_set();
+    long long own[EVENTS];
+    long long afar[EVENTS];
+    EXPECT_OK(PAPI_start(shared_set));
+    for (int round = 0; round < 300; round++)
+        PAPI_read(shared_set, own);
+    pthread_t reader;
+    pthread_create(&reader, NULL, read_from_afar, afar);
+    pthread_join(reader, NULL);
+    EXPECT_OK(PAPI_stop(shared_set, own));
+    CU_ASSERT(afar[FAULTS] <= own[FAULTS] && afar[FAULTS] < 100);
+    CU_ASSERT(afar[CLOCK] > 0 && afar[CLOCK] <= own[CLOCK] + 1000);
+}
+
+SUITE(TEST(fast_reads_lie_between_the_kernels), TEST(a_signal_handler_may_read_during_a_read),
+      TEST(another_thread_reads_the_owners_counts))

@@ -1,0 +1,66 @@
+/* The system calls that no library can do without, for the same four events: floors CASE. */
+#include <linux/perf_event.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "ctests/bench/measure.h"
+#include "ctests/support/workload.h"
+
+static int descriptors[4];
+
+static void group_open(void)
+{
+    static const int configs[4] = {PERF_COUNT_SW_PAGE_FAULTS, PERF_COUNT_SW_PAGE_FAULTS_MIN,
+                                   PERF_COUNT_SW_PAGE_FAULTS_MAJ, PERF_COUNT_SW_TASK_CLOCK};
+    for (int i = 0; i < 4; i++) {
+        struct perf_event_attr attr = {
+            .size = sizeof attr,
+            .type = PERF_TYPE_SOFTWARE,
+            .config = configs[i],
+            .read_format = PERF_FORMAT_GROUP,
+            .disabled = i == 0,
+            .exclude_kernel = 1,
+        };
+        descriptors[i] =
+            (int)syscall(SYS_perf_event_open, &attr, 0, -1, i ? descriptors[0] : -1, 0);
+        must(descriptors[i] >= 0, "perf_event_open");
+    }
+}
+
+static void read_step(void)
+{
+    unsigned long long words[5];
+    must(read(descriptors[0], words, sizeof words) == sizeof words, "read");
+}
+
+static void start_stop_step(void)
+{
+    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
+    read_step();
+    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_DISABLE, 0));
+}
+
+static void life_step(void)
+{
+    group_open();
+    start_stop_step();
+    for (int i = 4; i-- > 0;)
+        close(descriptors[i]);
+}
+
+int main(int argc, char **argv)
+{
+    must(argc > 1, "naming a case");
+    run_on_cpu(cpu_allowed(1));
+    if (strcmp(argv[1], "life") == 0) {
+        step_report(life_step);
+        return 0;
+    }
+    group_open();
+    if (strcmp(argv[1], "read") == 0)
+        MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
+    step_report(strcmp(argv[1], "read") == 0 ? read_step : start_stop_step);
+    return 0;
+}

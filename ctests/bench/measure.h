@@ -1,0 +1,26 @@
+/* Timing for the benchmark's programs. Each prints one line: a figure, and system calls per call.
+ */
+#ifndef PMUMAP_BENCH_MEASURE_H
+#define PMUMAP_BENCH_MEASURE_H
+
+#include <stdbool.h>
+
+double nanoseconds_now(void);
+long resident_kilobytes(void);
+
+/* Nanoseconds for one call of `step`, in the calling thread's CPU time, once it is warm. */
+double step_time(void (*step)(void), double *calls_per_step);
+
+/* Times `step` and prints the line. */
+void step_report(void (*step)(void));
+
+/* The median time of `phase`, which `prepare` precedes off the clock, per unit of its work. */
+void phase_report(void (*prepare)(void), void (*phase)(void), long units);
+
+void figure_report(double figure);
+
+/* Ends the program unless a call that returns 0 on success did. */
+#define MUST(call) must((call) == 0, #call)
+void must(bool succeeded, const char *what);
+
+#endif
