@@ -138,14 +138,38 @@ static bool descriptor_open(struct counter *counter, int leader, struct refusal 
                   request->name);
 }
 
+/* Arm's driver leaves a disabled leader out when it checks that a group fits. */
+#if defined(__aarch64__) || defined(__arm__)
+#define DRIVER_OVERLOOKS_LEADER true
+#else
+#define DRIVER_OVERLOOKS_LEADER false
+#endif
+
+/* Where the driver would overlook the leader, a twin of it holds its place during the check. */
+static bool member_open(struct counter *counter, const struct group *group, struct refusal *why)
+{
+    if (group->count == 0)
+        return descriptor_open(counter, -1, why);
+    const struct counter *leader = group->counters;
+    if (!DRIVER_OVERLOOKS_LEADER || !leader->request.hardware || !counter->request.hardware)
+        return descriptor_open(counter, leader->descriptor, why);
+
+    struct counter twin = {.request = leader->request, .kind = leader->kind};
+    twin.request.attr.pinned = 0;
+    twin.request.attr.exclusive = 0;
+    const bool opened = descriptor_open(&twin, leader->descriptor, why) &&
+                        descriptor_open(counter, leader->descriptor, why);
+    counter_close(&twin, true);
+    return opened;
+}
+
 bool counter_open(struct counter *counter, const struct group *group, struct refusal *why)
 {
-    const int leader = group->count > 0 ? group->counters[0].descriptor : -1;
-    if (!descriptor_open(counter, leader, why)) {
+    if (!member_open(counter, group, why)) {
         /* These stand for a bad event, a dead task and a full group alike. Alone, it can be told.
          */
         const bool ambiguous =
-            leader >= 0 && (errno == EINVAL || errno == ENOSPC || errno == ENODEV);
+            group->count > 0 && (errno == EINVAL || errno == ENOSPC || errno == ENODEV);
         counter_close(counter, true);
         return ambiguous && counter_probe(&counter->request, why) &&
                conflict_refuse(counter, group, why);
