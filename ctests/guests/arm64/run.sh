@@ -1,2 +1,11 @@
 # shellcheck shell=sh
-check_as_both ctests/guests/arm64/emulator
+tests=ctests/guests/arm64
+check $tests/emulator
+check_as_both $tests/names
+check as_user $tests/counting
+check $tests/refusals
+
+sysctl -q -w kernel.perf_user_access=1
+check_as_both $tests/user_reads
+check $tests/counting
+check $tests/refusals
