@@ -98,7 +98,8 @@ static void user_reads_examine(const struct machine *machine, json_t *findings)
                         "off: each read of a hardware event takes a system call");
         else
             finding_add(findings, subject, SEVERITY_OK, NULL, "%s",
-                        setting > 0 ? "on" : "on by default; only root can see the setting");
+                        setting > 0 ? "on"
+                                    : "only root can see the setting, which is on by default");
         return;
     }
     finding_add(findings, subject, SEVERITY_OK, NULL,
