@@ -4,10 +4,11 @@
 
 #include <time.h>
 
+/* Time asleep is no work, so it is left out. */
 static inline long long instructions_so_far(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
