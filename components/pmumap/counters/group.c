@@ -68,21 +68,19 @@ static ssize_t inherited_read_retry(int descriptor, uint64_t *words, size_t size
     return got;
 }
 
-static bool group_read(const struct group *group, uint64_t *words, struct refusal *why)
+bool group_read_recover(const struct group *group, uint64_t *words, ssize_t got,
+                        struct refusal *why)
 {
-    const size_t size = (WORD_TOTALS + group->count) * sizeof *words;
-    ssize_t got = kernel_read(group->counters->descriptor, words + group->word, size);
-    if (unlikely(got < 0))
+    const size_t size = group_size(group);
+    if (got < 0)
         got = inherited_read_retry(group->counters->descriptor, words + group->word, size);
-    if (likely(got == (ssize_t)size))
-        return true;
     if (got < 0)
         return refuse_errno(why, "%s: cannot read it", group_name(group));
-    return group_refuse_lost(group, why);
+    return got == (ssize_t)size || group_refuse_lost(group, why);
 }
 
-bool groups_read(const struct counter_set *set, const struct snapshot *snapshot,
-                 struct refusal *why)
+bool groups_read_each(const struct counter_set *set, const struct snapshot *snapshot,
+                      struct refusal *why)
 {
     const struct layout *layout = set->layout;
     if (unlikely(set->stalled))

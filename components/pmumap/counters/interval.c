@@ -39,13 +39,14 @@ static bool own_snapshot_from_kernel(struct counter_set *set, struct refusal *wh
     struct user_reads *user = &set->user;
     if (user->mapped)
         return user_reads_refresh(set, why);
-    if (!user->refused && set->layout->private && ++user->calls >= CALLS_BEFORE_MAPPING)
+    if (set->layout->private && ++user->calls >= CALLS_BEFORE_MAPPING)
         return running_set_map(set, why);
     return groups_read(set, &set->layout->own, why);
 }
 
 /* The totals now, by the cheapest way that is open to the caller. NULL if there are none. */
-static inline const struct snapshot *snapshot_take(struct counter_set *set, struct refusal *why)
+__attribute__((always_inline)) static inline const struct snapshot *
+snapshot_take(struct counter_set *set, struct refusal *why)
 {
     struct layout *layout = set->layout;
     if (unlikely(!identity_is_caller(&set->opener) || set->busy))
@@ -53,8 +54,9 @@ static inline const struct snapshot *snapshot_take(struct counter_set *set, stru
 
     set->busy = true;
     atomic_signal_fence(memory_order_seq_cst);
-    const bool taken =
-        likely(set->user.mapped && user_read(set)) || own_snapshot_from_kernel(set, why);
+    const bool taken = set->user.refused ? groups_read(set, &layout->own, why)
+                                         : likely(set->user.mapped && user_read(set)) ||
+                                               own_snapshot_from_kernel(set, why);
     atomic_signal_fence(memory_order_seq_cst);
     set->busy = false;
     return taken ? &layout->own : NULL;

@@ -175,6 +175,9 @@ struct layout *layout_open(const struct counter_request *requests, size_t count,
         if (predecessor)
             shared_release(opened ? predecessor : group, opened ? group : predecessor);
     }
+    layout->one_read = layout->group_count == 1;
+    for (size_t i = 0; i < count; i++)
+        layout->one_read &= !layout->counters[i].switch_log;
     if (opened)
         return layout;
     layout_close(layout, true);

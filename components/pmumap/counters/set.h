@@ -60,6 +60,7 @@ struct layout {
 
     bool hardware;
     bool sampling;
+    bool one_read;       /* a single read() gives every total */
     bool follows_caller; /* some counter counts the thread that opened it */
     bool private;        /* all do, and nothing else: the set may earn the fast path */
 
