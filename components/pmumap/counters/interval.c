@@ -157,13 +157,15 @@ bool counter_set_start(struct counter_set *set, struct refusal *why)
     if (unlikely(!identity_is_caller(&set->opener)) && !set_adopt(set, why))
         return false;
     set->busy = false; /* a signal handler may have jumped out of a call */
-    if (set->layout->private && unlikely(++set->residency.starts % STARTS_PER_REVIEW == 0))
+    if (set->layout->parkable && unlikely(++set->residency.starts % STARTS_PER_REVIEW == 0))
         residency_review(set);
 
     enum activity seen = SET_PARKED;
     if (likely(atomic_compare_exchange_strong(&set->activity, &seen, SET_RUNNING)))
         return enabled_set_rebase(set, why);
-    /* A set that is yielding has hardware counters, so this waits for it under the lock. */
+    /* Whoever is disabling the set holds the lock until that is done. */
+    if (seen == SET_YIELDING && process_lock())
+        process_unlock();
     return disabled_set_start(set, why);
 }
 

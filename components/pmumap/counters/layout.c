@@ -64,6 +64,7 @@ static void groups_form(struct layout *layout)
 {
     struct group *group = NULL;
     layout->private = true;
+    bool all_software = true;
     for (size_t i = 0; i < layout->counter_count; i++) {
         struct counter *counter = &layout->counters[i];
         const struct counter_request *request = &counter->request;
@@ -77,6 +78,7 @@ static void groups_form(struct layout *layout)
         group->count++;
         counter->word = layout->word_count++;
 
+        all_software &= request->attr.type == PERF_TYPE_SOFTWARE;
         layout->hardware |= request->hardware;
         layout->may_jump |= request->least_jump != 0;
         layout->sampling |= request->signal != 0;
@@ -84,6 +86,7 @@ static void groups_form(struct layout *layout)
         layout->private &=
             request->pid == 0 && request->cpu < 0 && !request->attr.inherit && !request->signal;
     }
+    layout->parkable = layout->private || (all_software && !layout->sampling);
 }
 
 static bool counters_match(const struct counter *a, const struct counter *b)

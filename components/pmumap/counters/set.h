@@ -62,7 +62,8 @@ struct layout {
     bool sampling;
     bool one_read;       /* a single read() gives every total */
     bool follows_caller; /* some counter counts the thread that opened it */
-    bool private;        /* all do, and nothing else: the set may earn the fast path */
+    bool private;        /* all do, and nothing else: the set may be read in user space */
+    bool parkable; /* left enabled, it would raise no signal and hold no other task's counters */
 
     bool may_jump; /* see jumps.h, which the two times serve */
     uint64_t toured_at;
