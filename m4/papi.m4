@@ -81,6 +81,8 @@ AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
     >papi/configure.log 2>&1 ||
     { tail papi/configure.log >&2; AC_MSG_ERROR([PAPI's configure failed; see papi/configure.log]); }
 
+MAKEFLAGS= ${MAKE:-make} -s -C papi/src papi_events_table.h >>papi/configure.log ||
+    AC_MSG_ERROR([cannot make PAPI's table of presets])
 PAPI_CPPFLAGS=$(echo 'pmumap-flags: ; $(info $(filter -D%,$(LIBCFLAGS)))@:' |
     MAKEFLAGS= ${MAKE:-make} -s --no-print-directory -C papi/src -f Makefile -f - pmumap-flags)
 AC_SUBST([PAPI_CPPFLAGS])

@@ -68,18 +68,16 @@ static bool parts_parse(struct name *name, char *rest, struct refusal *why)
     return true;
 }
 
-/* perf's letters after the last slash name every level that is counted. */
+/* perf's letters after the last slash. */
 static bool levels_parse(struct name *name, const char *letters, struct refusal *why)
 {
     if (letters[strspn(letters, "ukhUKH")])
         return refuse(why, REFUSAL_MALFORMED, "%s/%s/: only u, k and h may follow the last slash",
                       name->pmu, name->event);
-    for (enum qualifier level = QUALIFIER_USER; *letters && level <= QUALIFIER_HYPERVISOR;
-         level++) {
-        const char *key = qualifiers[level].name;
-        if (!part_add(name, key, strcasestr(letters, key) ? "1" : "0", why))
+    for (enum qualifier level = QUALIFIER_USER; level <= QUALIFIER_HYPERVISOR; level++)
+        if (strcasestr(letters, qualifiers[level].name) &&
+            !part_add(name, qualifiers[level].name, NULL, why))
             return false;
-    }
     return true;
 }
 
@@ -148,7 +146,7 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
 }
 
 static bool part_apply(const struct name_part *part, struct event *event, struct choices *choices,
-                       struct refusal *why)
+                       bool *has_bare_level, struct refusal *why)
 {
     struct modifier modifier;
     for (size_t n = 0; n < MAP_MAX_MODIFIERS && event->source->modifier(event, n, &modifier); n++) {
@@ -170,6 +168,7 @@ static bool part_apply(const struct name_part *part, struct event *event, struct
         if (!part_accept(part, &qualifiers[n], repeated ? &earlier : NULL, event, why))
             return false;
         event->qualifiers[n] = (int64_t)part->value;
+        *has_bare_level |= n <= QUALIFIER_HYPERVISOR && !part->value_text && !repeated;
         return true;
     }
     return refuse(why, REFUSAL_MALFORMED,
@@ -181,8 +180,13 @@ bool name_apply_parts(const struct name *name, struct event *event, struct choic
                       struct refusal *why)
 {
     *choices = (struct choices){0};
+    bool has_bare_level = false;
     for (size_t i = 0; i < name->part_count; i++)
-        if (!part_apply(&name->parts[i], event, choices, why))
+        if (!part_apply(&name->parts[i], event, choices, &has_bare_level, why))
             return false;
+    /* As in perf, :k means the kernel alone. As in stock PAPI, :k=1 adds it to the domain. */
+    for (size_t level = QUALIFIER_USER; has_bare_level && level <= QUALIFIER_HYPERVISOR; level++)
+        if (event->qualifiers[level] == QUALIFIER_UNSET)
+            event->qualifiers[level] = 0;
     return true;
 }

@@ -1,4 +1,4 @@
-/* Names, listings, presets, definition files and the errors that go with them. */
+/* Names, listings, presets and the errors that go with them. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -146,35 +146,6 @@ static void each_processor_is_listed_anywhere_and_counted_only_at_home(void)
     CU_ASSERT(foreign >= 2);
 }
 
-static void definition_files_load_as_users_save_them(void)
-{
-    SKIP_UNLESS_COUNTING();
-    papi_restart_with_file("PAPI_CSV_EVENT_FILE",
-                           "\xef\xbb\xbf"
-                           "cpu, PERF\r\n\r\n# a comment\r\n"
-                           "PRESET,PAPI_TLB_DM,DERIVED_ADD, page-faults ,perf::MINOR-FAULTS\r\n"
-                           "PRESET,PAPI_TLB_IM,DERIVED_ADD,perf::PAGE-FAULTS,NO_SUCH_EVENT\r\n"
-                           "PRESET,PAPI_TLB_TL,NO_SUCH_KIND,perf::PAGE-FAULTS\r\n"
-                           "PRESET,PAPI_TLB_SD\r\n"
-                           "CPU,another\r\nPRESET,PAPI_BR_INS,NOT_DERIVED,perf::CS");
-    EXPECT_EQUAL(PAPI_get_component_info(0)->num_preset_events, 1);
-    EXPECT_EQUAL(PAPI_query_event(PAPI_TLB_IM), PAPI_ENOEVNT);
-    EXPECT_EQUAL(PAPI_query_event(PAPI_BR_INS), PAPI_ENOEVNT);
-    const int set = SET_OF("PAPI_TLB_DM");
-    long long counts[8] = {0};
-    PAPI_start(set);
-    fault_pages(10);
-    EXPECT_OK(PAPI_stop(set, counts));
-    EXPECT_EQUAL(counts[0], 20);
-
-    EXPECT_OK(PAPI_start(set));
-    EXPECT_EQUAL(PAPI_write(set, counts), PAPI_ENOSUPP);
-    papi_restart();
-    PAPI_event_info_t info;
-    EXPECT_OK(PAPI_get_event_info(PAPI_TLB_DM, &info));
-    CU_ASSERT(info.count == 0 || !strstr(info.name[0], "FAULTS"));
-}
-
 /* Last, as the core never enables a component again. */
 static void an_unknown_processor_names_the_valid_ones(void)
 {
@@ -186,5 +157,4 @@ static void an_unknown_processor_names_the_valid_ones(void)
 SUITE(TEST(spellings_of_a_name_share_a_code), TEST(bad_names_leave_the_set_usable),
       TEST(every_listed_event_counts_or_says_why), TEST(a_host_without_a_pmu_says_so),
       TEST(each_processor_is_listed_anywhere_and_counted_only_at_home),
-      TEST(definition_files_load_as_users_save_them),
       TEST(an_unknown_processor_names_the_valid_ones))

@@ -42,10 +42,12 @@ static void the_domain_applies_after_the_add(void)
     EXPECT_EQUAL(count_during(set, faults_at_both_levels), 37);
 }
 
-static void a_qualifier_overrides_its_own_level(void)
+static void qualifiers_choose_the_levels(void)
 {
     SKIP_UNLESS_PRIVILEGED();
     EXPECT_EQUAL(count_during(SET_OF("FAULTS:u"), faults_at_both_levels), 30);
+    EXPECT_EQUAL(count_during(SET_OF("FAULTS:k"), faults_at_both_levels), 7);
+    EXPECT_EQUAL(count_during(SET_OF("FAULTS:u:k"), faults_at_both_levels), 37);
     EXPECT_EQUAL(count_during(SET_OF("FAULTS:k=1"), faults_at_both_levels), 37);
     EXPECT_EQUAL(count_during(SET_OF("FAULTS:u=0:k"), faults_at_both_levels), 7);
     EXPECT_EQUAL(PAPI_add_named_event(SET_OF(NULL), "FAULTS:u=0"), PAPI_EINVAL);
@@ -197,7 +199,7 @@ static void a_sysfs_event_counts_beside_software_ones(void)
     CU_ASSERT(count_during(SET_OF("MSR/TSC/", "perf::TASK-CLOCK"), brief_spin) > 500000);
 }
 
-SUITE(TEST(the_domain_applies_after_the_add), TEST(a_qualifier_overrides_its_own_level),
+SUITE(TEST(the_domain_applies_after_the_add), TEST(qualifiers_choose_the_levels),
       TEST(inherit_counts_children_once), TEST(an_inherited_set_reads_while_threads_come_and_go),
       TEST(attach_follows_the_task_and_detach_comes_back), TEST(a_cpu_narrows_a_threads_count),
       TEST(system_granularity_counts_every_task_on_the_cpu),

@@ -39,7 +39,7 @@ static void names_take_masks_settings_and_qualifiers(void)
 
     EXPECT_EQUAL(PAPI_add_named_event(set, "UOPS_ISSUED:ZEBRA"), PAPI_ENOEVNT);
     EXPECT_EQUAL(PAPI_add_named_event(set, "UOPS_ISSUED:ANY:c=1:c=2"), PAPI_ENOEVNT);
-    EXPECT_TEXT(VERBOSE_TEXT(PAPI_add_named_event(set, "L2_RQSTS")), "needs a mask");
+    EXPECT_TEXT(VERBOSE_TEXT(PAPI_add_named_event(set, "DTLB_LOAD_MISSES")), "needs a mask");
     EXPECT_EQUAL(PAPI_num_events(set), 1);
     PAPI_shutdown();
 }

@@ -87,7 +87,7 @@ static void sysfs_names_follow_the_format_files(void)
     EXPECT_EQUAL(event.config1, 0x20);
     CU_ASSERT_PTR_NULL(event.unavailable);
 
-    expect_name("imc_0/reads/u", "imc_0/reads/:u=1:k=0:h=0");
+    expect_name("imc_0/reads/u", "imc_0/reads/:u");
     EXPECT_TEXT(event.unavailable, ":cpu=N");
     expect_name("imc_0/ranked/:cpu=0", "imc_0/ranked/:cpu=0");
     EXPECT_TEXT(event.unavailable, "leaves a term open");

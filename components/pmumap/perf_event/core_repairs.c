@@ -1,5 +1,7 @@
 #include "components/pmumap/perf_event/core_repairs.h"
 
+#include "components/pmumap/perf_event/definitions.h"
+
 static int no_such_event(const char *name, unsigned *code)
 {
     (void)name, (void)code;
@@ -27,12 +29,7 @@ void core_repair_set_table(void)
 
 static const unsigned *terms_of(const EventInfo_t *event, size_t *count)
 {
-    const int code = (int)event->event_code;
-    const hwi_presets_t *definition = NULL;
-    if (IS_PRESET(code))
-        definition = &_papi_hwi_presets[code & PAPI_PRESET_AND_MASK];
-    else if (IS_USER_DEFINED(code))
-        definition = &user_defined_events[code & PAPI_UE_AND_MASK];
+    const hwi_presets_t *definition = definition_entry((int)event->event_code);
     *count = definition ? definition->count : 1;
     return definition ? definition->code : &event->event_code;
 }

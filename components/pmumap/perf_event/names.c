@@ -1,8 +1,8 @@
 #include "components/pmumap/perf_event/names.h"
 
+#include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/request.h"
 #include "native_maps/catalog.h"
@@ -24,9 +24,11 @@ static bool other_component_may_know(const char *text)
 static int new_spelling_to_code(const char *text, unsigned *code)
 {
     /* The core knows a preset only in capitals, and with no white space around it. */
-    const int preset = presets_code_of(text);
-    if (preset != PAPI_NULL) {
-        _papi_hwi_set_papi_event_code((unsigned)preset, 1);
+    char copy[PAPI_MAX_STR_LEN];
+    const int defined =
+        text_copy(copy, sizeof copy, text) ? definition_code(text_trim(copy)) : PAPI_NULL;
+    if (defined != PAPI_NULL) {
+        _papi_hwi_set_papi_event_code((unsigned)defined, 1);
         return PAPI_OK;
     }
     struct refusal why;

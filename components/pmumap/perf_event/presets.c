@@ -1,62 +1,12 @@
 #include "components/pmumap/perf_event/presets.h"
 
+#include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_files.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/papi_core.h"
 #include "components/pmumap/perf_event/request.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/preset.h"
 #include "native_maps/text.h"
-
-int presets_code_of(const char *text)
-{
-    const char prefix[] = "PAPI_";
-    char copy[PAPI_MIN_STR_LEN];
-    text += strspn(text, " \t");
-    if (strncasecmp(text, prefix, strlen(prefix)) != 0 || !text_copy(copy, sizeof copy, text))
-        return PAPI_NULL;
-    const char *name = text_trim(copy);
-    for (int i = 0; i < PAPI_MAX_PRESET_EVENTS && _papi_hwi_presets[i].symbol; i++)
-        if (strcasecmp(_papi_hwi_presets[i].symbol, name) == 0)
-            return i | PAPI_PRESET_MASK;
-    return PAPI_NULL;
-}
-
-static void entry_clear(hwi_presets_t *entry, void (*release)(void *))
-{
-    for (size_t term = 0; term < entry->count; term++) {
-        char **names[] = CORE_TERM_NAMES(entry, term);
-        for (size_t i = 0; i < LENGTH_OF(names); i++) {
-            release(*names[i]);
-            *names[i] = NULL;
-        }
-    }
-    free(entry->postfix);
-    free(entry->note);
-    entry->postfix = entry->note = NULL;
-    entry->count = 0;
-    entry->derived_int = NOT_DERIVED;
-}
-
-static void entries_clear(void (*release)(void *))
-{
-    for (size_t i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
-        if (_papi_hwi_presets[i].count || _papi_hwi_presets[i].note)
-            entry_clear(&_papi_hwi_presets[i], release);
-    _perf_event_vector.cmp_info.num_preset_events = 0;
-}
-
-static void already_freed(void *name)
-{
-    (void)name;
-}
-
-void presets_forget(void)
-{
-    entries_clear(already_freed);
-    core_presets_renumber();
-}
 
 /* Prefers the core's integer sums: it evaluates a postfix formula in doubles. */
 static int derivation_of(const struct preset *preset, size_t count)
@@ -81,50 +31,38 @@ static int derivation_of(const struct preset *preset, size_t count)
     }
 }
 
-static char *postfix_of(const struct preset *preset, size_t count)
+static void formula_write(struct formula *formula, const struct preset *preset, size_t count)
 {
-    char formula[PAPI_2MAX_STR_LEN] = "";
-    if (preset->terms[0].weight < 0)
-        text_copy(formula, sizeof formula, "0|");
+    char *text = formula->text;
+    const size_t size = sizeof formula->text;
+    text_copy(text, size, preset->terms[0].weight < 0 ? "0|" : "");
     for (size_t i = 0; i < count; i++) {
         const int weight = preset->terms[i].weight;
-        const char *operation = weight < 0 ? "-|" : "+|";
-        const bool first = !*formula;
-        text_append(formula, sizeof formula, "N%zu|", i);
+        const bool first = !*text;
+        text_append(text, size, "N%zu|", i);
         if (abs(weight) != 1)
-            text_append(formula, sizeof formula, "%d|*|", abs(weight));
+            text_append(text, size, "%d|*|", abs(weight));
         if (!first)
-            text_append(formula, sizeof formula, "%s", operation);
+            text_append(text, size, "%c|", weight < 0 ? '-' : '+');
     }
-    return strdup(formula);
 }
 
-static bool entry_fill(hwi_presets_t *entry, const struct preset *preset, const struct event *terms,
-                       struct refusal *why)
+static bool preset_define(const struct preset *preset, const struct event *terms,
+                          struct refusal *why)
 {
     const size_t count = preset_term_count(preset);
-    bool complete = true;
-    entry->count = (unsigned)count;
-    for (size_t term = 0; complete && term < count; term++) {
-        const struct native *native = native_register(terms[term].name, why);
-        if (!native)
+    struct definition definition = {.name = preset->name,
+                                    .derivation = derivation_of(preset, count),
+                                    .count = count,
+                                    .note = preset->note};
+    if (definition.derivation == DERIVED_POSTFIX)
+        formula_write(&definition.formula, preset, count);
+    for (size_t i = 0; i < count; i++) {
+        definition.natives[i] = native_register(terms[i].name, why);
+        if (!definition.natives[i])
             return false;
-        core_term_set_code(entry, term, native->papi_code);
-        char **names[] = CORE_TERM_NAMES(entry, term);
-        for (size_t i = 0; i < LENGTH_OF(names); i++) {
-            *names[i] = strdup(native->name);
-            complete &= *names[i] != NULL;
-        }
     }
-    core_term_set_code(entry, count, PAPI_NULL);
-    entry->derived_int = derivation_of(preset, count);
-    if (entry->derived_int == DERIVED_POSTFIX) {
-        entry->postfix = postfix_of(preset, count);
-        complete &= entry->postfix != NULL;
-    }
-    entry->note = preset->note ? strdup(preset->note) : NULL;
-    _perf_event_vector.cmp_info.num_preset_events++;
-    return complete || refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", preset->name);
+    return definition_store(&definition, why);
 }
 
 /* Only the kernel knows which generic events its driver has. A lack of permission is not a no. */
@@ -142,28 +80,16 @@ static bool map_presets_load(const struct map *map, struct refusal *why)
 {
     for (const struct preset *preset = map->presets; preset < map->presets + map->preset_count;
          preset++) {
-        const int code = presets_code_of(preset->name);
-        if (code == PAPI_NULL)
-            continue;
-        hwi_presets_t *entry = &_papi_hwi_presets[code & PAPI_PRESET_AND_MASK];
         struct event terms[PRESET_MAX_TERMS];
         /* One that the watchdog blocks stays defined, so that adding it gives that reason. */
         const bool defined =
             preset_resolve(&host.machine, preset, terms, why) || why->kind == REFUSAL_CONFLICT;
         if (!defined || !kernel_has_terms(preset, terms, why))
-            entry->note = strdup(why->reason);
-        else if (!entry_fill(entry, preset, terms, why))
+            definition_entry(definition_code(preset->name))->note = strdup(why->reason);
+        else if (!preset_define(preset, terms, why))
             return false;
     }
     return true;
-}
-
-/* The core's loader keeps the first terms of a preset whose later term it cannot find. */
-static void partial_entries_clear(void)
-{
-    for (size_t i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
-        if (_papi_hwi_presets[i].count > 0 && !_papi_hwi_presets[i].name[0])
-            entry_clear(&_papi_hwi_presets[i], free);
 }
 
 static bool own_presets_load(struct refusal *why)
@@ -171,22 +97,16 @@ static bool own_presets_load(struct refusal *why)
     const struct map *map = machine_listed_map(&host.machine);
     if (map)
         return map_presets_load(map, why);
-    if (host.libpfm && host.libpfm->core && !event_files_load_papi_table(host.libpfm->core, why))
-        return false;
+    if (host.libpfm && host.libpfm->core)
+        event_files_load_papi_table();
     return !host.machine.has_pmu || _perf_event_vector.cmp_info.num_preset_events > 0 ||
            map_presets_load(&generic_map, why);
 }
 
 bool presets_load(struct refusal *why)
 {
-    /* After a fork, init runs again with no shutdown between. */
-    entries_clear(free);
-    core_presets_renumber();
-    const bool loaded =
-        event_files_replace_presets() ? event_files_load_presets(why) : own_presets_load(why);
-    partial_entries_clear();
-    if (loaded && event_files_load_user_events(why))
-        return true;
-    entries_clear(free);
-    return false;
+    const char *presets = getenv("PAPI_CSV_EVENT_FILE");
+    const char *user_events = getenv("PAPI_USER_EVENTS_FILE");
+    return (presets && *presets ? event_files_load(presets, why) : own_presets_load(why)) &&
+           (!user_events || !*user_events || event_files_load(user_events, why));
 }

@@ -1,16 +1,13 @@
-/* Fills PAPI's table of presets. */
+/* Chooses where this host's presets come from, and defines them. */
 #ifndef PMUMAP_PRESETS_H
 #define PMUMAP_PRESETS_H
 
 #include "native_maps/refusal.h"
 
-/* From the user's file, or else the map, PAPI's table for the processor, or the generic events. */
+/*
+ * From PAPI_CSV_EVENT_FILE, or else the map, PAPI's table for the processor, or the generic events.
+ * Then defines the events of PAPI_USER_EVENTS_FILE.
+ */
 bool presets_load(struct refusal *why);
-
-/* After the core has freed their strings. */
-void presets_forget(void);
-
-/* In any letter case, and with white space around it. PAPI_NULL if it is no preset's name. */
-int presets_code_of(const char *text);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "components/pmumap/perf_event/core_repairs.h"
 #include "components/pmumap/perf_event/counting.h"
+#include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/names.h"
@@ -24,7 +25,9 @@ static int component_disable(const struct refusal *why)
 {
     PAPI_component_info_t *info = &_perf_event_vector.cmp_info;
     fprintf(stderr, "PAPI Error: pmumap is disabled: %s\n", why->reason);
-    natives_drop(); /* the core does not shut down a disabled component */
+    /* The core does not shut down a disabled component. */
+    definitions_clear(false);
+    natives_drop();
     text_copy(info->disabled_reason, sizeof info->disabled_reason, why->reason);
     info->disabled = report_code(why);
     return info->disabled;
@@ -35,9 +38,10 @@ static int component_init(int index)
     _perf_event_vector.cmp_info.CmpIdx = index;
     core_repair_unknown_names();
     core_repair_set_table();
-    /* In a forked child, the core has just forgotten the parent's sets. */
+    /* In a forked child init runs again, with no shutdown to clear what the parent left. */
     natives_reopen_lock();
     counter_sets_destroy_all();
+    definitions_clear(false);
 
     struct refusal why;
     if (!host_read(&why)) {
@@ -55,7 +59,7 @@ static int component_init(int index)
 static int component_shutdown(void)
 {
     natives_drop();
-    presets_forget();
+    definitions_clear(true);
     _perf_event_vector.cmp_info.initialized = false;
     return PAPI_OK;
 }

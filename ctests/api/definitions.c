@@ -1,0 +1,103 @@
+/* PAPI_CSV_EVENT_FILE and PAPI_USER_EVENTS_FILE. */
+#include <string.h>
+
+#include "ctests/support/papi_sets.h"
+#include "ctests/support/workload.h"
+
+static void definition_files_load_as_users_save_them(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file("PAPI_CSV_EVENT_FILE",
+                           "\xef\xbb\xbf"
+                           "cpu, PERF\r\n\r\n# a comment\r\n"
+                           "PRESET,PAPI_TLB_DM,DERIVED_ADD, page-faults ,perf::MINOR-FAULTS\r\n"
+                           "PRESET,PAPI_TLB_IM,DERIVED_ADD,perf::PAGE-FAULTS,NO_SUCH_EVENT\r\n"
+                           "PRESET,PAPI_TLB_TL,NO_SUCH_KIND,perf::PAGE-FAULTS\r\n"
+                           "PRESET,PAPI_TLB_SD\r\n"
+                           "CPU,another\r\nPRESET,PAPI_BR_INS,NOT_DERIVED,perf::CS");
+    EXPECT_EQUAL(PAPI_get_component_info(0)->num_preset_events, 1);
+    EXPECT_EQUAL(PAPI_query_event(PAPI_TLB_IM), PAPI_ENOEVNT);
+    EXPECT_EQUAL(PAPI_query_event(PAPI_BR_INS), PAPI_ENOEVNT);
+    const int set = SET_OF("PAPI_TLB_DM");
+    long long counts[8] = {0};
+    PAPI_start(set);
+    fault_pages(10);
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_EQUAL(counts[0], 20);
+
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_EQUAL(PAPI_write(set, counts), PAPI_ENOSUPP);
+    papi_restart();
+    PAPI_event_info_t info;
+    EXPECT_OK(PAPI_get_event_info(PAPI_TLB_DM, &info));
+    CU_ASSERT(info.count == 0 || !strstr(info.name[0], "FAULTS"));
+}
+
+static long long count_for_ten_faults(const char *name)
+{
+    const int set = SET_OF(name);
+    long long count = -1;
+    PAPI_start(set);
+    fault_pages(10);
+    EXPECT_OK(PAPI_stop(set, &count));
+    set_discard(set);
+    return count;
+}
+
+static void definitions_nest_and_keep_the_rules_of_arithmetic(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file(
+        "PAPI_USER_EVENTS_FILE",
+        "CPU,other\nCPU,perf\n"
+        "EVENT,THRICE,DERIVED_ADD,FAULTS,PAGE-FAULTS,MINOR-FAULTS,LDESC,\"Three, summed\"\n"
+        "EVENT,TWICE,DERIVED_ADD,FAULTS,FAULTS\n"
+        "EVENT,LEFT_FIRST,DERIVED_INFIX,100 - n0 - N1*(2+1) / 5,FAULTS,THRICE\n"
+        "EVENT,NESTED,DERIVED_SUB,LEFT_FIRST,THRICE,twice\n"
+        "EVENT,ALIAS,NOT_DERIVED,NESTED\n"
+        "EVENT,PARTNERED,DERIVED_CMPD,FAULTS,TASK-CLOCK\n"
+        "EVENT,TWICE,DERIVED_POSTFIX,N0|7|*,MINOR-FAULTS\n");
+    EXPECT_EQUAL(count_for_ten_faults("THRICE"), 30);
+    EXPECT_EQUAL(count_for_ten_faults("left_first "), 72);
+    EXPECT_EQUAL(count_for_ten_faults("NESTED"), 22);
+    EXPECT_EQUAL(count_for_ten_faults("ALIAS"), 22);
+    EXPECT_EQUAL(count_for_ten_faults("PARTNERED"), 10);
+    EXPECT_EQUAL(count_for_ten_faults("TWICE"), 70);
+    PAPI_event_info_t info;
+    EXPECT_OK(PAPI_get_event_info(code_of("THRICE"), &info));
+    CU_ASSERT_STRING_EQUAL(info.long_descr, "Three, summed");
+    CU_ASSERT_STRING_EQUAL(info.derived, "DERIVED_ADD");
+}
+
+static void a_bad_definition_is_skipped_with_its_line(void)
+{
+    static const char *const bad[] = {"DERIVED_POSTFIX,N0|N1|+|,CS",
+                                      "DERIVED_POSTFIX,N0|+|,CS",
+                                      "DERIVED_POSTFIX,N0|N0|,CS",
+                                      "DERIVED_POSTFIX,N0|2|%|,CS",
+                                      "DERIVED_POSTFIX,N0|99999999999999999999|*|,CS",
+                                      "DERIVED_POSTFIX,1|1|1|1|1|1|1|1|N0|+|+|+|+|+|+|+|+|,CS",
+                                      "DERIVED_INFIX,(N0,CS",
+                                      "DERIVED_INFIX,N0),CS",
+                                      "DERIVED_INFIX,N0*,CS",
+                                      "DERIVED_INFIX,N0 N0,CS",
+                                      "DERIVED_INFIX,N0^2,CS",
+                                      "DERIVED_INFIX,N0*0.5,CS",
+                                      "DERIVED_PS,CS",
+                                      "NOT_DERIVED",
+                                      "",
+                                      "NOT_DERIVED,BAD",
+                                      "DERIVED_ADD,CS,CS,CS,CS,CS,CS,CS,CS,CS"};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        char text[256];
+        snprintf(text, sizeof text, "CPU,perf\nEVENT,BAD,%s\nEVENT,GOOD,NOT_DERIVED,CS", bad[i]);
+        EXPECT_TEXT(VERBOSE_TEXT(papi_restart_with_file("PAPI_USER_EVENTS_FILE", text)),
+                    "line 2 of");
+        EXPECT(PAPI_query_named_event("BAD") == PAPI_ENOEVNT, "%s was taken", bad[i]);
+        EXPECT_OK(PAPI_query_named_event("GOOD"));
+    }
+}
+
+SUITE(TEST(definition_files_load_as_users_save_them),
+      TEST(definitions_nest_and_keep_the_rules_of_arithmetic),
+      TEST(a_bad_definition_is_skipped_with_its_line))
