@@ -27,7 +27,7 @@ static const struct trial {
     {"Trial: task clock", "perf::TASK-CLOCK", 1, PARANOID_USER, SEVERITY_PROBLEM, false},
     {"Trial: cycles", "PAPI_TOT_CYC", 1, PARANOID_USER, SEVERITY_PROBLEM, true},
     {"Trial: instructions", "PAPI_TOT_INS", TURNS, PARANOID_USER, SEVERITY_PROBLEM, true},
-    {"Trial: kernel mode", "perf::PAGE-FAULTS:k", PAGES, PARANOID_KERNEL, SEVERITY_NOTE, false},
+    {"Trial: kernel mode", "perf::PAGE-FAULTS:u:k", PAGES, PARANOID_KERNEL, SEVERITY_NOTE, false},
     {"Trial: CPU-wide", "perf::CPU-CLOCK", 1, PARANOID_CPU, SEVERITY_NOTE, false},
 };
 

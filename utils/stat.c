@@ -157,7 +157,7 @@ const struct command stat_command = {
     .summary = "count a command and its children",
     .help = "Usage: pmumap stat -e EVENTS [OPTION...] -- COMMAND...\n"
             "Counts a command and its children through PAPI, and ends with its exit status.\n"
-            "Events count user mode. Add :k to a name to count the kernel too.\n"
+            "Events count user mode. Add :u:k to a name to count the kernel too.\n"
             "\n"
             "  -e, --events EVENTS      what to count; may be repeated\n"
             "  -f, --file FILE          read the events from FILE\n"

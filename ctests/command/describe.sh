@@ -38,7 +38,7 @@ equal "$(json 0 name): $(json 0 formula)" 'PAPI_L1_DCM: PM_LD_MISS_L1 + PM_ST_MI
 run 0 pmumap explain --cpu p4 --csv branch_retired:mmtp:k:u=0
 has out '^name,property,value$' ',perf,perf stat -e r5200080000000000:k$' ',presets,.*PAPI_BR_TKN' \
     ',fields\.[0-9]+\.name,CCCR$'
-run 0 pmumap explain perf_count_sw_page_faults_min perf_count_hw_cache_l1d:write:miss:k cs
+run 0 pmumap explain perf_count_sw_page_faults_min perf_count_hw_cache_l1d:write:miss:k=1 cs
 has out 'perf stat -e minor-faults:u$' 'perf stat -e L1-dcache-store-misses:uk$' 'perf stat -e cs$'
 
 run 2 pmumap explain --cpu power8 PM_RUN_CCY

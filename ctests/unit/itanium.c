@@ -128,7 +128,7 @@ static void registers_hold_the_codes(void)
     elsewhere();
     EXPECT_EQUAL(field_of("L3_READS_ALL_READS_MISS", "PMC"), 0xe7d28);
     EXPECT_EQUAL(field_of("CPU_CYCLES:u=0:k", "PMC"), 0x1221);
-    EXPECT_EQUAL(field_of("CPU_CYCLES:k", "PMC"), 0x1229);
+    EXPECT_EQUAL(field_of("CPU_CYCLES:k=1", "PMC"), 0x1229);
     EXPECT_EQUAL(field_of("DATA_EAR_TLB_VHPT", "PMC"), 0x6728);
     EXPECT_EQUAL(field_of("DATA_EAR_TLB_VHPT", "PMC11"), 0x10040088);
     EXPECT_EQUAL(field_of("INSTRUCTION_EAR_CACHE_LAT64", "PMC10"), 0x40008);

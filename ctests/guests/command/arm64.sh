@@ -50,3 +50,4 @@ check command_test the_kernel_judges_events_and_sets
 check command_test children_are_counted
 check command_test a_bound_command_shows_on_its_core
 check command_test passes_are_exact "$nine" perf::INSTRUCTIONS:period=9
+check command_test estimates_are_near "$nine" perf::INSTRUCTIONS:period=9
