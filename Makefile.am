@@ -9,7 +9,7 @@ ARFLAGS = cr
 
 # Each folder's fragment adds to these.
 library_sources =
-EXTRA_DIST = .clang-format .clang-tidy LICENSE NEWS README.md bootstrap scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE NEWS README.md bootstrap scripts
 BUILT_SOURCES =
 CLEANFILES =
 bin_PROGRAMS =

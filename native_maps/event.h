@@ -12,6 +12,7 @@ enum {
     EVENT_NAME_SIZE = 512,
     EVENT_MAX_WAYS = 4,
     WAY_MAX_NEEDS = 6,
+    SET_MAX_EVENTS = 384, /* native events in a set: as many as stock PAPI takes */
     QUALIFIER_UNSET = -1,
 };
 

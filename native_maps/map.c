@@ -18,8 +18,10 @@ bool map_has_prefix(const struct map *map, const char *prefix)
 /* The slot that holds this name's event number plus one, or the empty slot where it would go. */
 static uint16_t *index_slot(const struct map *map, const char *name)
 {
+    /* A power of two that is at most half full, so that a small map touches few pages. */
+    const size_t mask = UINT32_MAX >> (__builtin_clz((uint32_t)map->event_count) - 1);
     for (size_t place = text_hash(name);; place++) {
-        uint16_t *slot = &map->index->slots[place % MAP_INDEX_SIZE];
+        uint16_t *slot = &map->index->slots[place & mask];
         if (!*slot || strcasecmp(map->events[*slot - 1].name, name) == 0)
             return slot;
     }

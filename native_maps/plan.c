@@ -16,7 +16,7 @@ bool plan_gather(const struct plan_item *item, const struct event **events, size
         size_t place = 0;
         while (place < *count && events[place] != item->events[i])
             place++;
-        if (place == PLAN_RUN_SIZE)
+        if (place == SET_MAX_EVENTS)
             return false;
         if (place == *count)
             events[(*count)++] = item->events[i];
@@ -26,7 +26,7 @@ bool plan_gather(const struct plan_item *item, const struct event **events, size
 
 static bool scheduler_accepts(const struct plan_request *request, const size_t *items, size_t count)
 {
-    const struct event *events[PLAN_RUN_SIZE];
+    const struct event *events[SET_MAX_EVENTS];
     struct event_list list = {.events = events, .cpu_wide = request->cpu_wide};
     for (size_t i = 0; i < count; i++)
         if (!plan_gather(&request->items[items[i]], events, &list.count))
@@ -71,7 +71,7 @@ static void items_order(const struct plan_request *request, struct workspace *wo
         work->order[i] = i;
         work->hardness[i] = request->items[i].count;
         for (size_t earlier = 0; earlier < i; earlier++) {
-            const size_t weight = pair_clashes(request, earlier, i) ? PLAN_RUN_SIZE : 0;
+            const size_t weight = pair_clashes(request, earlier, i) ? SET_MAX_EVENTS : 0;
             work->hardness[i] += weight;
             work->hardness[earlier] += weight;
         }

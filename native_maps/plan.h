@@ -6,7 +6,6 @@
 
 enum {
     PLAN_MAX_ITEMS = 4096,
-    PLAN_RUN_SIZE = 384, /* the most items or native events in a run: what a PAPI set holds */
 };
 
 /* Native events that stay together. Items that hold the same pointer share its counter. */
@@ -34,7 +33,7 @@ struct plan {
 /* The same request always gives the same plan. Fails only for lack of memory. */
 bool plan_make(const struct plan_request *request, struct plan *plan);
 
-/* Adds those of the item's events that `events` lacks. Fails past PLAN_RUN_SIZE. */
+/* Adds those of the item's events that `events` lacks. Fails past SET_MAX_EVENTS. */
 bool plan_gather(const struct plan_item *item, const struct event **events, size_t *count);
 
 #endif

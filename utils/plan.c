@@ -43,7 +43,7 @@ static json_t *plan_rows(const struct selection *selection, const struct plan *p
 {
     json_t *rows = json_array();
     for (size_t run = 0; run < plan->run_count; run++) {
-        const char *names[PLAN_RUN_SIZE];
+        const char *names[SET_MAX_EVENTS];
         const size_t count = run_names(selection, plan, run, names);
         for (size_t i = 0; i < count; i++)
             json_array_append_new(

@@ -13,7 +13,7 @@ struct planning {
 static bool run_confirm(const size_t *places, size_t count, void *context)
 {
     const struct planning *planning = context;
-    const struct item *items[PLAN_RUN_SIZE];
+    const struct item *items[SET_MAX_EVENTS];
     bool needed = false;
     for (size_t i = 0; i < count; i++) {
         items[i] = planning->selection->items[places[i]];
@@ -59,7 +59,7 @@ void run_print(FILE *out, const char *const *names, size_t count)
 
 void runs_print(FILE *out, const struct selection *selection, const struct plan *plan)
 {
-    const char *names[PLAN_RUN_SIZE];
+    const char *names[SET_MAX_EVENTS];
     for (size_t run = 0; run < plan->run_count; run++)
         run_print(out, names, run_names(selection, plan, run, names));
 }

@@ -18,12 +18,12 @@ struct selection {
 struct verdict {
     /* If they fit: their native events, each once. */
     size_t event_count;
-    const struct event *events[PLAN_RUN_SIZE];
-    struct placement placements[PLAN_RUN_SIZE];
+    const struct event *events[SET_MAX_EVENTS];
+    struct placement placements[SET_MAX_EVENTS];
 
     /* If they do not. */
     size_t culprit_count;
-    const struct item *culprits[PLAN_RUN_SIZE + 1];
+    const struct item *culprits[SET_MAX_EVENTS + 1];
     char resource[256]; /* what they clash on; empty for an unavailable event */
     struct refusal why;
 };

@@ -40,7 +40,7 @@ static bool item_usable(const struct target *target, const struct item *item, st
             return false;
         all_mapped &= catalog_processor(item->events[i]) != NULL;
     }
-    const struct event *events[PLAN_RUN_SIZE];
+    const struct event *events[SET_MAX_EVENTS];
     struct event_list list = {.events = events, .cpu_wide = target->cpu_wide};
     const struct plan_item own = item_events(item);
     plan_gather(&own, events, &list.count);

@@ -8,7 +8,7 @@
 bool kernel_accepts(const struct target *target, const struct item *const *items, size_t count,
                     struct refusal *why)
 {
-    const char *names[PLAN_RUN_SIZE];
+    const char *names[SET_MAX_EVENTS];
     for (size_t i = 0; i < count; i++)
         names[i] = items[i]->name;
     const struct scope scope = {.cpu_wide = target->cpu_wide, .cpu = (unsigned)sched_getcpu()};
@@ -30,7 +30,7 @@ bool needs_kernel(const struct target *target, const struct item *item)
 static void culprits_narrow(const struct target *target, struct verdict *verdict)
 {
     for (size_t i = verdict->culprit_count; i-- > 0;) {
-        const struct item *others[PLAN_RUN_SIZE];
+        const struct item *others[SET_MAX_EVENTS];
         size_t count = 0;
         for (size_t n = 0; n < verdict->culprit_count; n++)
             if (n != i)

@@ -9,7 +9,7 @@ static bool events_gather(const struct item *const *items, size_t count, struct 
     verdict->event_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct plan_item item = item_events(items[i]);
-        if (i == PLAN_RUN_SIZE || !plan_gather(&item, verdict->events, &verdict->event_count))
+        if (i == SET_MAX_EVENTS || !plan_gather(&item, verdict->events, &verdict->event_count))
             return false;
     }
     return true;
@@ -89,7 +89,7 @@ static bool scheduler_judges(const struct target *target, const struct selection
         return gathered || refuse(&verdict->why, REFUSAL_TOO_MANY,
                                   "an event set holds at most %d events; count them in separate "
                                   "runs (see pmumap plan)",
-                                  PLAN_RUN_SIZE);
+                                  SET_MAX_EVENTS);
     clash_blame(target, items, verdict);
     culprits_lessen(target, selection, verdict);
     return false;

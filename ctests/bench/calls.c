@@ -125,9 +125,21 @@ static void poll_starts(void)
         start_stop_step();
 }
 
+static bool reads_each_unit;
+
+static void ask_for_reads(void)
+{
+    reads_each_unit = true;
+}
+
 static void fault_phase(void)
 {
-    fault_pages(PHASE_UNITS);
+    const int pages_at_once = reads_each_unit ? 1 : PHASE_UNITS;
+    for (int done = 0; done < PHASE_UNITS; done += pages_at_once) {
+        fault_pages(pages_at_once);
+        if (reads_each_unit)
+            read_step();
+    }
 }
 
 static int there[2];
@@ -143,8 +155,11 @@ static void *echo(void *unused)
 static void switch_phase(void)
 {
     char byte = 0;
-    for (int i = 0; i < PHASE_UNITS; i++)
+    for (int i = 0; i < PHASE_UNITS; i++) {
         must(write(there[1], &byte, 1) == 1 && read(back[0], &byte, 1) == 1, "the round trip");
+        if (reads_each_unit)
+            read_step();
+    }
 }
 
 static void switches_report(void (*prepare)(void))
@@ -184,6 +199,14 @@ static void threads_report(unsigned count)
     figure_report(sum / count);
 }
 
+static void first_look_ups_report(void)
+{
+    const double start = nanoseconds_now();
+    for (int i = 0; i < 16; i++)
+        look_up_step();
+    figure_report((nanoseconds_now() - start) / 16);
+}
+
 static void set_memory_report(void)
 {
     const int sets = 100;
@@ -213,9 +236,11 @@ static const struct {
     {"look-up", NO_SET, .step = look_up_step},
     {"region", NO_SET, .step = region_step},
     {"faults", RUNNING, .before_faults = nothing},
+    {"faults-and-reads", RUNNING, .before_faults = ask_for_reads},
     {"faults-after-reads", RUNNING, .before_faults = poll_reads},
     {"faults-after-starts", STOPPED, .before_faults = poll_starts},
     {"switches", RUNNING, .before_switches = nothing},
+    {"switches-and-reads", RUNNING, .before_switches = ask_for_reads},
     {"switches-after-reads", RUNNING, .before_switches = poll_reads},
     {"switches-after-starts", STOPPED, .before_switches = poll_starts},
 };
@@ -249,6 +274,8 @@ int main(int argc, char **argv)
     must(PAPI_library_init(version) == version, "PAPI_library_init");
     if (strcmp(argv[1], "threads") == 0)
         threads_report(argc > 3 ? (unsigned)strtol(argv[3], NULL, 10) : MAX_THREADS);
+    else if (strcmp(argv[1], "first-look-up") == 0)
+        first_look_ups_report();
     else if (strcmp(argv[1], "set-memory") == 0)
         set_memory_report();
     else

@@ -1,4 +1,4 @@
-/* The system calls that no library can do without, for the same four events: floors CASE. */
+/* The system calls that no library can do without, for the same four events: floors read|life. */
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -35,17 +35,12 @@ static void read_step(void)
     must(read(descriptors[0], words, sizeof words) == sizeof words, "read");
 }
 
-static void start_stop_step(void)
-{
-    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
-    read_step();
-    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_DISABLE, 0));
-}
-
 static void life_step(void)
 {
     group_open();
-    start_stop_step();
+    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
+    read_step();
+    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_DISABLE, 0));
     for (int i = 4; i-- > 0;)
         close(descriptors[i]);
 }
@@ -59,8 +54,7 @@ int main(int argc, char **argv)
         return 0;
     }
     group_open();
-    if (strcmp(argv[1], "read") == 0)
-        MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
-    step_report(strcmp(argv[1], "read") == 0 ? read_step : start_stop_step);
+    MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
+    step_report(read_step);
     return 0;
 }

@@ -7,13 +7,20 @@
 
 #define MILLISECOND 1000000ULL
 
-#define FOR_EACH_OPEN(event)                                                                       \
-    for (struct fake_event *event = fake_kernel.events;                                            \
-         event < fake_kernel.events + fake_kernel.opened; event++)                                 \
-        if (event->open)
+#define FOR_EACH_OPEN(name)                                                                        \
+    for (struct fake_event * (name) = open_from(fake_kernel.events); (name);                       \
+         (name) = open_from((name) + 1))
 
 struct fake_kernel fake_kernel;
 static size_t first_in_turn;
+
+static struct fake_event *open_from(struct fake_event *event)
+{
+    for (; event < fake_kernel.events + fake_kernel.opened; event++)
+        if (event->open)
+            return event;
+    return NULL;
+}
 
 void fake_kernel_reset(unsigned counters)
 {

@@ -44,7 +44,7 @@ static bool run_fits(const size_t *run_of, size_t placed, size_t run)
             taken[items[i].events[n] - events] = true;
         }
     }
-    return list.count <= PLAN_RUN_SIZE && schedule_fit(&machine, &list, NULL);
+    return list.count <= SET_MAX_EVENTS && schedule_fit(&machine, &list, NULL);
 }
 
 /* Keeps the item only if it fits by itself, as the planner requires. */
@@ -236,7 +236,7 @@ static bool kernel_takes_three(const size_t *run, size_t count, void *calls)
 static void events_without_ways_are_left_to_the_second_judge(void)
 {
     request_begin(NULL);
-    for (; event_count <= PLAN_RUN_SIZE; event_count++) {
+    for (; event_count <= SET_MAX_EVENTS; event_count++) {
         events[event_count] = (struct event){0};
         item_add(&(const struct event *){&events[event_count]}, 1);
     }

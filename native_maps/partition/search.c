@@ -10,7 +10,7 @@ enum {
 
 struct run {
     size_t count;
-    size_t items[PLAN_RUN_SIZE];
+    size_t items[SET_MAX_EVENTS];
 };
 
 struct search {
@@ -41,7 +41,7 @@ static void item_leave(struct search *search, size_t item)
 /* Whether the run fits with the item at this place, which may be the one past its end. */
 static bool run_takes(struct search *search, struct run *run, size_t place, size_t item)
 {
-    if (place == PLAN_RUN_SIZE)
+    if (place == SET_MAX_EVENTS)
         return false;
     const size_t displaced = run->items[place];
     run->items[place] = item;

@@ -199,6 +199,13 @@ void counter_set_offset(struct counter_set *set, size_t slot, long long value)
             set->layout->counters[i].offset = value;
 }
 
+/* Whatever value was written, this wraps and does not overflow. */
+static inline long long count_with_offset(uint64_t counted, const struct counter *counter)
+{
+    const uint64_t sum = counted + (uint64_t)counter->offset;
+    return (long long)sum;
+}
+
 static enum read_outcome group_estimate(const struct layout *layout, const struct group *group,
                                         uint64_t enabled, uint64_t running, long long *counts,
                                         struct refusal *why)
@@ -221,7 +228,7 @@ static enum read_outcome group_estimate(const struct layout *layout, const struc
          counter++) {
         long long *count = &counts[counter->request.slot];
         const uint64_t counted = (uint64_t)*count - (uint64_t)counter->offset;
-        *count = (long long)(scale_count(counted, enabled, running) + (uint64_t)counter->offset);
+        *count = count_with_offset(scale_count(counted, enabled, running), counter);
     }
     return READ_COUNTED;
 }
@@ -243,7 +250,7 @@ enum read_outcome counter_set_read(struct counter_set *set, long long **counts, 
         /* A clock's base, if it was read in user space, may be a moment ahead of the kernel. */
         const int64_t counted = (int64_t)(now[counter->word] - base[counter->word]);
         snapshot->counts[counter->request.slot] =
-            (long long)((uint64_t)(counted > 0 ? counted : 0) + (uint64_t)counter->offset);
+            count_with_offset(counted > 0 ? (uint64_t)counted : 0, counter);
     }
 
     enum read_outcome worst = READ_COUNTED;

@@ -3,33 +3,52 @@
  * CPU nor faulted since it last looked.
  *
  * The kernel changes the page's lock each time the thread comes back to a CPU, and moves the
- * ring's head at each fault. That makes a fault a sixth slower, so after a few the sentinel
- * disables itself, and it is armed again only once reads have paid for it.
+ * ring's head at each fault. That slows both, so the sentinel disables itself after a few faults,
+ * we disable it when it saves no reads, and it is armed again only once reads have paid for it.
  */
 #ifndef PMUMAP_SENTINEL_H
 #define PMUMAP_SENTINEL_H
 
-#include "components/pmumap/counters/set.h"
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-bool sentinel_open(struct user_reads *user, const struct layout *layout);
-void sentinel_close(struct user_reads *user, bool same_process);
+struct sentinel {
+    struct perf_event_mmap_page *page;
+    int descriptor;
+    bool enabled;
+    uint64_t spent_at; /* the ring's head once it has disabled itself */
+    unsigned vain_reads;
+    unsigned quiet_reads;
+    unsigned quiet_reads_wanted;
+};
 
-/* Tells of a read that went to the kernel for want of an armed sentinel. */
-void sentinel_note_read(struct user_reads *user, bool quiet);
+enum watched_faults {
+    NO_FAULTS,
+    USER_FAULTS,
+    ALL_FAULTS,
+};
 
-static inline uint32_t sentinel_lock(const struct user_reads *user)
+bool sentinel_open(struct sentinel *sentinel, enum watched_faults watched);
+void sentinel_close(struct sentinel *sentinel, bool same_process);
+
+/* Each tells of a read that went to the kernel. */
+void sentinel_note_armed_read(struct sentinel *sentinel, bool saved_reads_since_last);
+void sentinel_note_unarmed_read(struct sentinel *sentinel, bool no_fault_since_last);
+
+static inline uint32_t sentinel_lock(const struct sentinel *sentinel)
 {
-    return __atomic_load_n(&user->sentinel_page->lock, __ATOMIC_RELAXED);
+    return __atomic_load_n(&sentinel->page->lock, __ATOMIC_RELAXED);
 }
 
-static inline uint64_t sentinel_head(const struct user_reads *user)
+static inline uint64_t sentinel_head(const struct sentinel *sentinel)
 {
-    return __atomic_load_n(&user->sentinel_page->data_head, __ATOMIC_RELAXED);
+    return __atomic_load_n(&sentinel->page->data_head, __ATOMIC_RELAXED);
 }
 
-static inline bool sentinel_is_armed(const struct user_reads *user, uint64_t head)
+static inline bool sentinel_is_armed(const struct sentinel *sentinel, uint64_t head)
 {
-    return head < user->sentinel_spent_at;
+    return sentinel->enabled && head < sentinel->spent_at;
 }
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "components/pmumap/counters/counters.h"
 #include "components/pmumap/counters/process.h"
+#include "components/pmumap/counters/sentinel.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -77,12 +78,10 @@ struct user_reads {
     bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
     unsigned calls;
 
-    int sentinel;
-    struct perf_event_mmap_page *sentinel_page; /* NULL if every counter is a hardware one */
-    uint64_t sentinel_spent_at;                 /* the ring's head once it has disabled itself */
-    unsigned quiet_reads;
+    struct sentinel sentinel; /* has no page if every counter is a hardware one */
 
     bool anchored;
+    bool anchor_served; /* a read has gone on from it */
     uint32_t anchor_lock;
     uint64_t anchor_head;
     uint64_t anchor_time;

@@ -8,6 +8,15 @@ bool counters_allow_user_reads(void)
     return user_counter_allowed();
 }
 
+static enum watched_faults faults_counted(const struct layout *layout)
+{
+    enum watched_faults watched = NO_FAULTS;
+    for (size_t i = 0; i < layout->counter_count && watched != ALL_FAULTS; i++)
+        if (layout->counters[i].kind == COUNTER_FAULTS)
+            watched = layout->counters[i].request.attr.exclude_kernel ? USER_FAULTS : ALL_FAULTS;
+    return watched;
+}
+
 static bool pages_map(struct counter_set *set)
 {
     struct layout *layout = set->layout;
@@ -26,7 +35,7 @@ static bool pages_map(struct counter_set *set)
         if (!counter->page)
             return false;
     }
-    return !software || sentinel_open(&set->user, layout);
+    return !software || sentinel_open(&set->user.sentinel, faults_counted(layout));
 }
 
 void user_reads_map(struct counter_set *set)
@@ -49,7 +58,7 @@ void user_reads_unmap(struct counter_set *set)
             kernel_unmap(counter->page, 1);
         counter->page = NULL;
     }
-    sentinel_close(&set->user, same_process);
+    sentinel_close(&set->user.sentinel, same_process);
     set->user = (struct user_reads){0};
 }
 
@@ -97,6 +106,18 @@ static void clocks_anchor(struct layout *layout)
     }
 }
 
+/* Comes before the read, so that whatever happens during it voids the anchor. True if armed. */
+static bool sentinel_note(struct user_reads *user)
+{
+    struct sentinel *sentinel = &user->sentinel;
+    user->anchor_lock = sentinel_lock(sentinel);
+    user->anchor_head = sentinel_head(sentinel);
+    if (sentinel_is_armed(sentinel, user->anchor_head))
+        sentinel_note_armed_read(sentinel, user->anchor_served);
+    user->anchor_served = false;
+    return sentinel_is_armed(sentinel, user->anchor_head);
+}
+
 bool user_reads_refresh(struct counter_set *set, struct refusal *why)
 {
     struct user_reads *user = &set->user;
@@ -105,13 +126,7 @@ bool user_reads_refresh(struct counter_set *set, struct refusal *why)
     anchors_prepare(layout);
     const uint64_t faults = faults_sum(layout);
 
-    /* The sentinel is noted first: whatever happens during the read then voids the anchor. */
-    bool armed = false;
-    if (user->sentinel_page) {
-        user->anchor_lock = sentinel_lock(user);
-        user->anchor_head = sentinel_head(user);
-        armed = sentinel_is_armed(user, user->anchor_head);
-    }
+    const bool armed = user->sentinel.page && sentinel_note(user);
     const bool timed = armed && user->has_clock;
     const uint64_t before = timed ? clock_now() : 0;
     if (!groups_read(set, &layout->own, why)) {
@@ -125,7 +140,7 @@ bool user_reads_refresh(struct counter_set *set, struct refusal *why)
 
     user->anchor_time = before + duration / 2;
     user->anchored = armed && set->activity == SET_RUNNING && read_was_quick(user, duration);
-    if (user->sentinel_page && !armed)
-        sentinel_note_read(user, faults_sum(layout) == faults);
+    if (user->sentinel.page && !armed)
+        sentinel_note_unarmed_read(&user->sentinel, faults_sum(layout) == faults);
     return true;
 }

@@ -9,7 +9,7 @@
 #define PMUMAP_USER_READ_H
 
 #include "components/pmumap/counters/clock.h"
-#include "components/pmumap/counters/sentinel.h"
+#include "components/pmumap/counters/set.h"
 #include "components/pmumap/counters/user_counter.h"
 
 /* Two clocks that differ by 500 ppm drift half a microsecond apart in this time. */
@@ -48,18 +48,20 @@ static inline bool hardware_read(const struct counter *counter, uint64_t *total)
 
 static inline bool user_read(struct counter_set *set)
 {
-    const struct user_reads *user = &set->user;
+    struct user_reads *user = &set->user;
     uint64_t elapsed = 0;
-    if (user->sentinel_page) {
+    if (user->sentinel.page) {
         if (unlikely(!user->anchored))
             return false;
         /* The time comes first: a switch before it then shows in the lock. */
         if (user->has_clock)
             elapsed = clock_now() - user->anchor_time;
         atomic_signal_fence(memory_order_seq_cst);
-        if (unlikely((user->minds_switches && sentinel_lock(user) != user->anchor_lock) ||
-                     sentinel_head(user) != user->anchor_head || elapsed > ANCHOR_LIFE))
+        if (unlikely(
+                (user->minds_switches && sentinel_lock(&user->sentinel) != user->anchor_lock) ||
+                sentinel_head(&user->sentinel) != user->anchor_head || elapsed > ANCHOR_LIFE))
             return false;
+        user->anchor_served = true;
     }
 
     const struct layout *layout = set->layout;

@@ -66,7 +66,7 @@ static void lost_set_stop(struct event_set *set)
 __attribute__((cold)) static int read_refuse(struct event_set *set, enum read_outcome outcome,
                                              long long **counts, const struct refusal *why)
 {
-    static long long placeholders[MAX_SET_NATIVES];
+    static long long placeholders[SET_MAX_EVENTS];
     if (set->stopping_lost) {
         *counts = placeholders;
         return PAPI_OK;

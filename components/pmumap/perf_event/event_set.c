@@ -96,7 +96,7 @@ bool event_set_become(struct event_set *set, struct member *members, size_t coun
 static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t count,
                         struct refusal *why)
 {
-    bool taken[MAX_SET_NATIVES] = {false};
+    bool taken[SET_MAX_EVENTS] = {false};
     for (size_t i = 0; i < set->member_count; i++)
         taken[set->members[i].slot] = true;
     struct member *members = event_set_copy_members(set, count - set->member_count, why);
@@ -125,7 +125,7 @@ static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t cou
 /* The core fills the gap with its last native, but leaves that one's public code behind. */
 static void natives_remove(struct event_set *set, NativeInfo_t *natives, size_t count)
 {
-    bool stays[MAX_SET_NATIVES] = {false};
+    bool stays[SET_MAX_EVENTS] = {false};
     for (size_t i = 0; i < count; i++) {
         stays[natives[i].ni_position] = true;
         natives[i].ni_papi_code = native_coded((unsigned)natives[i].ni_event)->papi_code;

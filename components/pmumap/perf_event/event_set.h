@@ -7,8 +7,7 @@
 #include "components/pmumap/perf_event/request.h"
 
 enum {
-    MAX_SET_NATIVES = 384, /* as many as stock PAPI takes */
-    NO_GROUP = -1,
+    NO_GROUP = -1
 };
 
 struct member {
