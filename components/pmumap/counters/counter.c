@@ -13,8 +13,9 @@
 
 enum counter_kind counter_kind_of(const struct counter_request *request)
 {
+    /* An estimate needs the group's times, which a read in user space does not bring. */
     if (request->hardware)
-        return request->user_reads ? COUNTER_HARDWARE : COUNTER_OPAQUE;
+        return request->user_reads && !request->shared ? COUNTER_HARDWARE : COUNTER_OPAQUE;
     if (request->attr.type != PERF_TYPE_SOFTWARE)
         return COUNTER_OPAQUE;
     if (software_is_clock(request->attr.config))
