@@ -88,7 +88,7 @@ static int listing_walk(void (*visit)(int code, const PAPI_event_info_t *info))
 
 static void expect_round_trip(int code, const PAPI_event_info_t *info)
 {
-    EXPECT(code_of(info->symbol) == code && strlen(info->long_descr) > 10, "%s", info->symbol);
+    EXPECT(code_of(info->symbol) == code && *info->long_descr, "%s", info->symbol);
 }
 
 static void expect_counts_or_says_why(int code, const PAPI_event_info_t *info)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ctests/guests/arm64/instructions.h"
+#include "ctests/support/random.h"
 #include "ctests/support/workload.h"
 
 static long long loop_count(int set, uint64_t length)
@@ -91,10 +92,33 @@ static void one_event_too_many_is_a_conflict(void)
     papi_restart();
     const int set = instructions_set(GENERAL_COUNTERS);
     int outcome = PAPI_OK;
-    EXPECT_TEXT(VERBOSE_TEXT(outcome = instructions_add(set, GENERAL_COUNTERS)), "no counter left");
+    EXPECT_TEXT(
+        VERBOSE_TEXT(outcome = PAPI_add_named_event(set, instructions_name(GENERAL_COUNTERS))),
+        "no counter left");
     EXPECT_EQUAL(outcome, PAPI_ECNFLCT);
     loop_expect(set, LOOP);
     EXPECT_OK(PAPI_add_named_event(set, "PAPI_TOT_CYC"));
+    set_discard(set);
+}
+
+static void any_adds_and_removes_fit_as_the_counters_allow(void)
+{
+    papi_restart();
+    const int set = SET_OF(NULL);
+    bool held[2 * GENERAL_COUNTERS] = {false};
+    uint64_t seed = 1;
+    for (int step = 0; step < 300; step++) {
+        const int n = (int)random_below(&seed, 2 * GENERAL_COUNTERS);
+        const bool full = PAPI_num_events(set) == GENERAL_COUNTERS;
+        if (held[n])
+            EXPECT_OK(PAPI_remove_named_event(set, instructions_name(n)));
+        else
+            EXPECT_EQUAL(PAPI_add_named_event(set, instructions_name(n)),
+                         full ? PAPI_ECNFLCT : PAPI_OK);
+        held[n] = !held[n] && !full;
+        if (PAPI_num_events(set) > 0 && !loop_expect(set, 10000 + 2 * step))
+            break;
+    }
     set_discard(set);
 }
 
@@ -122,7 +146,7 @@ static void multiplexed_counts_are_sound_in_each_interval(void)
     const int set = SET_OF(NULL);
     EXPECT_OK(PAPI_set_multiplex(set));
     for (int n = 0; n < EVENTS; n++)
-        EXPECT_OK(instructions_add(set, n));
+        EXPECT_OK(PAPI_add_named_event(set, instructions_name(n)));
     for (long long length = 200 * LOOP; length >= 100 * LOOP; length /= 2) {
         long long counts[EVENTS];
         EXPECT_OK(PAPI_start(set));
@@ -156,6 +180,17 @@ static void overflows_come_once_a_period(void)
     }
     EXPECT_OK(PAPI_overflow(set, PAPI_TOT_INS, 0, 0, overflow_note));
     loop_expect(set, 20 * LOOP);
+    set_discard(set);
+}
+
+/* The kernel throttles an event that overflows this often, and a throttled one does not count. */
+static void frequent_overflows_lose_no_count(void)
+{
+    papi_restart();
+    const int set = SET_OF("PAPI_TOT_INS");
+    EXPECT_OK(PAPI_overflow(set, PAPI_TOT_INS, 2000, 0, overflow_note));
+    const long long count = loop_count(set, 2 * LOOP);
+    EXPECT(count >= 2 * LOOP && count < 3 * LOOP, "%lld instructions", count);
     set_discard(set);
 }
 
@@ -226,7 +261,8 @@ static void a_whole_cpu_counts_every_task(void)
 
 SUITE(TEST(a_longer_loop_adds_exactly_its_length), TEST(hardware_and_software_count_together),
       TEST(reset_accum_and_write_move_the_count), TEST(user_and_kernel_counts_add_up),
-      TEST(one_event_too_many_is_a_conflict), TEST(two_full_sets_take_turns),
-      TEST(multiplexed_counts_are_sound_in_each_interval), TEST(overflows_come_once_a_period),
+      TEST(one_event_too_many_is_a_conflict), TEST(any_adds_and_removes_fit_as_the_counters_allow),
+      TEST(two_full_sets_take_turns), TEST(multiplexed_counts_are_sound_in_each_interval),
+      TEST(overflows_come_once_a_period), TEST(frequent_overflows_lose_no_count),
       TEST(each_thread_has_all_the_counters), TEST(a_child_counts_only_with_inherit),
       TEST(a_whole_cpu_counts_every_task))

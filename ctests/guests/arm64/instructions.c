@@ -2,19 +2,19 @@
 
 #include <stdio.h>
 
-int instructions_add(int set, int n)
+const char *instructions_name(int n)
 {
     /* The driver looks only at the low 16 bits, where 8 is INST_RETIRED. */
-    char name[32];
+    static _Thread_local char name[32];
     snprintf(name, sizeof name, "perf_raw::r%x0008", n);
-    return PAPI_add_named_event(set, name);
+    return name;
 }
 
 int instructions_set(int count)
 {
     const int set = SET_OF(NULL);
     for (int n = 0; n < count; n++)
-        EXPECT_OK(instructions_add(set, n));
+        EXPECT_OK(PAPI_add_named_event(set, instructions_name(n)));
     return set;
 }
 

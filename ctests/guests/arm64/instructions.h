@@ -12,8 +12,8 @@ enum {
     POLLS = 100,             /* enough calls for a set to take its fastest path */
 };
 
-/* Adds the n-th of any number of native events that all count instructions. */
-int instructions_add(int set, int n);
+/* The n-th of any number of events that all count instructions. Valid until the next call. */
+const char *instructions_name(int n);
 int instructions_set(int count);
 
 /* Counts a loop from start to stop, and expects its length in each of the set's columns. */

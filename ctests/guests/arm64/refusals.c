@@ -141,6 +141,27 @@ static void a_multiplexed_set_with_no_turn_is_an_error(void)
     recovery_expect(set);
 }
 
+static void a_multiplexed_estimate_outlives_a_passing_loss(void)
+{
+    papi_restart();
+    EXPECT_OK(PAPI_multiplex_init());
+    const int set = SET_OF("PAPI_TOT_INS");
+    EXPECT_OK(PAPI_set_multiplex(set));
+    long long count = 0;
+    EXPECT_OK(PAPI_start(set));
+    guest_loop(20 * LOOP);
+    rivals_arrive();
+    guest_loop(20 * LOOP);
+    rivals_leave();
+    for (int i = 0; i < POLLS; i++) {
+        guest_loop(LOOP);
+        PAPI_read(set, &count);
+    }
+    EXPECT_OK(PAPI_stop(set, &count));
+    EXPECT_NEAR(count, (40 + POLLS) * LOOP, 3 * LOOP);
+    set_discard(set);
+}
+
 static void debians_paranoia_is_named_with_its_remedy(void)
 {
     const long before = guest_sysctl_set("kernel/perf_event_paranoid", 3);
@@ -163,4 +184,5 @@ static void debians_paranoia_is_named_with_its_remedy(void)
 SUITE(TEST(a_passing_loss_is_an_error), TEST(counters_taken_before_the_start_are_an_error),
       TEST(a_loss_while_stopped_does_no_harm), TEST(a_reset_begins_anew_after_a_loss),
       TEST(a_multiplexed_set_with_no_turn_is_an_error),
+      TEST(a_multiplexed_estimate_outlives_a_passing_loss),
       TEST(debians_paranoia_is_named_with_its_remedy))

@@ -9,3 +9,7 @@ sysctl -q -w kernel.perf_user_access=1
 check_as_both $tests/user_reads
 check $tests/counting
 check $tests/refusals
+
+for test in ctests/api/*; do
+    check as_user "$test"
+done
