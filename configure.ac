@@ -30,7 +30,8 @@ AC_ARG_ENABLE([command],
 AS_IF([test "$enable_command" != no], [PKG_CHECK_MODULES([COMMAND], [hwloc >= 2.4 jansson])])
 AM_CONDITIONAL([BUILD_COMMAND], [test "$enable_command" != no])
 
-PKG_CHECK_MODULES([CUNIT], [cunit], [], [AC_MSG_WARN([without CUnit, make check cannot run])])
+# Only the tests need it, and it may be installed between the build and them.
+PKG_CHECK_MODULES([CUNIT], [cunit], [], [CUNIT_LIBS=-lcunit])
 
 PMUMAP_PAPI_SOURCE
 PMUMAP_PAPI_CONFIGURE
