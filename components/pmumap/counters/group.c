@@ -15,28 +15,27 @@ static bool group_switch(const struct group *group, unsigned long request, struc
                         request == PERF_EVENT_IOC_ENABLE ? "start" : "stop");
 }
 
-bool groups_enable(const struct layout *layout, struct refusal *why)
+static bool groups_switch(const struct layout *layout, unsigned long request, unsigned long undoing,
+                          struct refusal *why)
 {
     for (size_t i = 0; i < layout->group_count; i++) {
-        if (group_switch(&layout->groups[i], PERF_EVENT_IOC_ENABLE, why))
+        if (group_switch(&layout->groups[i], request, why))
             continue;
         while (i-- > 0)
-            group_switch(&layout->groups[i], PERF_EVENT_IOC_DISABLE, why);
+            group_switch(&layout->groups[i], undoing, why);
         return false;
     }
     return true;
 }
 
+bool groups_enable(const struct layout *layout, struct refusal *why)
+{
+    return groups_switch(layout, PERF_EVENT_IOC_ENABLE, PERF_EVENT_IOC_DISABLE, why);
+}
+
 bool groups_disable(const struct layout *layout, struct refusal *why)
 {
-    for (size_t i = 0; i < layout->group_count; i++) {
-        if (group_switch(&layout->groups[i], PERF_EVENT_IOC_DISABLE, why))
-            continue;
-        while (i-- > 0)
-            group_switch(&layout->groups[i], PERF_EVENT_IOC_ENABLE, why);
-        return false;
-    }
-    return true;
+    return groups_switch(layout, PERF_EVENT_IOC_DISABLE, PERF_EVENT_IOC_ENABLE, why);
 }
 
 static const char *group_name(const struct group *group)

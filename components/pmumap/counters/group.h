@@ -5,7 +5,7 @@
 #include "components/pmumap/counters/kernel.h"
 #include "components/pmumap/counters/set.h"
 
-/* Both act on every group. If enabling fails, none is left enabled. */
+/* Both act on every group, or on none if they fail. */
 bool groups_enable(const struct layout *layout, struct refusal *why);
 bool groups_disable(const struct layout *layout, struct refusal *why);
 

@@ -4,8 +4,10 @@
 #include "components/pmumap/perf_event/core_repairs.h"
 #include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/definitions.h"
+#include "components/pmumap/perf_event/description.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/listing.h"
 #include "components/pmumap/perf_event/names.h"
 #include "components/pmumap/perf_event/options.h"
 #include "components/pmumap/perf_event/overflow.h"
@@ -16,7 +18,7 @@
 static void natives_drop(void)
 {
     counter_sets_destroy_all();
-    names_forget_listing();
+    listing_forget();
     natives_forget();
 }
 
@@ -102,8 +104,8 @@ papi_vector_t _perf_event_vector = {
 
     .ntv_name_to_code = names_to_code,
     .ntv_code_to_name = names_from_code,
-    .ntv_code_to_info = names_describe,
-    .ntv_enum_events = names_enumerate,
+    .ntv_code_to_info = description_write,
+    .ntv_enum_events = listing_step,
 
     .init_control_state = event_set_init,
     .allocate_registers = event_set_meet_core,

@@ -1,0 +1,9 @@
+/* PAPI's hook for what a native event or mask means, and why it does not count here. */
+#ifndef PMUMAP_DESCRIPTION_H
+#define PMUMAP_DESCRIPTION_H
+
+#include "components/pmumap/perf_event/papi_core.h"
+
+int description_write(unsigned code, PAPI_event_info_t *info);
+
+#endif

@@ -1,0 +1,9 @@
+/* PAPI's hook for going through the native events, and through each one's masks. */
+#ifndef PMUMAP_LISTING_H
+#define PMUMAP_LISTING_H
+
+int listing_step(unsigned *code, int step);
+
+void listing_forget(void);
+
+#endif
