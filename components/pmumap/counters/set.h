@@ -86,6 +86,7 @@ struct user_reads {
     uint64_t anchor_head;
     uint64_t anchor_time;
     uint64_t shortest_read;
+    unsigned timed_reads;
 };
 
 enum activity {

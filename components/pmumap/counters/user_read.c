@@ -3,6 +3,10 @@
 #include "components/pmumap/counters/group.h"
 #include "components/pmumap/counters/kernel.h"
 
+enum {
+    READS_TO_LEARN_FROM = 3
+};
+
 bool counters_allow_user_reads(void)
 {
     return user_counter_allowed();
@@ -40,7 +44,6 @@ static bool pages_map(struct counter_set *set)
 
 void user_reads_map(struct counter_set *set)
 {
-    set->user.shortest_read = UINT32_MAX;
     set->user.mapped = set->layout->private && set->layout->group_count == 1 && pages_map(set);
     if (!set->user.mapped) {
         user_reads_unmap(set);
@@ -65,8 +68,13 @@ void user_reads_unmap(struct counter_set *set)
 /* The kernel took its time somewhere during the read, so only a quick one pins the clock down. */
 static bool read_was_quick(struct user_reads *user, uint64_t duration)
 {
-    if (duration < user->shortest_read)
+    /* It takes a few reads to know what quick is. */
+    if (user->timed_reads == 0 || duration < user->shortest_read)
         user->shortest_read = duration;
+    if (user->timed_reads < READS_TO_LEARN_FROM) {
+        user->timed_reads++;
+        return false;
+    }
     if (duration <= user->shortest_read + user->shortest_read / 8 + MICROSECONDS / 3)
         return true;
     user->shortest_read += user->shortest_read / 32; /* the processor may have slowed down */
@@ -139,7 +147,8 @@ bool user_reads_refresh(struct counter_set *set, struct refusal *why)
     clocks_anchor(layout);
 
     user->anchor_time = before + duration / 2;
-    user->anchored = armed && set->activity == SET_RUNNING && read_was_quick(user, duration);
+    user->anchored =
+        armed && set->activity == SET_RUNNING && (!timed || read_was_quick(user, duration));
     if (user->sentinel.page && !armed)
         sentinel_note_unarmed_read(&user->sentinel, faults_sum(layout) == faults);
     return true;
