@@ -8,9 +8,11 @@
 /* Each line of events.def becomes several ROW(name, description, type, config, takes masks). */
 #define SOFTWARE(id, text, name)                                                                   \
     ROW("PERF_COUNT_SW_" #id, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)                 \
-    ROW(name, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)
-#define SOFTWARE_2(id, text, name, other)                                                          \
-    SOFTWARE(id, text, name) ROW(other, text, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)
+    SOFTWARE_ALIAS(id, text, name)
+/* Programs tell a software event by "PERF_COUNT_SW" in its name or description, as on stock. */
+#define SOFTWARE_ALIAS(id, text, name)                                                             \
+    ROW(name, text " (PERF_COUNT_SW_" #id ")", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, false)
+#define SOFTWARE_2(id, text, name, other) SOFTWARE(id, text, name) SOFTWARE_ALIAS(id, text, other)
 #define HARDWARE(id, text, name)                                                                   \
     ROW("PERF_COUNT_HW_" #id, text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, false)                 \
     ROW(name, text, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id, false)
