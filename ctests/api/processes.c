@@ -40,7 +40,7 @@ static void in_child(void (*work)(void))
 
 static void set_poll(void)
 {
-    long long counts[2];
+    long long counts[3];
     for (int round = 0; round < 300; round++) {
         PAPI_start(set);
         PAPI_read(set, counts);
@@ -50,7 +50,7 @@ static void set_poll(void)
 
 static void own_faults_expect(void)
 {
-    long long counts[2] = {0};
+    long long counts[3] = {0};
     fault_pages(3000);
     EXPECT_OK(PAPI_stop(set, counts));
     EXPECT_NEAR(counts[0], 3000, COPY_FAULTS);
@@ -116,6 +116,21 @@ static void a_fork_behind_the_c_librarys_back_is_seen(void)
         _exit(PAPI_read(set, counts) != PAPI_OK || PAPI_stop(set, counts) != PAPI_OK);
     child_expect(child);
     own_faults_expect();
+}
+
+static void a_set_changes_while_a_child_holds_its_descriptors(void)
+{
+    SKIP_UNLESS_COUNTING();
+    set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MAJOR-FAULTS");
+    set_poll();
+    const pid_t child = fork();
+    if (child == 0)
+        pause();
+    EXPECT_OK(PAPI_remove_named_event(set, "perf::TASK-CLOCK"));
+    EXPECT_OK(PAPI_start(set));
+    own_faults_expect();
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
 }
 
 static void no_descriptor_survives_exec(void)
@@ -244,6 +259,7 @@ static void an_ordinary_user_counts_switches_and_is_told_the_rest(void)
 }
 
 SUITE(TEST(a_child_leaves_its_parents_counters_be), TEST(a_fork_behind_the_c_librarys_back_is_seen),
-      TEST(no_descriptor_survives_exec), TEST(a_set_counts_the_thread_that_starts_it),
-      TEST(shutdown_closes_other_threads_sets), TEST(a_set_outlives_a_lack_of_descriptors),
+      TEST(a_set_changes_while_a_child_holds_its_descriptors), TEST(no_descriptor_survives_exec),
+      TEST(a_set_counts_the_thread_that_starts_it), TEST(shutdown_closes_other_threads_sets),
+      TEST(a_set_outlives_a_lack_of_descriptors),
       TEST(an_ordinary_user_counts_switches_and_is_told_the_rest))

@@ -98,26 +98,22 @@ static bool counters_match(const struct counter *a, const struct counter *b)
            x->pid == y->pid && x->cpu == y->cpu && x->signal == y->signal;
 }
 
-/* How many of the group's first members stand in the old one, in the same order. */
-static size_t members_kept(const struct group *group, const struct group *old)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < old->count && kept < group->count; i++)
-        kept += counters_match(&group->counters[kept], &old->counters[i]);
-    return kept;
-}
-
-/* The old group that becomes this one if members are only closed, or only appended. */
+/*
+ * The old group that this one equals or extends. One that loses a member is opened anew: a closed
+ * member stays in its group for as long as a forked child holds the descriptor.
+ */
 static struct group *predecessor_find(const struct group *group, const struct layout *old)
 {
     for (size_t i = 0; old && i < old->group_count; i++) {
         struct group *candidate = &old->groups[i];
-        if (!counters_match(group->counters, candidate->counters))
-            continue;
-        const size_t kept = members_kept(group, candidate);
+        size_t kept = 0;
+        while (kept < candidate->count && kept < group->count &&
+               counters_match(&group->counters[kept], &candidate->counters[kept]))
+            kept++;
         /* Children that inherited the group earlier would lack an appended member. */
-        const bool appends = kept == candidate->count && !group->counters->request.attr.inherit;
-        return kept == group->count || appends ? candidate : NULL;
+        if (kept == candidate->count &&
+            (kept == group->count || !group->counters->request.attr.inherit))
+            return candidate;
     }
     return NULL;
 }
@@ -125,13 +121,9 @@ static struct group *predecessor_find(const struct group *group, const struct la
 static bool group_open(struct group *group, const struct group *old, struct refusal *why)
 {
     struct group open = {.counters = group->counters};
-    for (size_t i = 0; old && i < old->count && open.count < group->count; i++) {
-        struct counter *counter = &group->counters[open.count];
-        if (counters_match(counter, &old->counters[i])) {
-            counter->descriptor = old->counters[i].descriptor;
-            counter->switch_log = old->counters[i].switch_log;
-            open.count++;
-        }
+    for (; old && open.count < old->count; open.count++) {
+        group->counters[open.count].descriptor = old->counters[open.count].descriptor;
+        group->counters[open.count].switch_log = old->counters[open.count].switch_log;
     }
     for (; open.count < group->count; open.count++)
         if (!counter_open(&group->counters[open.count], &open, why))
@@ -139,17 +131,12 @@ static bool group_open(struct group *group, const struct group *old, struct refu
     return true;
 }
 
-/* Where both groups hold a descriptor, `giver` lets go of it. */
-static void shared_release(struct group *giver, const struct group *keeper)
+/* Lets go of the first members' descriptors, which another layout holds too. */
+static void members_disown(struct group *group, size_t count)
 {
-    for (size_t i = 0; i < giver->count; i++) {
-        for (size_t k = 0; k < keeper->count; k++) {
-            if (giver->counters[i].descriptor == keeper->counters[k].descriptor) {
-                giver->counters[i].descriptor = -1;
-                giver->counters[i].switch_log = NULL;
-                break;
-            }
-        }
+    for (size_t i = 0; i < count; i++) {
+        group->counters[i].descriptor = -1;
+        group->counters[i].switch_log = NULL;
     }
 }
 
@@ -176,7 +163,7 @@ struct layout *layout_open(const struct counter_request *requests, size_t count,
         struct group *group = &layout->groups[i];
         struct group *predecessor = predecessor_find(group, old);
         if (predecessor)
-            shared_release(opened ? predecessor : group, opened ? group : predecessor);
+            members_disown(opened ? predecessor : group, predecessor->count);
     }
     layout->one_read = layout->group_count == 1;
     for (size_t i = 0; i < count; i++)

@@ -62,8 +62,10 @@ void sentinel_close(struct sentinel *sentinel, bool same_process)
 {
     if (!sentinel->page)
         return;
-    if (same_process)
+    if (same_process) {
+        sentinel_disarm(sentinel); /* a child may hold its descriptor */
         kernel_unmap(sentinel->page, SENTINEL_PAGES);
+    }
     kernel_close(sentinel->descriptor);
     sentinel->page = NULL;
 }
