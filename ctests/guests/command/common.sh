@@ -1,12 +1,12 @@
 # shellcheck shell=sh
 # Tests of the command that hold in every guest with a PMU.
-PATH=$PATH:/work/ctests/guests/command
+PATH=$PATH:/tests/ctests/guests/command
 
 # check command_test FUNCTION: runs it with the helpers of expect.sh, and resets what it may change.
 command_test() {
     sysctl -q -w kernel.perf_event_paranoid=2
     # shellcheck source=ctests/command/expect.sh
-    . /work/ctests/command/expect.sh
+    . /tests/ctests/command/expect.sh
     "$@"
 }
 

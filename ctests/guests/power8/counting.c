@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctests/guests/power8/session.h"
+#include "ctests/guests/power8/fixture.h"
 #include "ctests/support/suite.h"
 #include "native_maps/map.h"
 #include "native_maps/text.h"
@@ -21,7 +21,7 @@ enum {
 static void expect_loop_counted(int set, int columns)
 {
     long long values[8] = {0};
-    session_count(set, LOOP, values);
+    fixture_count(set, LOOP, values);
     for (int i = 0; i < columns; i++)
         EXPECT_NEAR(values[i], LOOP + SLACK, SLACK);
 }
@@ -29,10 +29,10 @@ static void expect_loop_counted(int set, int columns)
 /* The first `columns` of the names must count the loop. */
 static void expect_names_count(enum scope scope, const char *const *names, int columns)
 {
-    const int set = session_set(scope);
-    session_add_all(set, names);
+    const int set = fixture_set(scope);
+    fixture_add_all(set, names);
     expect_loop_counted(set, columns);
-    session_set_free(set);
+    fixture_set_free(set);
 }
 
 static void the_map_is_detected(void)
@@ -53,7 +53,7 @@ static void the_map_is_detected(void)
 
 static void a_refused_event_is_listed_with_its_reason(void)
 {
-    session_set_free(session_set(PER_TASK));
+    fixture_set_free(fixture_set(PER_TASK));
     int code = 0;
     PAPI_event_info_t info = {0};
     EXPECT_EQUAL(PAPI_event_name_to_code("PM_L2_LD_MISS", &code), PAPI_OK);
@@ -78,15 +78,15 @@ static void every_preset_adds_starts_and_stops(void)
 
 static void totals_follow_the_length_of_a_loop(void)
 {
-    const int set = session_set(PER_TASK);
-    session_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC"));
+    const int set = fixture_set(PER_TASK);
+    fixture_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC"));
     for (long long length = LOOP; length <= 4 * LOOP; length *= 2) {
         long long values[2] = {0};
-        session_count(set, length, values);
+        fixture_count(set, length, values);
         EXPECT_NEAR(values[0], length + length / 100, length / 100);
         EXPECT_NEAR(values[1], length + length / 100, length / 100);
     }
-    session_set_free(set);
+    fixture_set_free(set);
 }
 
 /* QEMU's PM_1PLUS_PPC_CMPL stays at 0, which leaves the preset's first term. */
@@ -107,25 +107,25 @@ static void six_events_count_at_once(void)
 /* Both need PMC1, so a stopped one must not stay in the way. */
 static void clashing_sets_count_in_turn(void)
 {
-    const int sets[] = {session_set(PER_TASK), session_set(PER_TASK)};
-    session_add_all(sets[0], NAMES("PM_RUN_INST_CMPL", "PM_LD_CMPL"));
-    session_add_all(sets[1], NAMES("PM_RUN_INST_CMPL", "PM_L1MISS_LAT_EXC_256"));
+    const int sets[] = {fixture_set(PER_TASK), fixture_set(PER_TASK)};
+    fixture_add_all(sets[0], NAMES("PM_RUN_INST_CMPL", "PM_LD_CMPL"));
+    fixture_add_all(sets[1], NAMES("PM_RUN_INST_CMPL", "PM_L1MISS_LAT_EXC_256"));
     for (int turn = 0; turn < 4; turn++)
         expect_loop_counted(sets[turn % 2], 1);
-    session_set_free(sets[0]);
-    session_set_free(sets[1]);
+    fixture_set_free(sets[0]);
+    fixture_set_free(sets[1]);
 }
 
 static void only_root_counts_a_cpu(void)
 {
     if (getuid() != 0) {
-        const int set = session_set(PER_TASK);
-        session_add_all(set, NAMES("PAPI_TOT_INS"));
+        const int set = fixture_set(PER_TASK);
+        fixture_add_all(set, NAMES("PAPI_TOT_INS"));
         PAPI_option_t option = {.granularity = {.eventset = set, .granularity = PAPI_GRN_SYS}};
         EXPECT_EQUAL(PAPI_set_opt(PAPI_GRANUL, &option), PAPI_EPERM);
-        EXPECT_TEXT(session_reason(), "perf_event_paranoid");
+        EXPECT_TEXT(fixture_reason(), "perf_event_paranoid");
         expect_loop_counted(set, 1);
-        session_set_free(set);
+        fixture_set_free(set);
         return;
     }
     expect_names_count(CPU_WIDE, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC"), 2);
@@ -157,19 +157,19 @@ static void stock_spellings_count(void)
 static void expect_refusal(const char *const *held, const char *name, int status,
                            const char *const *phrases)
 {
-    const int set = session_set(PER_TASK);
-    session_add_all(set, NAMES("PAPI_TOT_INS"));
-    session_add_all(set, held);
+    const int set = fixture_set(PER_TASK);
+    fixture_add_all(set, NAMES("PAPI_TOT_INS"));
+    fixture_add_all(set, held);
     const int before = PAPI_num_events(set);
 
-    session_reason();
+    fixture_reason();
     EXPECT_EQUAL(PAPI_add_named_event(set, name), status);
-    for (const char *reason = session_reason(); *phrases; phrases++)
+    for (const char *reason = fixture_reason(); *phrases; phrases++)
         EXPECT_TEXT(reason, *phrases);
 
     EXPECT_EQUAL(PAPI_num_events(set), before);
     expect_loop_counted(set, 1);
-    session_set_free(set);
+    fixture_set_free(set);
 }
 
 static void a_refusal_has_a_reason_and_leaves_the_set_intact(void)
@@ -200,14 +200,14 @@ static void only_root_counts_the_kernel(void)
 /* Five of the events need PMC1, so each group has the counters for a fifth of the time at most. */
 static void a_multiplexed_set_gives_sound_estimates(void)
 {
-    const int set = session_set(PER_TASK);
+    const int set = fixture_set(PER_TASK);
     EXPECT_EQUAL(PAPI_set_multiplex(set), PAPI_OK);
-    session_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_LD_INS", "PAPI_FP_OPS",
+    fixture_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_LD_INS", "PAPI_FP_OPS",
                                "PAPI_L1_DCA", "PAPI_L2_ICM", "PAPI_FXU_IDL", "PAPI_BR_INS",
                                "PAPI_L1_DCM", "PM_RUN_INST_CMPL", "PM_CYC"));
     for (long long length = 20 * LOOP; length >= 10 * LOOP; length /= 2) {
         long long values[11] = {0};
-        session_count(set, length, values);
+        fixture_count(set, length, values);
         printf("%lld estimated as %lld; ", length, values[0]);
         EXPECT_NEAR(values[0], length, length / 50);
         EXPECT_NEAR(values[1], length, length / 50);
@@ -215,7 +215,7 @@ static void a_multiplexed_set_gives_sound_estimates(void)
         EXPECT_NEAR(values[9], length, length / 50);
         EXPECT_NEAR(values[10], length, length / 50);
     }
-    session_set_free(set);
+    fixture_set_free(set);
 }
 
 SUITE(TEST(the_map_is_detected), TEST(a_refused_event_is_listed_with_its_reason),

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ctests/guests/power8/session.h"
+#include "ctests/guests/power8/fixture.h"
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
@@ -101,7 +101,7 @@ static void trial_add(struct trial *trial, const struct candidate *candidate)
 
     const int expected = kernel_verdict(trial, candidate);
     const int status = PAPI_add_named_event(trial->set, candidate->name);
-    const char *reason = status == PAPI_OK ? "" : session_reason();
+    const char *reason = status == PAPI_OK ? "" : fixture_reason();
     tally.disagreements +=
         !EXPECT(status == expected && (status == PAPI_OK || map_gave(reason, status)),
                 "the last of%sgot %d, and the kernel means %d: %s", trial->history, status,
@@ -113,8 +113,8 @@ static void trial_end(struct trial *trial, bool start)
     EXPECT_EQUAL(PAPI_num_events(trial->set), trial->count);
     long long values[MOST_ADDS];
     if (start && trial->count > 0)
-        session_count(trial->set, 2, values);
-    session_set_free(trial->set);
+        fixture_count(trial->set, 2, values);
+    fixture_set_free(trial->set);
     while (trial->count > 0)
         close(trial->descriptors[--trial->count]);
 }
@@ -129,7 +129,7 @@ static void events_try(enum scope scope)
 {
     tally_begin(0);
     for (size_t i = 0; i < LENGTH_OF(listed); i++) {
-        struct trial trial = {.scope = scope, .set = session_set(scope)};
+        struct trial trial = {.scope = scope, .set = fixture_set(scope)};
         trial_add(&trial, &listed[i]);
         trial_end(&trial, true);
     }
@@ -141,7 +141,7 @@ static void sets_try(enum scope scope, int sets, struct candidate (*draw)(void))
 {
     tally_begin((uint64_t)sets + scope);
     for (int n = 0; n < sets && tally.disagreements < 10; n++) {
-        struct trial trial = {.scope = scope, .set = session_set(scope)};
+        struct trial trial = {.scope = scope, .set = fixture_set(scope)};
         for (size_t adds = 2 + random_below(&seed, MOST_ADDS - 1); adds > 0; adds--) {
             const struct candidate candidate = draw();
             trial_add(&trial, &candidate);

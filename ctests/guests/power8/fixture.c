@@ -1,4 +1,4 @@
-#include "ctests/guests/power8/session.h"
+#include "ctests/guests/power8/fixture.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 
 static int reasons[2];
 
-static void session_begin(void)
+static void fixture_begin(void)
 {
     setenv("PAPI_VERBOSE", "1", 1);
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT || PAPI_multiplex_init() != PAPI_OK)
@@ -19,7 +19,7 @@ static void session_begin(void)
         err(EXIT_FAILURE, "cannot divert the standard error");
 }
 
-const char *session_reason(void)
+const char *fixture_reason(void)
 {
     static char text[1 << 16]; /* all that a pipe holds */
     const ssize_t length = read(reasons[0], text, sizeof text - 1);
@@ -30,13 +30,13 @@ const char *session_reason(void)
 static void expect_ok(int status, const char *what)
 {
     EXPECT(status == PAPI_OK, "%s: status %d: %s", what, status,
-           status == PAPI_OK ? "" : session_reason());
+           status == PAPI_OK ? "" : fixture_reason());
 }
 
-int session_set(enum scope scope)
+int fixture_set(enum scope scope)
 {
     if (!PAPI_is_initialized())
-        session_begin();
+        fixture_begin();
     int set = PAPI_NULL;
     expect_ok(PAPI_create_eventset(&set), "create");
     expect_ok(PAPI_assign_eventset_component(set, 0), "assign");
@@ -51,19 +51,19 @@ int session_set(enum scope scope)
     return set;
 }
 
-void session_set_free(int set)
+void fixture_set_free(int set)
 {
     expect_ok(PAPI_cleanup_eventset(set), "clean up");
     expect_ok(PAPI_destroy_eventset(&set), "destroy");
 }
 
-void session_add_all(int set, const char *const *names)
+void fixture_add_all(int set, const char *const *names)
 {
     for (; *names; names++)
         expect_ok(PAPI_add_named_event(set, *names), *names);
 }
 
-void session_count(int set, long long instructions, long long *values)
+void fixture_count(int set, long long instructions, long long *values)
 {
     expect_ok(PAPI_start(set), "start");
     guest_loop((uint64_t)instructions);

@@ -1,6 +1,6 @@
 /* PAPI's public API as the POWER8 tests use it. */
-#ifndef PMUMAP_TEST_POWER8_SESSION_H
-#define PMUMAP_TEST_POWER8_SESSION_H
+#ifndef PMUMAP_TEST_POWER8_FIXTURE_H
+#define PMUMAP_TEST_POWER8_FIXTURE_H
 
 #include <papi.h>
 #include <stddef.h>
@@ -12,16 +12,16 @@ enum scope {
 };
 
 /* An empty set. The first call starts PAPI, verbose, and diverts what it says. */
-int session_set(enum scope scope);
-void session_set_free(int set);
+int fixture_set(enum scope scope);
+void fixture_set_free(int set);
 
 /* Adds names up to a NULL, and expects each to be accepted. */
-void session_add_all(int set, const char *const *names);
+void fixture_add_all(int set, const char *const *names);
 
 /* Counts a loop of that many instructions. */
-void session_count(int set, long long instructions, long long *values);
+void fixture_count(int set, long long instructions, long long *values);
 
 /* What PAPI has said since the last call. */
-const char *session_reason(void);
+const char *fixture_reason(void);
 
 #endif
