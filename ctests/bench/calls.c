@@ -1,11 +1,9 @@
 /* Times one kind of call on whichever libpapi is loaded: calls CASE [SET [THREADS]]. */
 #include <papi.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "ctests/bench/events.h"
@@ -26,17 +24,6 @@ static _Thread_local long long counts[16];
 static bool kind_is(const char *name)
 {
     return strcmp(kind, name) == 0;
-}
-
-static pid_t idle_child(void)
-{
-    const pid_t child = fork();
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-        pause();
-    }
-    usleep(2000);
-    return child;
 }
 
 static int set_make(void)

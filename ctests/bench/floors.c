@@ -1,4 +1,5 @@
-/* The system calls that no library can do without, for the same four events: floors read|life. */
+/* The system calls that no library can do without, for the same four events: floors
+ * life|inherited|attached. */
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -9,6 +10,8 @@
 #include "ctests/support/workload.h"
 
 static int descriptors[4];
+static bool inherit;
+static pid_t target;
 
 static void group_open(void)
 {
@@ -21,10 +24,11 @@ static void group_open(void)
             .config = configs[i],
             .read_format = PERF_FORMAT_GROUP,
             .disabled = i == 0,
+            .inherit = inherit,
             .exclude_kernel = 1,
         };
         descriptors[i] =
-            (int)syscall(SYS_perf_event_open, &attr, 0, -1, i ? descriptors[0] : -1, 0);
+            (int)syscall(SYS_perf_event_open, &attr, target, -1, i ? descriptors[0] : -1, 0);
         must(descriptors[i] >= 0, "perf_event_open");
     }
 }
@@ -53,6 +57,8 @@ int main(int argc, char **argv)
         step_report(life_step);
         return 0;
     }
+    inherit = strcmp(argv[1], "inherited") == 0;
+    target = inherit ? 0 : idle_child();
     group_open();
     MUST(ioctl(descriptors[0], PERF_EVENT_IOC_ENABLE, 0));
     step_report(read_step);

@@ -1,10 +1,13 @@
 #include "ctests/bench/measure.h"
 
 #include <err.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "ctests/bench/system_calls.h"
 
@@ -67,7 +70,7 @@ static int doubles_compare(const void *a, const void *b)
 void phase_report(void (*prepare)(void), void (*phase)(void), long units)
 {
     enum {
-        PHASES = 21
+        PHASES = 5
     };
     double times[PHASES];
     for (int i = 0; i < PHASES; i++) {
@@ -83,6 +86,17 @@ void phase_report(void (*prepare)(void), void (*phase)(void), long units)
 void figure_report(double figure)
 {
     printf("%.1f -1\n", figure);
+}
+
+pid_t idle_child(void)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        pause();
+    }
+    usleep(2000);
+    return child;
 }
 
 void must(bool succeeded, const char *what)

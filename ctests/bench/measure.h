@@ -4,6 +4,7 @@
 #define PMUMAP_BENCH_MEASURE_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 double nanoseconds_now(void);
 long resident_kilobytes(void);
@@ -18,6 +19,9 @@ void step_report(void (*step)(void));
 void phase_report(void (*prepare)(void), void (*phase)(void), long units);
 
 void figure_report(double figure);
+
+/* A process to attach to, which sleeps until this one ends. */
+pid_t idle_child(void);
 
 /* Ends the program unless a call that returns 0 on success did. */
 #define MUST(call) must((call) == 0, #call)

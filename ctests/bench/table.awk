@@ -20,18 +20,30 @@ function cell(key, unit,    median) {
         50 * (quantile(key, 0.75) - quantile(key, 0.25)) / median + 0.5)
 }
 
+# A shared machine changes pace over seconds, so each round's figures are compared with each other.
+function paired_ratio(stock, ours,    round, count, place, ratio, sorted) {
+    for (round = 1; round <= last_round; round++) {
+        if (!((stock, round) in by_round) || !((ours, round) in by_round)) continue
+        ratio = by_round[stock, round] / by_round[ours, round]
+        for (place = count++; place > 0 && sorted[place - 1] > ratio; place--)
+            sorted[place] = sorted[place - 1]
+        sorted[place + 0] = ratio
+    }
+    return sorted[int(count / 2)]
+}
+
 function row_print(line,    i, key, best, ratio, text, calls) {
     for (i = 1; i <= library_count; i++) {
         key = line SUBSEP library[i]
         text = text " | " cell(key, units[line])
-        if (i > 1 && counts[key] && (!best || quantile(key, 0.5) < quantile(best, 0.5))) best = key
+        if (i > 1 && counts[key] && (!best || paired_ratio(key, best) < 1)) best = key
     }
     key = line SUBSEP library[1]
     if (!counts[key] || !best) {
         missing = missing (missing ? "; " : "") titles[line]
         return
     }
-    ratio = quantile(best, 0.5) / quantile(key, 0.5)
+    ratio = paired_ratio(best, key)
     if (key in system_calls) calls = sprintf("%g / %g", system_calls[key], system_calls[best])
     printf "| %s%s | " (ratio < 10 ? "%.2f" : "%.0f") "x | %sx%s | %s | %s |\n", titles[line], text,
         ratio, goals[line], ratio < goals[line] + 0 ? " missed" : "", calls,
@@ -53,7 +65,10 @@ FNR == NR {
 
 { tried[$1] }
 NF == 5 && $5 >= 0 { system_calls[$1, $2] = $5 }
-NF == 5 && $3 > 0 { figures[$1, $2, counts[$1, $2]++] = $4 }
+NF == 5 && $3 > 0 {
+    figures[$1, $2, counts[$1, $2]++] = by_round[$1, $2, $3] = $4
+    if ($3 > last_round) last_round = $3
+}
 
 END {
     library_count = split(libraries, library, " ")

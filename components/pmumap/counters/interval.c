@@ -36,7 +36,8 @@ static bool own_snapshot_from_kernel(struct counter_set *set, struct refusal *wh
     struct user_reads *user = &set->user;
     if (user->mapped)
         return user_reads_refresh(set, why);
-    if (set->layout->private && ++user->calls >= CALLS_BEFORE_MAPPING)
+    user->refused = !set->layout->private;
+    if (!user->refused && ++user->calls >= CALLS_BEFORE_MAPPING)
         return running_set_map(set, why);
     return groups_read(set, &set->layout->own, why);
 }
