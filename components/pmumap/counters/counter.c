@@ -83,7 +83,7 @@ static bool open_refuse(const struct counter_request *request, struct refusal *w
     case ENOENT:
     case ENXIO:
     case EOPNOTSUPP:
-        if (request->cpu >= sysconf(_SC_NPROCESSORS_CONF) || (errno == ENODEV && request->cpu >= 0))
+        if (request->cpu >= 0 && (errno == ENODEV || request->cpu >= sysconf(_SC_NPROCESSORS_CONF)))
             return refuse(why, REFUSAL_INVALID, "%s: CPU %d is not online", name, request->cpu);
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: this host's driver cannot count it%s (%s); choose another event", name,
