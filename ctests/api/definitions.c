@@ -98,6 +98,13 @@ static void a_bad_definition_is_skipped_with_its_line(void)
     }
 }
 
-SUITE(TEST(definition_files_load_as_users_save_them),
+static void a_file_for_other_processors_says_so(void)
+{
+    const char *text = "CPU,other\nEVENT,SWITCHES,NOT_DERIVED,CS\n";
+    EXPECT_TEXT(VERBOSE_TEXT(papi_restart_with_file("PAPI_USER_EVENTS_FILE", text)), "CPU,perf");
+    EXPECT_EQUAL(PAPI_query_named_event("SWITCHES"), PAPI_ENOEVNT);
+}
+
+SUITE(TEST(a_file_for_other_processors_says_so), TEST(definition_files_load_as_users_save_them),
       TEST(definitions_nest_and_keep_the_rules_of_arithmetic),
       TEST(a_bad_definition_is_skipped_with_its_line))

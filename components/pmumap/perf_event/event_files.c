@@ -57,9 +57,11 @@ static bool line_load(char *line, struct block *block, struct refusal *why)
 static void text_load(const char *text, const char *path)
 {
     struct block block = {0};
+    bool any_applies = false;
     size_t length = 0;
     for (size_t number = 1; *text; number++, text += length + (text[length] != '\0')) {
         length = (size_t)(strchrnul(text, '\n') - text);
+        any_applies |= block.applies;
         /* Nearly all of PAPI's table is other processors' presets. */
         if (!block.applies && *text == 'P')
             continue;
@@ -77,6 +79,13 @@ static void text_load(const char *text, const char *path)
                why.reason);
         if (path)
             report(&skipped);
+    }
+    if (path && !any_applies) {
+        struct refusal why;
+        refuse(&why, REFUSAL_UNKNOWN,
+               "%s defines nothing for this processor; a line CPU,perf heads a block for any",
+               path);
+        report(&why);
     }
 }
 
