@@ -109,12 +109,14 @@ static void the_clock_counts_only_running_time(void)
     PAPI_reset(set);
     const long long virtual_start = PAPI_get_virt_nsec();
     const long long real_start = PAPI_get_real_nsec();
+    const long switches_before = switches_so_far();
     spin(20000);
     sleep_times(50);
+    const long switches = switches_so_far() - switches_before;
     EXPECT_OK(PAPI_stop(set, counts));
     CU_ASSERT(counts[0] > (PAPI_get_virt_nsec() - virtual_start) * 8 / 10);
     CU_ASSERT(counts[0] < PAPI_get_real_nsec() - real_start - 40 * 300000LL);
-    CU_ASSERT(counts[1] >= 50);
+    CU_ASSERT(counts[1] >= switches && switches > 40);
 }
 
 static void the_largest_set_counts_and_one_more_is_refused(void)

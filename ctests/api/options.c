@@ -93,7 +93,7 @@ static void an_inherited_set_reads_while_threads_come_and_go(void)
     EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
     EXPECT_OK(PAPI_start(set));
     long long counts[3] = {0};
-    for (int round = 0; round < 200; round++) {
+    for (int round = 0; round < 500; round++) {
         pthread_t thread;
         pthread_create(&thread, NULL, thread_faults, NULL);
         for (bool done = false; !done;) {
@@ -104,13 +104,13 @@ static void an_inherited_set_reads_while_threads_come_and_go(void)
         }
     }
     EXPECT_OK(PAPI_stop(set, counts));
-    EXPECT_NEAR(counts[0], 20000, 2000);
+    EXPECT_NEAR(counts[0], 50000, 5000);
 }
 
 static void attach_follows_the_task_and_detach_comes_back(void)
 {
     SKIP_UNLESS_COUNTING();
-    const int set = SET_OF("perf::PAGE-FAULTS");
+    const int set = SET_OF("perf::PAGE-FAULTS", "perf::MINOR-FAULTS");
     const pid_t child = fork();
     if (child == 0) {
         raise(SIGSTOP);
@@ -119,13 +119,14 @@ static void attach_follows_the_task_and_detach_comes_back(void)
     }
     waitpid(child, NULL, WUNTRACED);
     EXPECT_OK(PAPI_attach(set, (unsigned long)child));
-    long long count = 0;
+    long long counts[2] = {0};
     EXPECT_OK(PAPI_start(set));
     kill(child, SIGCONT);
     waitpid(child, NULL, 0);
     fault_pages(1000);
-    EXPECT_OK(PAPI_stop(set, &count));
-    EXPECT_NEAR(count, 5000, CHILD_FAULTS);
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_NEAR(counts[0], 5000, CHILD_FAULTS);
+    EXPECT_NEAR(counts[1], 5000, CHILD_FAULTS);
 
     EXPECT_EQUAL(PAPI_add_named_event(set, "perf::TASK-CLOCK"), PAPI_EINVAL);
     EXPECT_OK(PAPI_detach(set));
@@ -135,7 +136,7 @@ static void attach_follows_the_task_and_detach_comes_back(void)
     EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_attach(set, (unsigned long)child)), "has ended");
     EXPECT_EQUAL(outcome, PAPI_EINVAL);
     EXPECT_EQUAL(PAPI_attach(SET_OF(NULL), (unsigned long)child), PAPI_EINVAL);
-    EXPECT_EQUAL(perf_descriptor_count(), 1);
+    EXPECT_EQUAL(perf_descriptor_count(), 2);
     EXPECT_EQUAL(count_during(set, ten_faults), 10);
 }
 

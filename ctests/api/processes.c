@@ -219,17 +219,15 @@ static void ordinary_user_counts(void)
     set = SET_OF("perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES");
     for (int round = 0; round < 2; round++) {
         long long counts[2];
-        struct rusage before;
-        struct rusage after;
-        getrusage(RUSAGE_THREAD, &before);
+        sleep_times(20);
+        const long before_start = switches_so_far();
         PAPI_start(set);
+        const long after_start = switches_so_far();
         sleep_times(600);
+        const long before_stop = switches_so_far();
         EXPECT_OK(PAPI_stop(set, counts));
-        getrusage(RUSAGE_THREAD, &after);
-        CU_ASSERT(counts[1] >= 600);
-        CU_ASSERT(counts[1] <=
-                  after.ru_nvcsw + after.ru_nivcsw - before.ru_nvcsw - before.ru_nivcsw);
-        sleep_times(3);
+        CU_ASSERT(counts[1] >= before_stop - after_start && counts[1] > 500);
+        CU_ASSERT(counts[1] <= switches_so_far() - before_start);
         set_poll();
     }
     int outcome = PAPI_OK;

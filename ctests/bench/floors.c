@@ -22,7 +22,7 @@ static void group_open(void)
             .size = sizeof attr,
             .type = PERF_TYPE_SOFTWARE,
             .config = configs[i],
-            .read_format = PERF_FORMAT_GROUP,
+            .read_format = inherit ? 0 : PERF_FORMAT_GROUP,
             .disabled = i == 0,
             .inherit = inherit,
             .exclude_kernel = 1,
@@ -36,7 +36,9 @@ static void group_open(void)
 static void read_step(void)
 {
     unsigned long long words[5];
-    must(read(descriptors[0], words, sizeof words) == sizeof words, "read");
+    /* The sum for a whole inherited group is not reliable. */
+    for (int i = 0; i < (inherit ? 4 : 1); i++)
+        must(read(descriptors[i], words, sizeof words) > 0, "read");
 }
 
 static void life_step(void)

@@ -131,13 +131,19 @@ void kernel_close(int descriptor)
 ssize_t kernel_read(int descriptor, void *buffer, size_t size)
 {
     time_pass(1);
-    const struct fake_event *leader = &fake_kernel.events[descriptor];
+    const struct fake_event *asked = &fake_kernel.events[descriptor];
+    const struct fake_event *leader = asked->leader;
     if (leader->failed)
         return 0;
     uint64_t *words = buffer;
+    if (asked != leader) {
+        words[0] = asked->count;
+        return sizeof *words;
+    }
+    const bool whole_group = asked->attr.read_format & PERF_FORMAT_GROUP;
     size_t used = 3;
     FOR_EACH_OPEN (event) {
-        if (event->leader != leader)
+        if (!whole_group || event->leader != leader)
             continue;
         if ((used + 1) * sizeof *words > size) {
             errno = ENOSPC;
@@ -145,7 +151,7 @@ ssize_t kernel_read(int descriptor, void *buffer, size_t size)
         }
         words[used++] = event->count;
     }
-    words[0] = used - 3;
+    words[0] = whole_group ? used - 3 : asked->count;
     words[1] = leader->time_enabled;
     words[2] = leader->time_running;
     return (ssize_t)(used * sizeof *words);

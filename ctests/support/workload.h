@@ -13,6 +13,9 @@ void fault_pages_in_kernel(size_t count);
 void spin(long microseconds);
 void sleep_times(int count);
 
+/* By the scheduler's own books. A sleep that is over before it begins makes none. */
+long switches_so_far(void);
+
 /* The n-th CPU that the process could use at its start, wrapping around. */
 int cpu_allowed(int n);
 void run_on_cpu(int cpu);

@@ -113,8 +113,9 @@ static bool descriptor_open(struct counter *counter, int leader, struct refusal 
     const struct counter_request *request = &counter->request;
     struct perf_event_attr attr = request->attr;
     attr.size = sizeof attr;
-    attr.read_format =
-        PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    if (leader < 0)
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                           (attr.inherit ? 0 : PERF_FORMAT_GROUP);
     /* The kernel would leave a disabled sibling out when it checks that the group fits. */
     attr.disabled = leader < 0;
     if (counter->kind == COUNTER_HARDWARE && request->pid == 0)

@@ -1,9 +1,5 @@
 #include "components/pmumap/counters/group.h"
 
-#include <errno.h>
-#include <sched.h>
-
-#include "components/pmumap/counters/clock.h"
 #include "components/pmumap/counters/kernel.h"
 #include "components/pmumap/counters/switch_log.h"
 
@@ -55,27 +51,33 @@ bool group_refuse_lost(const struct group *group, struct refusal *why)
                   group_name(group));
 }
 
-/* While a child is half forked or half gone, the kernel will not add up an inherited group. */
-static ssize_t inherited_read_retry(int descriptor, uint64_t *words, size_t size)
+bool group_refuse_read(const struct group *group, ssize_t got, struct refusal *why)
 {
-    const uint64_t deadline = clock_now() + 2000 * MILLISECONDS;
-    ssize_t got = -1;
-    while (got < 0 && errno == ECHILD && clock_now() < deadline) {
-        sched_yield();
-        got = kernel_read(descriptor, words, size);
-    }
-    return got;
+    return got < 0 ? refuse_errno(why, "%s: cannot read it", group_name(group))
+                   : group_refuse_lost(group, why);
 }
 
-bool group_read_recover(const struct group *group, uint64_t *words, ssize_t got,
-                        struct refusal *why)
+/*
+ * An inherited group is read member by member. The kernel's sum for a whole group can miss a child
+ * that is ending, or take it twice, and a thread is still ending when it has been joined.
+ */
+static bool group_read(const struct group *group, uint64_t *words, struct refusal *why)
 {
-    const size_t size = group_size(group);
-    if (got < 0)
-        got = inherited_read_retry(group->counters->descriptor, words + group->word, size);
-    if (got < 0)
-        return refuse_errno(why, "%s: cannot read it", group_name(group));
-    return got == (ssize_t)size || group_refuse_lost(group, why);
+    if (!group->counters->request.attr.inherit)
+        return group_read_whole(group, words, why);
+    struct {
+        uint64_t total, enabled, running;
+    } member = {0};
+    for (size_t i = group->count; i-- > 0;) {
+        const size_t size = i == 0 ? sizeof member : sizeof member.total;
+        const ssize_t got = kernel_read(group->counters[i].descriptor, &member, size);
+        if (got != (ssize_t)size)
+            return group_refuse_read(group, got, why);
+        words[group->counters[i].word] = member.total;
+    }
+    words[group->word + WORD_ENABLED] = member.enabled;
+    words[group->word + WORD_RUNNING] = member.running;
+    return true;
 }
 
 bool groups_read_each(const struct counter_set *set, const struct snapshot *snapshot,

@@ -10,21 +10,16 @@ bool groups_enable(const struct layout *layout, struct refusal *why);
 bool groups_disable(const struct layout *layout, struct refusal *why);
 
 /* The rare paths of the two reads below, which are inline because the counters see them run. */
-__attribute__((cold)) bool group_read_recover(const struct group *group, uint64_t *words,
-                                              ssize_t got, struct refusal *why);
+__attribute__((cold)) bool group_refuse_read(const struct group *group, ssize_t got,
+                                             struct refusal *why);
 bool groups_read_each(const struct counter_set *set, const struct snapshot *snapshot,
                       struct refusal *why);
 
-static inline size_t group_size(const struct group *group)
+static inline bool group_read_whole(const struct group *group, uint64_t *words, struct refusal *why)
 {
-    return (WORD_TOTALS + group->count) * sizeof(uint64_t);
-}
-
-static inline bool group_read(const struct group *group, uint64_t *words, struct refusal *why)
-{
-    const size_t size = group_size(group);
+    const size_t size = (WORD_TOTALS + group->count) * sizeof *words;
     const ssize_t got = kernel_read(group->counters->descriptor, words + group->word, size);
-    return likely(got == (ssize_t)size) || group_read_recover(group, words, got, why);
+    return likely(got == (ssize_t)size) || group_refuse_read(group, got, why);
 }
 
 /* Takes the kernel's totals. REFUSAL_LOST if it has given up on a pinned group. */
@@ -32,7 +27,7 @@ static inline bool groups_read(const struct counter_set *set, const struct snaps
                                struct refusal *why)
 {
     return likely(set->layout->one_read && !set->stalled)
-               ? group_read(set->layout->groups, snapshot->words, why)
+               ? group_read_whole(set->layout->groups, snapshot->words, why)
                : groups_read_each(set, snapshot, why);
 }
 

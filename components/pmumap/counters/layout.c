@@ -167,7 +167,8 @@ struct layout *layout_open(const struct counter_request *requests, size_t count,
     }
     layout->one_read = layout->group_count == 1;
     for (size_t i = 0; i < count; i++)
-        layout->one_read &= !layout->counters[i].switch_log;
+        layout->one_read &=
+            !layout->counters[i].switch_log && !layout->counters[i].request.attr.inherit;
     if (opened)
         return layout;
     layout_close(layout, true);

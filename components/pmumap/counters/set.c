@@ -72,7 +72,8 @@ static bool set_open(struct counter_set *set, const struct counter_request *requ
         return false;
     layout_close(old, identity_shares_process(&set->opener));
     set->layout = layout;
-    set->fresh = !keep || !old || set->fresh;
+    /* Among what takes more than one read is a log of switches, which fills even while stopped. */
+    set->fresh = layout->one_read && (!keep || !old || set->fresh);
     set->opener = identity_of_caller();
     return true;
 }
