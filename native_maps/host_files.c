@@ -65,6 +65,14 @@ bool host_file_exists(const char *path_format, ...)
     return access(path, F_OK) == 0;
 }
 
+unsigned long long host_status_number(const char *key, int base)
+{
+    char status[8192];
+    const char *line =
+        host_file_text(status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
+    return line ? strtoull(line + strlen(key), NULL, base) : 0;
+}
+
 bool host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
                           const char *path_format, ...)
 {

@@ -33,3 +33,11 @@ bool refuse_errno(struct refusal *why, const char *format, ...)
     errno = cause;
     return refuse(why, REFUSAL_SYSTEM, "%s: %s", what, strerror(cause));
 }
+
+const char *refusal_without_name(const struct refusal *why, const char *name)
+{
+    const size_t length = strlen(name);
+    const bool begins_with_name =
+        strncmp(why->reason, name, length) == 0 && strncmp(why->reason + length, ": ", 2) == 0;
+    return why->reason + (begins_with_name ? length + 2 : 0);
+}

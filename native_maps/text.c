@@ -35,6 +35,18 @@ char *text_trim(char *text)
     return text;
 }
 
+void text_to_upper(char *text)
+{
+    for (; *text; text++)
+        *text = (char)toupper((unsigned char)*text);
+}
+
+void text_to_lower(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
 size_t text_hash(const char *text)
 {
     const unsigned lower_case_bit = 0x20;

@@ -15,6 +15,10 @@ __attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 
+/* Both change the text in place. */
+void text_to_upper(char *text);
+void text_to_lower(char *text);
+
 /* The same for any letter case. */
 size_t text_hash(const char *text);
 

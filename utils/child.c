@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,7 +25,7 @@ bool child_prepare(struct child *child, char *const *argv, struct refusal *why)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
-        return refuse(why, REFUSAL_SYSTEM, "cannot start %s: %s", argv[0], strerror(errno));
+        return refuse_errno(why, "cannot start %s", argv[0]);
     signal(SIGCHLD, SIG_DFL); /* were it ignored, there would be no status to wait for */
     *child = (struct child){.pid = fork(), .socket = sockets[0]};
     if (child->pid == 0) {
@@ -37,7 +36,7 @@ bool child_prepare(struct child *child, char *const *argv, struct refusal *why)
     char ready;
     if (child->pid > 0 && read(child->socket, &ready, 1) >= 0)
         return true;
-    refuse(why, REFUSAL_SYSTEM, "cannot start %s: %s", argv[0], strerror(errno));
+    refuse_errno(why, "cannot start %s", argv[0]);
     close(child->socket);
     return false;
 }

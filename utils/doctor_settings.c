@@ -1,6 +1,5 @@
 /* The kernel's settings, and this process's rights and limits. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -16,14 +15,6 @@ enum {
     DEFAULT_MLOCK_KB = 516,
 };
 
-static unsigned long long status_number(const char *key, int base)
-{
-    char status[8192];
-    const char *line =
-        host_file_text(status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, base) : 0;
-}
-
 struct rights {
     bool sys_admin, perfmon;
 };
@@ -34,12 +25,12 @@ static struct rights rights_examine(json_t *findings)
     char ids[256];
     const bool confined =
         host_file_text(ids, sizeof ids, "/proc/self/uid_map") && !strstr(ids, "4294967295");
-    const unsigned long long held = confined ? 0 : status_number("\nCapEff:", 16);
+    const unsigned long long held = confined ? 0 : host_status_number("\nCapEff:", 16);
     const struct rights rights = {held >> BIT_SYS_ADMIN & 1, held >> BIT_PERFMON & 1};
     finding_add(findings, "Capabilities", SEVERITY_OK, NULL, "CAP_PERFMON %s, CAP_SYS_ADMIN %s%s",
                 rights.perfmon ? "yes" : "no", rights.sys_admin ? "yes" : "no",
                 confined ? " (those of a user namespace do not count)" : "");
-    if (status_number("\nSeccomp:", 10) != 0)
+    if (host_status_number("\nSeccomp:", 10) != 0)
         finding_add(findings, "Seccomp", SEVERITY_NOTE,
                     "if the trials are refused, have the container allow that call (Docker: "
                     "--cap-add PERFMON)",

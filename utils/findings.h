@@ -6,7 +6,6 @@
 
 #include "native_maps/map.h"
 
-#define PARANOID_FILE "/proc/sys/kernel/perf_event_paranoid"
 #define PARANOID_REMEDY "as root, run: sysctl -w kernel.perf_event_paranoid="
 
 /* The highest setting at which an ordinary user may count that. */

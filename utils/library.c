@@ -1,6 +1,5 @@
 #include "utils/library.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,8 +86,7 @@ bool library_preset(const char *name, PAPI_event_info_t *info)
     char upper[PAPI_MAX_STR_LEN];
     if (!text_copy(upper, sizeof upper, name))
         return false;
-    for (char *letter = upper; *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
+    text_to_upper(upper);
     library_start();
     int code = PAPI_NULL;
     struct refusal unused;

@@ -1,6 +1,5 @@
 #include "utils/pass.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -38,7 +37,7 @@ static bool child_bind(const struct pass *pass, const struct child *child, struc
 {
     return !pass->binding ||
            hwloc_set_proc_cpubind(topology_get(), child->pid, pass->binding, 0) == 0 ||
-           refuse(why, REFUSAL_SYSTEM, "--bind: cannot pin the command: %s", strerror(errno));
+           refuse_errno(why, "--bind: cannot pin the command");
 }
 
 static bool child_measure(const struct pass *pass, struct child *child, struct sets *sets,

@@ -1,6 +1,5 @@
 #include "utils/perf_spelling.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <linux/perf_event.h>
@@ -27,8 +26,7 @@ static void generic_event_write(const struct event *event, char *text, size_t si
     if (strncmp(name, "PERF_COUNT_", strlen("PERF_COUNT_")) == 0)
         name = generic_map.events[event->index + 1].name;
     text_copy(text, size, name);
-    for (; *text; text++)
-        *text = (char)tolower((unsigned char)*text);
+    text_to_lower(text);
 }
 
 struct pmu {
@@ -58,8 +56,7 @@ static void configs_write(const struct event *event, char *text, size_t size)
 /* Left to itself perf counts every level, and PAPI only user mode. */
 static void levels_write(const struct event *event, char *text, size_t size)
 {
-    if (event->unit == UNIT_SOFTWARE ? software_is_scheduling(event->config)
-                                     : event->unit != UNIT_CORE)
+    if (!event_has_levels(event))
         return;
     const int64_t *given = event->qualifiers;
     text_append(text, size, "%s%s%s%s", strchr(text, '/') ? "" : ":",

@@ -1,6 +1,5 @@
 #include "utils/topology.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,6 +58,5 @@ void topology_name(hwloc_obj_t object, char *name, size_t size)
     snprintf(name, size, "%s:%u",
              object->type == HWLOC_OBJ_NUMANODE ? "numa" : hwloc_obj_type_string(object->type),
              object->logical_index);
-    for (; *name; name++)
-        *name = (char)tolower((unsigned char)*name);
+    text_to_lower(name);
 }

@@ -49,12 +49,6 @@ static bool item_usable(const struct target *target, const struct item *item, st
             kernel_accepts(target, &item, 1, why));
 }
 
-static bool begins_with_name(const char *reason, const struct item *item)
-{
-    const size_t length = strlen(item->name);
-    return strncmp(reason, item->name, length) == 0 && strncmp(reason + length, ": ", 2) == 0;
-}
-
 const char *verdict_on_item(const struct target *target, struct item *item)
 {
     if (item->judged)
@@ -67,9 +61,7 @@ const char *verdict_on_item(const struct target *target, struct item *item)
         return NULL;
     free(item->obstacle);
     char named[EVENT_NAME_SIZE + sizeof why.reason + 2] = "";
-    if (!begins_with_name(why.reason, item))
-        text_append(named, sizeof named, "%s: ", item->name);
-    text_append(named, sizeof named, "%s", why.reason);
+    text_append(named, sizeof named, "%s: %s", item->name, refusal_without_name(&why, item->name));
     item->obstacle = duplicate(named);
     return item->obstacle;
 }

@@ -61,6 +61,12 @@ bool software_is_scheduling(uint64_t config)
            config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
+bool event_has_levels(const struct event *event)
+{
+    return event->unit == UNIT_SOFTWARE ? !software_is_scheduling(event->config)
+                                        : event->unit == UNIT_CORE;
+}
+
 static const struct map_event events[] = {
 #define ROW(name, text, type, config, masked) {name, text},
 #include "native_maps/linux/events.def"

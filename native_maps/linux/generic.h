@@ -23,4 +23,8 @@ bool software_is_clock(uint64_t config);
 bool software_is_page_fault(uint64_t config);
 bool software_is_scheduling(uint64_t config);
 
+/* Whether :u, :k and :h apply. The kernel files switches under its own level, and other PMUs know
+ * no levels. */
+bool event_has_levels(const struct event *event);
+
 #endif

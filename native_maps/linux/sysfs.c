@@ -1,6 +1,5 @@
 #include "native_maps/linux/sysfs.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -164,8 +163,7 @@ static bool sysfs_resolve(const struct machine *machine, const struct name *name
     event->description = "An event that the kernel describes in sysfs; the count is unscaled";
 
     text_append(event->name, sizeof event->name, "%s/%s/", pmu.name, name->event);
-    for (char *letter = strchr(event->name, '/'); *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    text_to_lower(strchr(event->name, '/'));
     struct choices none;
     if (!terms_apply(pmu.name, name->event, name->event, event, why) ||
         !name_apply_parts(name, event, &none, why))

@@ -1,7 +1,6 @@
 #include "native_maps/p4/host.h"
 
 #include <linux/capability.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "native_maps/host_files.h"
@@ -57,14 +56,9 @@ static bool has_hyper_threading(const struct machine *machine)
 
 static bool may_watch_cpu(void)
 {
-    if (host_file_number(2, "/proc/sys/kernel/perf_event_paranoid") <= 0)
-        return true;
-    static const char key[] = "CapEff:";
-    char status[4096];
-    const char *line =
-        host_file_text(status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
-    return line && (strtoull(line + strlen(key), NULL, 16) &
-                    (UINT64_C(1) << CAP_SYS_ADMIN | UINT64_C(1) << CAP_PERFMON));
+    return host_file_number(2, PARANOID_FILE) <= 0 ||
+           (host_status_number("\nCapEff:", 16) &
+            (UINT64_C(1) << CAP_SYS_ADMIN | UINT64_C(1) << CAP_PERFMON));
 }
 
 void p4_learn(struct machine *machine)

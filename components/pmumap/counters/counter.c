@@ -28,7 +28,7 @@ enum counter_kind counter_kind_of(const struct counter_request *request)
 static bool permission_refuse(const struct counter_request *request, struct refusal *why)
 {
     const int cause = errno;
-    const long level = host_file_number(2, "/proc/sys/kernel/perf_event_paranoid");
+    const long level = host_file_number(2, PARANOID_FILE);
     const char *what = "counting";
     long needed = 2;
     if (request->pid < 0) {

@@ -35,14 +35,6 @@ static bool event_judge(const struct event *event, struct refusal *why)
                                                            : request_probe(event, why);
 }
 
-static const char *reason_without_name(const struct refusal *why, const char *name)
-{
-    const size_t length = strlen(name);
-    const bool begins_with_name =
-        strncmp(why->reason, name, length) == 0 && strncmp(why->reason + length, ": ", 2) == 0;
-    return why->reason + (begins_with_name ? length + 2 : 0);
-}
-
 int description_write(unsigned code, PAPI_event_info_t *info)
 {
     struct native *native = native_coded(code);
@@ -69,6 +61,6 @@ int description_write(unsigned code, PAPI_event_info_t *info)
 
     /* A setting is listed with just some value, so it is its event that is judged. */
     if (!(parent && has_setting) && !(resolves && event_judge(event, &why)))
-        text_append(text, size, ". Unavailable: %s", reason_without_name(&why, event->name));
+        text_append(text, size, ". Unavailable: %s", refusal_without_name(&why, event->name));
     return PAPI_OK;
 }

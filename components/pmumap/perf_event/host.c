@@ -1,6 +1,5 @@
 #include "components/pmumap/perf_event/host.h"
 
-#include <ctype.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
@@ -33,8 +32,7 @@ bool host_read(struct refusal *why)
 {
     if (!machine_read(&host.machine, getenv("PMUMAP_CPU"), why))
         return false;
-    const long paranoia =
-        has_perf_capability() ? -1 : host_file_number(2, "/proc/sys/kernel/perf_event_paranoid");
+    const long paranoia = has_perf_capability() ? -1 : host_file_number(2, PARANOID_FILE);
     host.may_count_kernel = paranoia <= 1;
     host.may_count_cpus = paranoia <= 0;
     host.user_reads = host.machine.has_pmu && counters_allow_user_reads();
@@ -62,8 +60,8 @@ static void prefix_add(const char *prefix, bool upper_case)
         place++;
     if (place == PAPI_PMU_MAX || !text_copy(texts[place], sizeof texts[place], prefix))
         return;
-    for (char *letter = texts[place]; upper_case && *letter; letter++)
-        *letter = (char)toupper((unsigned char)*letter);
+    if (upper_case)
+        text_to_upper(texts[place]);
     listed[place] = texts[place];
 }
 

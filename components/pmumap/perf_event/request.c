@@ -15,10 +15,9 @@ static bool qualifier_or(const struct event *event, enum qualifier qualifier, bo
 static bool levels_set(const struct event *event, int domain, struct perf_event_attr *attr,
                        struct refusal *why)
 {
-    /* The kernel files switches under its own level, and other PMUs know no levels. */
-    const bool software = event->unit == UNIT_SOFTWARE;
-    if (software ? software_is_scheduling(event->config) : event->unit != UNIT_CORE)
+    if (!event_has_levels(event))
         return true;
+    const bool software = event->unit == UNIT_SOFTWARE;
 
     attr->exclude_user = !qualifier_or(event, QUALIFIER_USER, domain & PAPI_DOM_USER);
     attr->exclude_kernel = !qualifier_or(event, QUALIFIER_KERNEL, domain & PAPI_DOM_KERNEL);
