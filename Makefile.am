@@ -21,6 +21,7 @@ pkginclude_HEADERS =
 TESTS =
 LINT_CPPFLAGS =
 
+include lib/local.am
 include native_maps/local.am
 include components/local.am
 include utils/local.am

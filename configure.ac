@@ -1,5 +1,5 @@
 AC_INIT([pmumap], [0.1])
-AC_CONFIG_SRCDIR([native_maps/map.h])
+AC_CONFIG_SRCDIR([lib/model/map.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_PREFIX_DEFAULT([/opt/pmumap])

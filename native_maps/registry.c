@@ -1,6 +1,6 @@
 #include "native_maps/registry.h"
 
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 extern const struct map p4_map;
 extern const struct map itanium_map;

@@ -2,7 +2,7 @@
 #ifndef PMUMAP_REGISTRY_H
 #define PMUMAP_REGISTRY_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 /* Ends with NULL. */
 extern const struct map *const registry_maps[];

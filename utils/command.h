@@ -1,9 +1,9 @@
 /* A subcommand, and what the command line asks of it. */
-#ifndef PMUMAP_COMMAND_H
-#define PMUMAP_COMMAND_H
+#ifndef PMUMAP_UTILS_COMMAND_H
+#define PMUMAP_UTILS_COMMAND_H
 
-#include "utils/output.h"
-#include "utils/status.h"
+#include "utils/output/output.h"
+#include "utils/output/status.h"
 #include "utils/verdict.h"
 
 /* Every subcommand takes those up to OPTION_CSV. */

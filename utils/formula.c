@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/preset.h"
 
 void formula_of_map(const struct preset *preset, char *formula)
 {

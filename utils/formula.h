@@ -1,10 +1,10 @@
 /* A preset's formula, as people write one. */
-#ifndef PMUMAP_FORMULA_H
-#define PMUMAP_FORMULA_H
+#ifndef PMUMAP_UTILS_FORMULA_H
+#define PMUMAP_UTILS_FORMULA_H
 
 #include <papi.h>
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 enum {
     FORMULA_SIZE = 2048

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <strings.h>
 
-#include "native_maps/catalog.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
 #include "utils/formula.h"
 #include "utils/library.h"
-#include "utils/status.h"
+#include "utils/output/status.h"
 
 enum {
     BUCKETS = 4096,

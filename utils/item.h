@@ -1,10 +1,10 @@
 /* What a user's name stands for: a native event or a preset. Each is looked up once. */
-#ifndef PMUMAP_ITEM_H
-#define PMUMAP_ITEM_H
+#ifndef PMUMAP_UTILS_ITEM_H
+#define PMUMAP_UTILS_ITEM_H
 
 #include <papi.h>
 
-#include "native_maps/plan.h"
+#include "lib/schedule/plan.h"
 
 /* Names that PAPI takes for the same give the same item, and presets share their events with it. */
 struct item {

@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "native_maps/text.h"
-#include "utils/status.h"
+#include "lib/base/text.h"
+#include "utils/output/status.h"
 
 /* Public PAPI tells a reason only on standard error, so that is diverted here during a call. */
 static int transcript, real_stderr;

@@ -1,11 +1,11 @@
 /* The command's calls of public PAPI. A refusal carries the reason that PAPI would print. */
-#ifndef PMUMAP_LIBRARY_H
-#define PMUMAP_LIBRARY_H
+#ifndef PMUMAP_UTILS_LIBRARY_H
+#define PMUMAP_UTILS_LIBRARY_H
 
 #include <papi.h>
 #include <sys/types.h>
 
-#include "native_maps/refusal.h"
+#include "lib/base/refusal.h"
 
 /* Starts PAPI for this host, once. The other functions do so themselves. */
 void library_start(void);

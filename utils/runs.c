@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "utils/status.h"
+#include "utils/output/status.h"
 #include "utils/verdict_kernel.h"
 
 struct planning {

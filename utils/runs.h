@@ -1,6 +1,6 @@
 /* Divides a user's items into runs, and names those. */
-#ifndef PMUMAP_RUNS_H
-#define PMUMAP_RUNS_H
+#ifndef PMUMAP_UTILS_RUNS_H
+#define PMUMAP_UTILS_RUNS_H
 
 #include <stdio.h>
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native_maps/name.h"
-#include "native_maps/text.h"
-#include "utils/status.h"
+#include "lib/base/text.h"
+#include "lib/model/name.h"
+#include "utils/output/status.h"
 
 hwloc_topology_t topology_get(void)
 {

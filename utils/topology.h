@@ -1,10 +1,10 @@
 /* The host's cores, packages and nodes, from hwloc. */
-#ifndef PMUMAP_TOPOLOGY_H
-#define PMUMAP_TOPOLOGY_H
+#ifndef PMUMAP_UTILS_TOPOLOGY_H
+#define PMUMAP_UTILS_TOPOLOGY_H
 
 #include <hwloc.h>
 
-#include "native_maps/refusal.h"
+#include "lib/base/refusal.h"
 
 /* Loaded on first use. */
 hwloc_topology_t topology_get(void);

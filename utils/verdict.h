@@ -1,6 +1,6 @@
 /* Whether items can be counted: the scheduler judges a map's events, and the kernel the rest. */
-#ifndef PMUMAP_VERDICT_H
-#define PMUMAP_VERDICT_H
+#ifndef PMUMAP_UTILS_VERDICT_H
+#define PMUMAP_UTILS_VERDICT_H
 
 #include "utils/item.h"
 

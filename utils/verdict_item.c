@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "native_maps/catalog.h"
-#include "native_maps/clash.h"
-#include "native_maps/text.h"
-#include "utils/status.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/schedule/conflict.h"
+#include "utils/output/status.h"
 #include "utils/verdict_kernel.h"
 
 bool verdict_on_processor(const struct machine *machine, const struct item *item,

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 #include "utils/library.h"
 
 bool kernel_accepts(const struct target *target, const struct item *const *items, size_t count,

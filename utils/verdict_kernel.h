@@ -1,6 +1,6 @@
 /* What the scheduler cannot know is tried on the host's kernel, through PAPI. */
-#ifndef PMUMAP_VERDICT_KERNEL_H
-#define PMUMAP_VERDICT_KERNEL_H
+#ifndef PMUMAP_UTILS_VERDICT_KERNEL_H
+#define PMUMAP_UTILS_VERDICT_KERNEL_H
 
 #include "utils/verdict.h"
 

@@ -1,6 +1,6 @@
 /* Whether a set fits, and which of its items clash. */
-#include "native_maps/clash.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/schedule/conflict.h"
 #include "utils/verdict_kernel.h"
 
 /* Fails for more events than a set holds, having gathered the first of them. */

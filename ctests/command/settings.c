@@ -3,8 +3,8 @@
 
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
-#include "native_maps/host_files.h"
-#include "utils/findings.h"
+#include "lib/base/host_files.h"
+#include "utils/commands/doctor/findings.h"
 
 static struct machine machine;
 

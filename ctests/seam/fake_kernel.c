@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "components/pmumap/counters/kernel.h"
+#include "lib/count/kernel.h"
 
 #define MILLISECOND 1000000ULL
 

@@ -3,9 +3,9 @@
 #include <sanitizer/lsan_interface.h>
 #include <stdlib.h>
 
-#include "components/pmumap/counters/kernel.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/workload.h"
+#include "lib/count/kernel.h"
 
 static long calls;
 static long failing_call = -1;

@@ -6,7 +6,7 @@
 #include "ctests/seam/fake_kernel.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/recorded_host.h"
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
 
 static int only_cycles_and_instructions(const struct perf_event_attr *attr)
 {

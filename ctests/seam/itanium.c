@@ -6,8 +6,8 @@
 #include "ctests/support/itanium_host.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/random.h"
+#include "lib/base/text.h"
 #include "native_maps/itanium/map-itanium.h"
-#include "native_maps/text.h"
 
 static enum itanium_kernel kernel;
 

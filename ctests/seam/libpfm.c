@@ -5,7 +5,7 @@
 #include "ctests/seam/fake_kernel.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/recorded_host.h"
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
 
 static bool skylake_boots(void)
 {

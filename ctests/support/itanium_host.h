@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "ctests/support/recorded_host.h"
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
 
 enum itanium_kernel {
     OLDER_DRIVER,

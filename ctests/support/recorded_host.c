@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
 
 static char root[] = "recorded-host-XXXXXX";
 

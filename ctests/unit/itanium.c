@@ -4,12 +4,12 @@
 #include "ctests/support/itanium_host.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/clash.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
+#include "lib/schedule/conflict.h"
 #include "native_maps/itanium/layout.h"
 #include "native_maps/itanium/map-itanium.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
 
 static struct machine machine;
 static struct event event;

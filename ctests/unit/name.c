@@ -6,9 +6,9 @@
 #include "ctests/support/random.h"
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/host_files.h"
-#include "native_maps/text.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 static const struct machine bare_machine;
 static struct event event;

@@ -5,13 +5,13 @@
 
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/clash.h"
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
+#include "lib/schedule/conflict.h"
 #include "native_maps/p4/map-p4.h"
 #include "native_maps/p4/table.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
 
 static struct machine machine;
 static struct event event;

@@ -3,11 +3,11 @@
 
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/partition/partition.h"
-#include "native_maps/preset.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
+#include "lib/schedule/partition.h"
 #include "native_maps/registry.h"
-#include "native_maps/text.h"
 
 enum {
     MOST_EVENTS = 1200,

@@ -3,11 +3,11 @@
 
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/clash.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
+#include "lib/schedule/conflict.h"
 #include "native_maps/power8/map-power8.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
 
 extern const struct map power8_map;
 

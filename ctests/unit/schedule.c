@@ -4,10 +4,10 @@
 
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/clash.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/schedule/conflict.h"
 #include "native_maps/registry.h"
-#include "native_maps/text.h"
 
 enum {
     MOST_EVENTS = 8,

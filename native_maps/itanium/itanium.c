@@ -12,10 +12,10 @@
  */
 #include <string.h>
 
+#include "lib/base/text.h"
+#include "lib/model/source.h"
 #include "native_maps/itanium/layout.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/source.h"
-#include "native_maps/text.h"
 
 /* The packed code and the filters of itanium-events.def. */
 enum {

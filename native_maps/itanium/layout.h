@@ -2,7 +2,7 @@
 #ifndef PMUMAP_ITANIUM_LAYOUT_H
 #define PMUMAP_ITANIUM_LAYOUT_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 extern const struct map itanium_map;
 

@@ -1,14 +1,14 @@
 /* The events of processors that have no map of ours, of uncore PMUs, and tracepoints. */
-#include "native_maps/source.h"
+#include "lib/model/source.h"
 
 #include <linux/perf_event.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 #include <strings.h>
 
+#include "lib/base/text.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/text.h"
 
 static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t *info)
 {

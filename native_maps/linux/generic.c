@@ -2,8 +2,8 @@
 
 #include <linux/perf_event.h>
 
-#include "native_maps/table_source.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/table_source.h"
 
 /* Each line of events.def becomes several ROW(name, description, type, config, takes masks). */
 #define SOFTWARE(id, text, name)                                                                   \

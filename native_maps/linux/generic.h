@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 /* The type and the config of a generic event, for the tables of translate_generic(). */
 #define GENERIC_CACHE(cache, operation, result)                                                    \

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "native_maps/source.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/source.h"
 
 static bool raw_resolve(const struct machine *machine, const struct name *name, struct event *event,
                         struct refusal *why)

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <strings.h>
 
-#include "native_maps/host_files.h"
-#include "native_maps/source.h"
-#include "native_maps/text.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/model/source.h"
 
 /* Where cores have PMUs of several kinds, or on Arm, each says which CPUs it serves. */
 static bool pmu_is_core(const char *pmu, void *unused)

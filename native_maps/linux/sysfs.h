@@ -2,7 +2,7 @@
 #ifndef PMUMAP_SYSFS_H
 #define PMUMAP_SYSFS_H
 
-#include "native_maps/event.h"
+#include "lib/model/event.h"
 
 bool sysfs_has_core_pmu(void);
 

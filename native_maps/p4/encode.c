@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "native_maps/p4/rules.h"
 #include "native_maps/p4/table.h"
-#include "native_maps/text.h"
 
 /* A modifier, and what a value of 1 adds to the code. */
 struct option {

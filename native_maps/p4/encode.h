@@ -2,7 +2,7 @@
 #ifndef PMUMAP_P4_ENCODE_H
 #define PMUMAP_P4_ENCODE_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 bool p4_modifier(size_t row, size_t n, struct modifier *modifier);
 bool p4_encode(const struct machine *machine, const struct choices *choices, struct event *event,

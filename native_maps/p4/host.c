@@ -3,7 +3,7 @@
 #include <linux/capability.h>
 #include <string.h>
 
-#include "native_maps/host_files.h"
+#include "lib/base/host_files.h"
 #include "native_maps/p4/table.h"
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"

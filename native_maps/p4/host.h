@@ -2,7 +2,7 @@
 #ifndef PMUMAP_P4_HOST_H
 #define PMUMAP_P4_HOST_H
 
-#include "native_maps/machine.h"
+#include "lib/model/target.h"
 
 enum p4_fact {
     P4_LATE_MODEL = 1 << 0,

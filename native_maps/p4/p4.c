@@ -1,9 +1,9 @@
 /* The descriptor of the Pentium 4 and the other Netburst processors. */
+#include "lib/base/text.h"
 #include "native_maps/p4/encode.h"
 #include "native_maps/p4/host.h"
 #include "native_maps/p4/rules.h"
 #include "native_maps/p4/table.h"
-#include "native_maps/text.h"
 
 static const struct map_alias aliases[] = {
     {"UOPS_TYPE", "UOP_TYPE"},           /* libpfm4 */

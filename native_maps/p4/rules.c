@@ -1,9 +1,9 @@
 #include "native_maps/p4/rules.h"
 
+#include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/p4/host.h"
 #include "native_maps/p4/table.h"
-#include "native_maps/text.h"
 
 /* With Hyper-Threading, the driver checks a per-core event against its first event's masks. */
 enum {

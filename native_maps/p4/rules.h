@@ -2,7 +2,7 @@
 #ifndef PMUMAP_P4_RULES_H
 #define PMUMAP_P4_RULES_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 void p4_constrain(const struct machine *machine, struct event *event);
 bool p4_translate_generic(const struct machine *machine, struct event *event);

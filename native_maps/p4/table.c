@@ -1,6 +1,6 @@
 #include "native_maps/p4/table.h"
 
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 const struct map_event p4_listing[P4_ROW_COUNT] = {
 #define P4_EVENT(name, index, opcode, escr, traits, description, ...) {#name, description},

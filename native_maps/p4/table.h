@@ -2,7 +2,7 @@
 #ifndef PMUMAP_P4_TABLE_H
 #define PMUMAP_P4_TABLE_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 /*
  * The code is ESCR << 32 | CCCR. The driver swaps its index for the event select, takes its own

@@ -1,6 +1,6 @@
 #include "native_maps/power8/code.h"
 
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 /*
  *  63  62  61 60   49     40 39   36 35  32 31  29 28    24 23   20 19 16 15  12  11   8   7    0

@@ -2,7 +2,7 @@
 #ifndef PMUMAP_POWER8_CODE_H
 #define PMUMAP_POWER8_CODE_H
 
-#include "native_maps/map.h"
+#include "lib/model/map.h"
 
 enum {
     POWER8_COUNTERS = 6

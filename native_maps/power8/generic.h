@@ -2,7 +2,7 @@
 #ifndef PMUMAP_POWER8_GENERIC_H
 #define PMUMAP_POWER8_GENERIC_H
 
-#include "native_maps/event.h"
+#include "lib/model/event.h"
 
 /* The name of the POWER8 event, or NULL if the driver has none. */
 const char *power8_generic_event(const struct event *generic);

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "native_maps/power8/code.h"
 #include "native_maps/power8/generic.h"
-#include "native_maps/text.h"
 
 extern const struct map power8_map;
 

@@ -1,6 +1,6 @@
 /* In a multiplexed set, the terms of a derived event should be counted over the same moments. */
-#ifndef PMUMAP_BUNDLES_H
-#define PMUMAP_BUNDLES_H
+#ifndef PMUMAP_PERF_EVENT_BUNDLES_H
+#define PMUMAP_PERF_EVENT_BUNDLES_H
 
 #include "components/pmumap/perf_event/event_set.h"
 

@@ -3,7 +3,7 @@
 #include <stdint.h>
 #include <unwind.h>
 
-#include "components/pmumap/perf_event/papi_core.h"
+#include "components/pmumap/compat/papi_internals.h"
 
 static _Unwind_Reason_Code frame_judge(struct _Unwind_Context *frame, void *verdict)
 {

@@ -2,8 +2,8 @@
  * PAPI_stop reads a set through the same hook as PAPI_read, and leaves it running if that fails.
  * So when there is no count to give, we look up the stack to see which of them is asking.
  */
-#ifndef PMUMAP_CALLER_H
-#define PMUMAP_CALLER_H
+#ifndef PMUMAP_PERF_EVENT_CALLER_H
+#define PMUMAP_PERF_EVENT_CALLER_H
 
 enum caller {
     CALLER_LOOKS,   /* PAPI_read, PAPI_read_ts, or the timer of software overflow */

@@ -1,8 +1,8 @@
 /* PAPI's hooks for a set that counts. */
-#ifndef PMUMAP_COUNTING_H
-#define PMUMAP_COUNTING_H
+#ifndef PMUMAP_PERF_EVENT_COUNTING_H
+#define PMUMAP_PERF_EVENT_COUNTING_H
 
-#include "components/pmumap/perf_event/papi_core.h"
+#include "components/pmumap/compat/papi_internals.h"
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state);
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state);

@@ -2,8 +2,8 @@
 
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
-#include "native_maps/catalog.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 enum {
     MAX_TERMS = PAPI_EVENTS_IN_DERIVED_EVENT

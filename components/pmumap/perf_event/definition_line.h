@@ -1,9 +1,9 @@
 /* One definition in PAPI's CSV format: NAME,DERIVATION[,FORMULA],TERM...[,NOTE|SDESC|LDESC,TEXT]...
  */
-#ifndef PMUMAP_DEFINITION_LINE_H
-#define PMUMAP_DEFINITION_LINE_H
+#ifndef PMUMAP_PERF_EVENT_DEFINITION_LINE_H
+#define PMUMAP_PERF_EVENT_DEFINITION_LINE_H
 
-#include "native_maps/refusal.h"
+#include "lib/base/refusal.h"
 
 /* Cuts the next field that is not empty off the line, without its quotes. "" past the last. */
 char *definition_field(char **rest);

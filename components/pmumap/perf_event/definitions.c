@@ -1,6 +1,6 @@
 #include "components/pmumap/perf_event/definitions.h"
 
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 int definition_code(const char *name)
 {

@@ -1,10 +1,10 @@
 /* The core's two tables of events that are defined by natives: presets, and the user's own. */
-#ifndef PMUMAP_DEFINITIONS_H
-#define PMUMAP_DEFINITIONS_H
+#ifndef PMUMAP_PERF_EVENT_DEFINITIONS_H
+#define PMUMAP_PERF_EVENT_DEFINITIONS_H
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/formula.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/papi_core.h"
 
 struct definition {
     const char *name;

@@ -4,8 +4,8 @@
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/request.h"
-#include "native_maps/catalog.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 /* PAPI's tools take what follows "masks:" as the parts' texts, with a colon between two. */
 static bool parts_describe(const char *name, const struct event *event, char *text, size_t size)

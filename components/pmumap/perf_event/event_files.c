@@ -2,12 +2,12 @@
 
 #include <stdio.h>
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/definition_line.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/papi_core.h"
 #include "components/pmumap/perf_event/report.h"
+#include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/text.h"
 
 /* PAPI's build makes it from papi_events.csv. */
 #include <papi_events_table.h>

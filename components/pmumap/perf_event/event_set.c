@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "components/pmumap/perf_event/core_repairs.h"
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/grouping.h"
 #include "components/pmumap/perf_event/report.h"
 

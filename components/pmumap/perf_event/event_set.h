@@ -1,9 +1,9 @@
 /* Our side of a PAPI event set: its natives and options, kept in step with the open counters. */
-#ifndef PMUMAP_EVENT_SET_H
-#define PMUMAP_EVENT_SET_H
+#ifndef PMUMAP_PERF_EVENT_EVENT_SET_H
+#define PMUMAP_PERF_EVENT_EVENT_SET_H
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/papi_core.h"
 #include "components/pmumap/perf_event/request.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
-#include "components/pmumap/perf_event/papi_core.h"
-#include "native_maps/text.h"
+#include "components/pmumap/compat/papi_internals.h"
+#include "lib/base/text.h"
 
 enum {
     CORE_STACK_DEPTH = PAPI_EVENTS_IN_DERIVED_EVENT,

@@ -1,6 +1,6 @@
 /* The formulas of derived events, in the postfix form that the core evaluates: "N0|4|*|N1|+|". */
-#ifndef PMUMAP_FORMULA_H
-#define PMUMAP_FORMULA_H
+#ifndef PMUMAP_PERF_EVENT_FORMULA_H
+#define PMUMAP_PERF_EVENT_FORMULA_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 #include "components/pmumap/perf_event/grouping.h"
 
 #include "components/pmumap/perf_event/host.h"
-#include "native_maps/clash.h"
+#include "lib/schedule/conflict.h"
 
 struct grouping {
     struct counter_set *counters;

@@ -1,6 +1,6 @@
 /* Decides which natives of a set are opened as one group. */
-#ifndef PMUMAP_GROUPING_H
-#define PMUMAP_GROUPING_H
+#ifndef PMUMAP_PERF_EVENT_GROUPING_H
+#define PMUMAP_PERF_EVENT_GROUPING_H
 
 #include "components/pmumap/perf_event/event_set.h"
 

@@ -3,12 +3,12 @@
 #include <linux/capability.h>
 #include <sys/syscall.h>
 
-#include "components/pmumap/counters/counters.h"
-#include "components/pmumap/perf_event/papi_core.h"
-#include "native_maps/host_files.h"
+#include "components/pmumap/compat/papi_internals.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/count/counters.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/registry.h"
-#include "native_maps/text.h"
 
 /* PAPI needs a number above 0, and allows that many events to overflow at once. */
 enum {

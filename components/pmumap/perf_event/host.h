@@ -1,9 +1,9 @@
 /* What the component knows of this host. Set at init, and constant afterwards. */
-#ifndef PMUMAP_HOST_H
-#define PMUMAP_HOST_H
+#ifndef PMUMAP_PERF_EVENT_HOST_H
+#define PMUMAP_PERF_EVENT_HOST_H
 
+#include "lib/model/target.h"
 #include "native_maps/libpfm/library.h"
-#include "native_maps/machine.h"
 
 struct host {
     struct machine machine;

@@ -1,10 +1,10 @@
 #include "components/pmumap/perf_event/listing.h"
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/papi_core.h"
-#include "native_maps/catalog.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 static struct native *first_listed;
 

@@ -1,6 +1,6 @@
 /* PAPI's hook for going through the native events, and through each one's masks. */
-#ifndef PMUMAP_LISTING_H
-#define PMUMAP_LISTING_H
+#ifndef PMUMAP_PERF_EVENT_LISTING_H
+#define PMUMAP_PERF_EVENT_LISTING_H
 
 int listing_step(unsigned *code, int step);
 

@@ -3,7 +3,7 @@
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 /* The core offers a bare name to each component in turn. */
 static bool other_component_may_know(const char *text)

@@ -3,10 +3,10 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/papi_core.h"
-#include "native_maps/catalog.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 /* One way that a native's name has been written. */
 struct spelling {

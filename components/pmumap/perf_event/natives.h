@@ -1,8 +1,8 @@
 /* The native names that have been given a code. Safe from several threads. */
-#ifndef PMUMAP_NATIVES_H
-#define PMUMAP_NATIVES_H
+#ifndef PMUMAP_PERF_EVENT_NATIVES_H
+#define PMUMAP_PERF_EVENT_NATIVES_H
 
-#include "native_maps/event.h"
+#include "lib/model/event.h"
 
 struct native {
     unsigned code; /* ours; the core keeps it beside the public one */

@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <sched.h>
 
-#include "components/pmumap/perf_event/core_repairs.h"
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/report.h"
 

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "components/pmumap/perf_event/core_repairs.h"
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/report.h"
 

@@ -1,8 +1,8 @@
 /* PAPI's hooks for PAPI_overflow and PAPI_profil, and the signal handler that serves both. */
-#ifndef PMUMAP_OVERFLOW_H
-#define PMUMAP_OVERFLOW_H
+#ifndef PMUMAP_PERF_EVENT_OVERFLOW_H
+#define PMUMAP_PERF_EVENT_OVERFLOW_H
 
-#include "components/pmumap/perf_event/papi_core.h"
+#include "components/pmumap/compat/papi_internals.h"
 
 int overflow_set(EventSetInfo_t *core, int column, int threshold);
 int overflow_set_profile(EventSetInfo_t *core, int column, int threshold);

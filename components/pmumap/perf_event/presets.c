@@ -4,9 +4,9 @@
 #include "components/pmumap/perf_event/event_files.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/request.h"
+#include "lib/base/text.h"
+#include "lib/model/preset.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
 
 /* Prefers the core's integer sums: it evaluates a postfix formula in doubles. */
 static int derivation_of(const struct preset *preset, size_t count)

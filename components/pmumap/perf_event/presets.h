@@ -1,8 +1,8 @@
 /* Chooses where this host's presets come from, and defines them. */
-#ifndef PMUMAP_PRESETS_H
-#define PMUMAP_PRESETS_H
+#ifndef PMUMAP_PERF_EVENT_PRESETS_H
+#define PMUMAP_PERF_EVENT_PRESETS_H
 
-#include "native_maps/refusal.h"
+#include "lib/base/refusal.h"
 
 /*
  * From PAPI_CSV_EVENT_FILE, or else the map, PAPI's table for the processor, or the generic events.

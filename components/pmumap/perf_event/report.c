@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "components/pmumap/perf_event/papi_core.h"
+#include "components/pmumap/compat/papi_internals.h"
 
 int report_code(const struct refusal *why)
 {

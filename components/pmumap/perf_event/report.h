@@ -1,8 +1,8 @@
 /* From a refusal to PAPI's error path. */
-#ifndef PMUMAP_REPORT_H
-#define PMUMAP_REPORT_H
+#ifndef PMUMAP_PERF_EVENT_REPORT_H
+#define PMUMAP_PERF_EVENT_REPORT_H
 
-#include "native_maps/refusal.h"
+#include "lib/base/refusal.h"
 
 /* The standard code for the refusal. */
 int report_code(const struct refusal *why);

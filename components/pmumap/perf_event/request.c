@@ -1,8 +1,8 @@
 #include "components/pmumap/perf_event/request.h"
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/papi_core.h"
-#include "native_maps/catalog.h"
+#include "lib/model/catalog.h"
 #include "native_maps/linux/generic.h"
 
 static bool qualifier_or(const struct event *event, enum qualifier qualifier, bool otherwise)

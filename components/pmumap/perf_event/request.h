@@ -1,9 +1,9 @@
 /* From an encoded event and a set's options to what the kernel is asked for. */
-#ifndef PMUMAP_REQUEST_H
-#define PMUMAP_REQUEST_H
+#ifndef PMUMAP_PERF_EVENT_REQUEST_H
+#define PMUMAP_PERF_EVENT_REQUEST_H
 
-#include "components/pmumap/counters/counters.h"
-#include "native_maps/event.h"
+#include "lib/count/counters.h"
+#include "lib/model/event.h"
 
 enum {
     ANY_CPU = -1

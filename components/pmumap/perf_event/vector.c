@@ -1,7 +1,7 @@
 /* The component's table of contents, its start and its end. */
 #include <stdio.h>
 
-#include "components/pmumap/perf_event/core_repairs.h"
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/description.h"
@@ -13,7 +13,7 @@
 #include "components/pmumap/perf_event/overflow.h"
 #include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/perf_event/report.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 static void natives_drop(void)
 {

@@ -7,9 +7,9 @@
 #include "ctests/guests/p4/netburst.h"
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/preset.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/preset.h"
 
 enum {
     ESCR_USER_FIRST = 1 << 2,

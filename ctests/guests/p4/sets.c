@@ -8,8 +8,8 @@
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
-#include "native_maps/catalog.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 enum {
     POOL_SIZE = 64,

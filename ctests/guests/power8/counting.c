@@ -8,8 +8,8 @@
 
 #include "ctests/guests/power8/fixture.h"
 #include "ctests/support/suite.h"
-#include "native_maps/map.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
+#include "lib/model/map.h"
 
 enum {
     LOOP = 10000000,

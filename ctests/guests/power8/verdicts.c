@@ -9,7 +9,7 @@
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
-#include "native_maps/text.h"
+#include "lib/base/text.h"
 
 enum {
     MOST_ADDS = 8,

@@ -1,0 +1,69 @@
+/* PAPI's internal headers, and what differs between its releases. */
+#ifndef PMUMAP_COMPAT_PAPI_INTERNALS_H
+#define PMUMAP_COMPAT_PAPI_INTERNALS_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* They rely on this order. */
+// clang-format off
+#include <papi.h>
+#include <papi_internal.h>
+#include <papi_vector.h>
+#include <extras.h>
+// clang-format on
+
+#ifndef PAPI_NO_MEMORY_MANAGEMENT
+#error "PAPI's core must release our strings with free()"
+#endif
+
+extern papi_vector_t _perf_event_vector;
+extern hwi_presets_t user_defined_events[];
+extern int user_defined_events_count;
+
+/* Only the first component gets presets, so configure puts ours there. */
+enum {
+    OUR_COMPONENT = 0
+};
+
+#if PAPI_VERSION >= PAPI_VERSION_NUMBER(7, 2, 0, 0)
+
+extern int num_all_presets;
+
+/* 7.2 adds to this at each init, which would shift the presets' codes the second time. */
+static inline void core_presets_renumber(void)
+{
+    num_all_presets = 0;
+}
+
+#define CORE_TERM_NAMES(preset, term)                                                              \
+    {                                                                                              \
+        &(preset)->name[term], &(preset)->base_name[term], &(preset)->default_name[term]           \
+    }
+
+static inline void core_term_set_code(hwi_presets_t *preset, size_t term, int code)
+{
+    preset->code[term] = preset->default_code[term] = (unsigned)code;
+}
+
+#else
+
+static inline void core_presets_renumber(void)
+{
+}
+
+/* Where the core keeps heap copies of a term's name. */
+#define CORE_TERM_NAMES(preset, term)                                                              \
+    {                                                                                              \
+        &(preset)->name[term]                                                                      \
+    }
+
+static inline void core_term_set_code(hwi_presets_t *preset, size_t term, int code)
+{
+    preset->code[term] = (unsigned)code;
+}
+
+#endif
+#endif

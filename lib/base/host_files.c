@@ -1,0 +1,91 @@
+#include "lib/base/host_files.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/base/text.h"
+
+const char *host_root = "";
+
+__attribute__((format(printf, 2, 0))) static void path_build(char *path, const char *format,
+                                                             va_list arguments)
+{
+    text_copy(path, PATH_MAX, host_root);
+    size_t used = strlen(path);
+    vsnprintf(path + used, PATH_MAX - used, format, arguments);
+}
+
+#define PATH_FROM_ARGUMENTS(path, format)                                                          \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        path_build(path, format, arguments);                                                       \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+static bool path_read(const char *path, char *text, size_t size)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t length = read(file, text, size - 1);
+    close(file);
+    if (length < 0)
+        return false;
+    if (length > 0 && text[length - 1] == '\n')
+        length--;
+    text[length] = '\0';
+    return true;
+}
+
+bool host_file_text(char *text, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    PATH_FROM_ARGUMENTS(path, path_format);
+    return path_read(path, text, size);
+}
+
+long host_file_number(long if_missing, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    char text[32];
+    PATH_FROM_ARGUMENTS(path, path_format);
+    return path_read(path, text, sizeof text) ? strtol(text, NULL, 0) : if_missing;
+}
+
+bool host_file_exists(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    PATH_FROM_ARGUMENTS(path, path_format);
+    return access(path, F_OK) == 0;
+}
+
+unsigned long long host_status_number(const char *key, int base)
+{
+    char status[8192];
+    const char *line =
+        host_file_text(status, sizeof status, "/proc/self/status") ? strstr(status, key) : NULL;
+    return line ? strtoull(line + strlen(key), NULL, base) : 0;
+}
+
+bool host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
+                          const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    PATH_FROM_ARGUMENTS(path, path_format);
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, versionsort);
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        if (!found && entries[i]->d_name[0] != '.')
+            found = visit(entries[i]->d_name, context);
+        free(entries[i]);
+    }
+    free(entries);
+    return found;
+}

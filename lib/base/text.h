@@ -1,0 +1,25 @@
+/* Small helpers for fixed-size arrays and text buffers. */
+#ifndef PMUMAP_BASE_TEXT_H
+#define PMUMAP_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Both cut what does not fit, and return whether all of it did. */
+bool text_copy(char *buffer, size_t size, const char *text);
+__attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size,
+                                                       const char *format, ...);
+
+/* Cuts white space from both ends, in place. */
+char *text_trim(char *text);
+
+/* Both change the text in place. */
+void text_to_upper(char *text);
+void text_to_lower(char *text);
+
+/* The same for any letter case. */
+size_t text_hash(const char *text);
+
+#endif

@@ -1,0 +1,18 @@
+#ifndef PMUMAP_COUNT_CLOCK_H
+#define PMUMAP_COUNT_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECONDS UINT64_C(1000)
+#define MILLISECONDS UINT64_C(1000000)
+
+/* Nanoseconds at the rate of the kernel's perf clock, which NTP does not steer either. */
+static inline uint64_t clock_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    return (uint64_t)now.tv_sec * 1000 * MILLISECONDS + (uint64_t)now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* An encoded event: what a name means to the kernel and to the scheduler. */
+#ifndef PMUMAP_MODEL_EVENT_H
+#define PMUMAP_MODEL_EVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lib/base/refusal.h"
+
+enum {
+    EVENT_NAME_SIZE = 512,
+    EVENT_MAX_WAYS = 4,
+    WAY_MAX_NEEDS = 6,
+    SET_MAX_EVENTS = 384, /* native events in a set: as many as stock PAPI takes */
+    QUALIFIER_UNSET = -1,
+};
+
+/* What does the counting. */
+enum event_unit {
+    UNIT_SOFTWARE, /* the kernel */
+    UNIT_CORE,     /* the processor's own counters */
+    UNIT_OTHER,    /* another PMU that follows a task, such as msr */
+    UNIT_UNCORE,   /* a PMU outside the cores, which sees no task */
+};
+
+/* The `:name=value` parts that every event takes. */
+enum qualifier {
+    QUALIFIER_USER,
+    QUALIFIER_KERNEL,
+    QUALIFIER_HYPERVISOR,
+    QUALIFIER_GUEST,
+    QUALIFIER_HOST,
+    QUALIFIER_CPU,
+    QUALIFIER_PINNED,
+    QUALIFIER_EXCLUSIVE,
+    QUALIFIER_PRECISE,
+    QUALIFIER_PERIOD,
+    QUALIFIER_FREQUENCY,
+    QUALIFIER_COUNT,
+};
+
+/* A shared register, by its index in the map's `registers`, and the value it must hold. */
+struct need {
+    unsigned shared_register;
+    uint64_t value;
+};
+
+/* One way to put an event on the counters. */
+struct way {
+    uint64_t code;
+    uint32_t counters; /* bit n: may use the map's counter n */
+    bool per_task_only;
+    unsigned need_count;
+    struct need needs[WAY_MAX_NEEDS];
+};
+
+struct map;
+struct source;
+
+struct event {
+    const struct source *source; /* what listed it, */
+    const struct map *map;       /* the table it stands in, if any, */
+    size_t index;                /* and its place there */
+    const char *description;
+
+    enum event_unit unit;
+    uint32_t type; /* type and configs are those of perf_event_attr */
+    uint64_t config, config1, config2;
+    int64_t qualifiers[QUALIFIER_COUNT];
+
+    /* Why it cannot be counted, as a clause that follows "NAME: ". NULL if it can. */
+    const char *unavailable;
+    enum refusal_kind unavailable_kind;
+    /* A limit that listings show although the event is not refused on this machine. */
+    const char *caveat;
+
+    /* For drivers that place events greedily: a lower rank is opened earlier. */
+    int open_rank;
+    /* With no ways, the scheduler leaves the event to the kernel. */
+    unsigned way_count;
+    struct way ways[EVENT_MAX_WAYS];
+
+    char name[EVENT_NAME_SIZE]; /* as listed, with the masks and qualifiers that were given */
+};
+
+/* Adds a way, to which way_need() then adds shared registers. */
+struct way *event_add_way(struct event *event, uint64_t code, uint32_t counters);
+void way_need(struct way *way, unsigned shared_register, uint64_t value);
+
+/* Keeps the event listed and encoded, but refuses to count it. The first reason stands. */
+void event_bar(struct event *event, enum refusal_kind kind, const char *reason);
+
+/* Refuses a barred event with its reason. */
+bool event_available(const struct event *event, struct refusal *why);
+
+#endif

@@ -1,0 +1,19 @@
+/* A map's presets: finding them, and resolving their terms. */
+#ifndef PMUMAP_MODEL_PRESET_H
+#define PMUMAP_MODEL_PRESET_H
+
+#include "lib/model/map.h"
+
+size_t preset_term_count(const struct preset *preset);
+
+/* In any letter case. NULL if the map has no such preset. */
+const struct preset *preset_find(const struct map *map, const char *name);
+
+/*
+ * Encodes each term into `terms`, which has room for PRESET_MAX_TERMS. Refuses a preset that this
+ * part lacks, or whose terms are barred or do not fit together.
+ */
+bool preset_resolve(const struct machine *machine, const struct preset *preset, struct event *terms,
+                    struct refusal *why);
+
+#endif

@@ -1,0 +1,196 @@
+/* First fit, then emptying one run after another through chains of displaced items. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/schedule/partition.h"
+
+enum {
+    FRUITLESS_ROUNDS = 200
+};
+
+struct run {
+    size_t count;
+    size_t items[SET_MAX_EVENTS];
+};
+
+struct search {
+    struct partition *partition;
+    struct plan *plan;
+    unsigned short random[3];
+    size_t queue[PLAN_MAX_ITEMS];
+    bool reached[PLAN_MAX_ITEMS];
+    size_t displacer[PLAN_MAX_ITEMS]; /* who would take an item's place; itself for the first */
+    struct run runs[];
+};
+
+static void item_join(struct search *search, size_t item, size_t run)
+{
+    search->runs[run].items[search->runs[run].count++] = item;
+    search->plan->run_of[item] = run;
+}
+
+static void item_leave(struct search *search, size_t item)
+{
+    struct run *run = &search->runs[search->plan->run_of[item]];
+    size_t place = 0;
+    while (run->items[place] != item)
+        place++;
+    run->items[place] = run->items[--run->count];
+}
+
+/* Whether the run fits with the item at this place, which may be the one past its end. */
+static bool run_takes(struct search *search, struct run *run, size_t place, size_t item)
+{
+    if (place == SET_MAX_EVENTS)
+        return false;
+    const size_t displaced = run->items[place];
+    run->items[place] = item;
+    const bool fits =
+        partition_ask(search->partition, run->items, run->count + (place == run->count));
+    run->items[place] = displaced;
+    return fits;
+}
+
+static void first_fit(struct search *search, const size_t *order)
+{
+    search->plan->run_count = 0;
+    for (size_t i = 0; i < search->partition->item_count; i++) {
+        size_t run = 0;
+        while (run < search->plan->run_count &&
+               !run_takes(search, &search->runs[run], search->runs[run].count, order[i]))
+            run++;
+        if (run == search->plan->run_count)
+            search->runs[search->plan->run_count++].count = 0;
+        item_join(search, order[i], run);
+    }
+}
+
+/* A chain changes each run once, so that every answer it rests on stays true. */
+static bool chain_crosses(const struct search *search, size_t item, size_t run)
+{
+    while (search->plan->run_of[item] != run && search->displacer[item] != item)
+        item = search->displacer[item];
+    return search->plan->run_of[item] == run;
+}
+
+static void chain_shift(struct search *search, size_t item, size_t run)
+{
+    const size_t vacated = search->plan->run_of[item];
+    item_leave(search, item);
+    item_join(search, item, run);
+    if (search->displacer[item] != item)
+        chain_shift(search, search->displacer[item], vacated);
+}
+
+/* Extends a chain to the item, and carries the chain out if some run has room for that item. */
+static bool chain_ends_with(struct search *search, size_t item, size_t displacer)
+{
+    search->reached[item] = true;
+    search->displacer[item] = displacer;
+    for (size_t run = 0; run < search->plan->run_count; run++) {
+        if (!chain_crosses(search, item, run) &&
+            run_takes(search, &search->runs[run], search->runs[run].count, item)) {
+            chain_shift(search, item, run);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Moves an item out of its run, by the shortest chain. */
+static bool item_relocate(struct search *search, size_t first)
+{
+    memset(search->reached, 0, search->partition->item_count * sizeof *search->reached);
+    if (chain_ends_with(search, first, first))
+        return true;
+    size_t queued = 0;
+    search->queue[queued++] = first;
+    for (size_t next = 0; next < queued; next++) {
+        const size_t item = search->queue[next];
+        for (size_t r = 0; r < search->plan->run_count; r++) {
+            struct run *run = &search->runs[r];
+            if (search->partition->questions_left <= 0)
+                return false;
+            if (chain_crosses(search, item, r))
+                continue;
+            for (size_t place = 0; place < run->count; place++) {
+                const size_t other = run->items[place];
+                if (search->reached[other] || !run_takes(search, run, place, item))
+                    continue;
+                if (chain_ends_with(search, other, item))
+                    return true;
+                search->queue[queued++] = other;
+            }
+        }
+    }
+    return false;
+}
+
+static void run_dissolve(struct search *search, size_t number)
+{
+    struct run *run = &search->runs[number];
+    while (run->count > 0)
+        if (!item_relocate(search, run->items[0]))
+            return;
+    *run = search->runs[--search->plan->run_count];
+    for (size_t i = 0; i < run->count; i++)
+        search->plan->run_of[run->items[i]] = number;
+}
+
+static size_t smallest_run(const struct search *search)
+{
+    size_t smallest = 0;
+    for (size_t run = 1; run < search->plan->run_count; run++)
+        if (search->runs[run].count <= search->runs[smallest].count)
+            smallest = run;
+    return smallest;
+}
+
+static size_t random_run(struct search *search, size_t run_count)
+{
+    return (size_t)nrand48(search->random) % run_count;
+}
+
+/* First fit over whole runs in another order gives another plan, and never a longer one. */
+static void runs_repack(struct search *search)
+{
+    size_t ordered = 0;
+    for (size_t left = search->plan->run_count; left > 0; left--) {
+        struct run *run = &search->runs[random_run(search, left)];
+        memcpy(&search->queue[ordered], run->items, run->count * sizeof *run->items);
+        ordered += run->count;
+        *run = search->runs[left - 1];
+    }
+    first_fit(search, search->queue);
+}
+
+static void plan_shorten(struct search *search)
+{
+    const struct plan *plan = search->plan;
+    unsigned fruitless = 0;
+    while (plan->run_count > plan->lower_bound && fruitless < FRUITLESS_ROUNDS &&
+           search->partition->questions_left > 0) {
+        const size_t before = plan->run_count;
+        run_dissolve(search,
+                     fruitless % 2 ? random_run(search, plan->run_count) : smallest_run(search));
+        if (plan->run_count == before && search->partition->questions_left > 0)
+            runs_repack(search);
+        fruitless = plan->run_count == before ? fruitless + 1 : 0;
+    }
+}
+
+bool partition_search(struct partition *partition, const size_t *order)
+{
+    struct search *search = calloc(1, sizeof *search + partition->item_count * sizeof(struct run));
+    if (!search)
+        return false;
+    search->partition = partition;
+    search->plan = partition->plan;
+    first_fit(search, order);
+    /* Had all fitted together, first fit would not have opened a second run. */
+    if (search->plan->run_count > 1 && search->plan->lower_bound < 2)
+        search->plan->lower_bound = 2;
+    plan_shorten(search);
+    free(search);
+    return true;
+}

@@ -1,0 +1,33 @@
+/* Dividing items into few runs, knowing only which sets fit. Every part of such a set fits too. */
+#ifndef PMUMAP_SCHEDULE_PARTITION_H
+#define PMUMAP_SCHEDULE_PARTITION_H
+
+#include "lib/schedule/plan.h"
+
+enum {
+    PARTITION_EXACT_ITEMS = 20
+};
+
+struct partition {
+    size_t item_count;
+    bool (*fits)(const size_t *items, size_t count, const void *context);
+    const void *context;
+    long questions_left; /* a budget in calls of fits(), so that no result depends on timing */
+    struct plan *plan;
+};
+
+static inline bool partition_ask(struct partition *partition, const size_t *items, size_t count)
+{
+    partition->questions_left--;
+    return partition->fits(items, count, partition->context);
+}
+
+/* Each of these fails only for lack of memory. */
+
+/* Packs the items in this order, then drops runs until the lower bound or the budget is reached. */
+bool partition_search(struct partition *partition, const size_t *order);
+
+/* Makes the plan optimal and raises its lower bound to match, unless the budget runs out first. */
+bool partition_solve(struct partition *partition);
+
+#endif

@@ -1,0 +1,182 @@
+/* pmumap check: whether events fit on the counters together. */
+#include "utils/input/event_lists.h"
+#include "utils/output/table.h"
+
+static const char *verdict_word(bool fits)
+{
+    return fits ? "ok" : "conflict";
+}
+
+static json_t *placement_row(const struct selection *selection, const struct event *event,
+                             struct placement placement)
+{
+    json_t *presets = json_array();
+    for (size_t i = 0; i < selection->count; i++)
+        if (selection->items[i]->is_preset && item_uses(selection->items[i], event))
+            json_array_append_new(presets, json_string(selection->items[i]->name));
+    const bool placed = placement.counter != NO_COUNTER;
+    const char *unplaced = event->unit == UNIT_SOFTWARE ? "none needed" : "the kernel's choice";
+    return json_pack("{ss ss so so}", "event", event->name, "counter",
+                     placed ? event->map->counter_names[placement.counter] : unplaced, "code",
+                     value_of_code(placed ? event->ways[placement.way].code : event->config),
+                     "presets", presets);
+}
+
+static void fit_print(enum format format, const struct selection *selection,
+                      const struct verdict *verdict)
+{
+    json_t *rows = json_array();
+    for (size_t i = 0; i < verdict->event_count; i++)
+        json_array_append_new(rows,
+                              placement_row(selection, verdict->events[i], verdict->placements[i]));
+    if (format == FORMAT_TEXT)
+        puts(verdict_word(true));
+    rows_print(stdout, format,
+               format == FORMAT_JSON
+                   ? json_pack("{ss so}", "verdict", verdict_word(true), "events", rows)
+                   : rows);
+}
+
+static json_t *verdict_row(bool fits, const struct verdict *verdict)
+{
+    json_t *culprits = json_array();
+    for (size_t i = 0; !fits && i < verdict->culprit_count; i++)
+        json_array_append_new(culprits, json_string(verdict->culprits[i]->name));
+    return json_pack("{ss so ss? so}", "verdict", verdict_word(fits), "clash", culprits, "resource",
+                     !fits && *verdict->resource ? verdict->resource : NULL, "reason",
+                     value_of_text(fits ? NULL : verdict->why.reason));
+}
+
+static void conflict_print(enum format format, const struct verdict *verdict)
+{
+    if (format == FORMAT_TEXT) {
+        paragraph_print(stdout, "%s: %s", verdict_word(false), verdict->why.reason);
+        return;
+    }
+    json_t *row = verdict_row(false, verdict);
+    rows_print(stdout, format, format == FORMAT_JSON ? row : json_pack("[o]", row));
+}
+
+static enum status one_check(const struct invocation *invocation, struct selection *selection)
+{
+    const enum status status = lists_visit(invocation, selection_add, selection);
+    if (status != STATUS_YES)
+        return status;
+    struct verdict verdict;
+    if (!verdict_on_set(&invocation->target, selection, &verdict)) {
+        conflict_print(invocation->format, &verdict);
+        return STATUS_NO;
+    }
+    fit_print(invocation->format, selection, &verdict);
+    return STATUS_YES;
+}
+
+/* The state of --each. Answers go out as they are made, so that none is kept. */
+struct stream {
+    const struct invocation *invocation;
+    struct words words;
+    struct selection *selection;
+    struct verdict verdict;
+    bool bad_line; /* the verdict holds why */
+    size_t answers;
+    enum status status;
+};
+
+static void answer_print(struct stream *stream, bool fits)
+{
+    const enum format format = stream->invocation->format;
+    if (format == FORMAT_TEXT) {
+        printf("%s%s%s\n", verdict_word(fits), fits ? "" : "\t",
+               fits ? "" : stream->verdict.why.reason);
+        return;
+    }
+    json_t *row = json_pack("{sI}", "line", (json_int_t)stream->words.line);
+    json_object_update_new(row, verdict_row(fits, &stream->verdict));
+    if (format == FORMAT_JSON) {
+        fputs(stream->answers ? ",\n" : "\n", stdout);
+        json_dumpf(row, stdout, 0);
+    } else {
+        if (stream->answers == 0)
+            csv_print_header(stdout, row);
+        csv_print_row(stdout, row);
+    }
+    json_decref(row);
+}
+
+/* A set with a bad name gets its answer too, so that the others stay on their lines. */
+static void line_answer(struct stream *stream)
+{
+    if (stream->selection->count == 0 && !stream->bad_line)
+        return;
+    const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->target,
+                                                          stream->selection, &stream->verdict);
+    answer_print(stream, fits);
+    stream->answers++;
+    stream->status = status_worse(stream->status, fits ? STATUS_YES : STATUS_NO);
+    stream->selection->count = 0;
+    stream->bad_line = false;
+    items_trim();
+}
+
+/* Returns whether to go on. */
+static bool word_add(struct stream *stream)
+{
+    if (stream->bad_line)
+        return true;
+    struct verdict *verdict = &stream->verdict;
+    struct item *item =
+        item_find(&stream->invocation->target.machine, stream->words.word, &verdict->why);
+    if (item)
+        return selection_add(item, &stream->words, stream->selection) == STATUS_YES;
+    stream->status = words_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
+    stream->bad_line = true;
+    verdict->culprit_count = 0;
+    verdict->resource[0] = '\0';
+    return true;
+}
+
+static enum status each_check(const struct invocation *invocation, struct selection *selection)
+{
+    if (invocation->list_count > 0)
+        return complain(STATUS_BAD_INPUT, "give events or --each, not both");
+    struct stream stream = {.invocation = invocation, .selection = selection};
+    if (!words_open(&stream.words, invocation->options[OPTION_EACH]))
+        return STATUS_BAD_INPUT;
+    if (invocation->format == FORMAT_JSON)
+        putchar('[');
+    enum token token;
+    do {
+        token = words_next(&stream.words);
+        if (token == TOKEN_LINE_END || token == TOKEN_END)
+            line_answer(&stream);
+    } while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_add(&stream)));
+    if (invocation->format == FORMAT_JSON)
+        puts("\n]");
+    words_close(&stream.words);
+    return token == TOKEN_END ? stream.status : STATUS_BAD_INPUT;
+}
+
+static int check_run(const struct invocation *invocation)
+{
+    struct selection selection = {0};
+    return (invocation->options[OPTION_EACH] ? each_check : one_check)(invocation, &selection);
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "say whether events fit together, and if not, why",
+    .help =
+        "Usage: pmumap check EVENT... | --file FILE | --each FILE\n"
+        "Shows the counter that each event gets, or the smallest subset that clashes\n"
+        "and what it clashes on. Presets count as their native events.\n"
+        "\n" HELP_FILE "  --each FILE      read a set per line, and answer each with a line that\n"
+        "                   begins ok or conflict\n"
+        "  --cpu-wide       judge for counting a whole CPU, not a task\n"
+        "\n"
+        "Examples:\n"
+        "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
+        "  pmumap check --cpu p4 --each sets.txt\n",
+    .operands = OPERANDS_EVENTS,
+    .options = LIST_OPTIONS | 1U << OPTION_EACH | 1U << OPTION_CPU_WIDE,
+    .run = check_run,
+};

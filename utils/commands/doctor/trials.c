@@ -1,0 +1,85 @@
+/* Real events, counted through PAPI on a small piece of work. */
+#include <sched.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "utils/commands/doctor/findings.h"
+#include "utils/library.h"
+#include "utils/output/status.h"
+
+enum {
+    PAGES = 64,
+    TURNS = 100000,
+};
+
+static const struct trial {
+    const char *subject;
+    const char *event;
+    long long least; /* that the work must count */
+    int paranoid;    /* the highest perf_event_paranoid that allows it */
+    enum severity failure;
+    bool needs_pmu;
+} trials[] = {
+    {"Trial: page faults", "perf::PAGE-FAULTS", PAGES, PARANOID_USER, SEVERITY_PROBLEM, false},
+    {"Trial: task clock", "perf::TASK-CLOCK", 1, PARANOID_USER, SEVERITY_PROBLEM, false},
+    {"Trial: cycles", "PAPI_TOT_CYC", 1, PARANOID_USER, SEVERITY_PROBLEM, true},
+    {"Trial: instructions", "PAPI_TOT_INS", TURNS, PARANOID_USER, SEVERITY_PROBLEM, true},
+    {"Trial: kernel mode", "perf::PAGE-FAULTS:u:k", PAGES, PARANOID_KERNEL, SEVERITY_NOTE, false},
+    {"Trial: CPU-wide", "perf::CPU-CLOCK", 1, PARANOID_CPU, SEVERITY_NOTE, false},
+};
+
+static void work(void)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *memory =
+        mmap(NULL, PAGES * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        out_of_memory();
+    madvise(memory, PAGES * page, MADV_NOHUGEPAGE);
+    for (size_t turn = 0; turn < TURNS; turn++)
+        ((volatile char *)memory)[turn % PAGES * page] = 1;
+    munmap(memory, PAGES * page);
+}
+
+/* A reason gives the cause, and after a semicolon the remedy. */
+static void failure_add(const struct trial *trial, struct refusal *why, json_t *findings)
+{
+    char *remedy = why->reason;
+    const char *cause = strsep(&remedy, ";");
+    char command[64] = "";
+    text_append(command, sizeof command, PARANOID_REMEDY "%d", trial->paranoid);
+    if (why->kind == REFUSAL_PERMISSION && host_file_number(0, PARANOID_FILE) > trial->paranoid)
+        remedy = command;
+    finding_add(findings, trial->subject, trial->failure, remedy ? text_trim(remedy) : NULL, "%s",
+                cause);
+}
+
+static void trial_run(const struct trial *trial, json_t *findings)
+{
+    const struct scope scope = {.cpu_wide = trial->paranoid == PARANOID_CPU,
+                                .cpu = (unsigned)sched_getcpu()};
+    long long count = 0;
+    struct refusal why;
+    if (!library_count(&trial->event, 1, scope, work, &count, &why)) {
+        failure_add(trial, &why, findings);
+    } else if (count < trial->least) {
+        finding_add(findings, trial->subject, trial->failure,
+                    "an emulator, a hypervisor or the firmware keeps the counters; use a host "
+                    "that passes them on",
+                    "%s counted %lld, but the work takes at least %lld", trial->event, count,
+                    trial->least);
+    } else {
+        finding_add(findings, trial->subject, SEVERITY_OK, NULL, "%s counted %lld", trial->event,
+                    count);
+    }
+}
+
+void trials_run(const struct machine *machine, json_t *findings)
+{
+    for (size_t i = 0; i < LENGTH_OF(trials); i++)
+        if (machine->has_pmu || !trials[i].needs_pmu)
+            trial_run(&trials[i], findings);
+}

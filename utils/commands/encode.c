@@ -1,0 +1,56 @@
+/* pmumap encode: each event's config for perf_event_open. */
+#include <inttypes.h>
+
+#include "utils/input/event_lists.h"
+
+struct encoding {
+    const struct invocation *invocation;
+    json_t *rows;
+};
+
+static enum status event_encode(struct item *item, const struct words *words, void *context)
+{
+    struct encoding *encoding = context;
+    struct refusal why;
+    if (item->is_preset) {
+        refuse(&why, REFUSAL_INVALID, "%s is a preset; pmumap explain shows its native events",
+               item->name);
+        return words_complain(words, STATUS_BAD_INPUT, why.reason);
+    }
+    if (stray_report(&encoding->invocation->target.machine, item, words))
+        return STATUS_NO;
+
+    const struct event *event = item->events[0];
+    if (encoding->invocation->format == FORMAT_TEXT)
+        printf("%s\t0x%" PRIx64 "\n", words->word, event->config);
+    else
+        json_array_append_new(
+            encoding->rows,
+            json_pack("{so so so so sI}", "name", value_of_text(words->word), "config",
+                      value_of_code(event->config), "config1", value_of_code(event->config1),
+                      "config2", value_of_code(event->config2), "type", (json_int_t)event->type));
+    items_trim();
+    return STATUS_YES;
+}
+
+static int encode_run(const struct invocation *invocation)
+{
+    struct encoding encoding = {invocation, json_array()};
+    const enum status status = lists_visit(invocation, event_encode, &encoding);
+    rows_print(stdout, invocation->format, encoding.rows);
+    return status;
+}
+
+const struct command encode_command = {
+    .name = "encode",
+    .summary = "print each event's raw code",
+    .help = "Usage: pmumap encode EVENT... | --file FILE\n"
+            "Prints NAME<TAB>0xCONFIG for each native event, even one that Linux refuses.\n"
+            "\n" HELP_FILE "\n"
+            "Examples:\n"
+            "  pmumap encode --cpu power8 PM_RUN_CYC PM_LD_MISS_L1\n"
+            "  pmumap encode --cpu p4 BRANCH_RETIRED:MMTP:MMTM\n",
+    .operands = OPERANDS_EVENTS,
+    .options = LIST_OPTIONS,
+    .run = encode_run,
+};

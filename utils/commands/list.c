@@ -1,0 +1,113 @@
+/* pmumap list: events or presets, searched by name and description. */
+#include <fnmatch.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "utils/command.h"
+
+struct listing {
+    const struct invocation *invocation;
+    json_t *rows;
+    size_t matches;
+};
+
+static bool text_matches(const char *text, const char *pattern)
+{
+    return text && (strcasestr(text, pattern) || fnmatch(pattern, text, FNM_CASEFOLD) == 0);
+}
+
+static bool item_matches(const struct item *item, char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (!text_matches(item->name, *patterns) &&
+            !text_matches(item_description(item), *patterns))
+            return false;
+    return true;
+}
+
+static json_t *item_counters(const struct item *item)
+{
+    uint32_t counters = 0;
+    for (size_t i = 0; i < item->event_count; i++)
+        counters |= schedule_counters(item->events[i], false);
+    return value_of_counters(counters ? item->events[0]->map : NULL, counters);
+}
+
+static void sentence_add(char *text, const char *label, const char *sentence)
+{
+    if (sentence)
+        text_append(text, CELL_SIZE, "%s %s: %s", *text && text[strlen(text) - 1] != '.' ? "." : "",
+                    label, sentence);
+}
+
+static json_t *item_row(const struct invocation *invocation, struct item *item)
+{
+    const char *obstacle = verdict_clause(&invocation->target, item);
+    const char *note = item_note(item);
+    json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
+    char description[CELL_SIZE] = "";
+    text_append(description, sizeof description, "%s", item_description(item));
+    if (invocation->format == FORMAT_TEXT) {
+        sentence_add(description, "Formula", item->formula);
+        sentence_add(description, "Note", note);
+        sentence_add(description, "Unavailable", obstacle);
+    }
+    json_object_set_new(row, "description", value_of_text(description));
+    if (invocation->format == FORMAT_TEXT)
+        return row;
+    if (item->is_preset)
+        json_object_set_new(row, "formula", value_of_text(item->formula));
+    json_object_set_new(row, "note", value_of_text(note));
+    json_object_set_new(row, "available", json_boolean(!obstacle));
+    json_object_set_new(row, "reason", value_of_text(obstacle));
+    return row;
+}
+
+static void item_list(struct item *item, void *context)
+{
+    struct listing *listing = context;
+    const struct invocation *invocation = listing->invocation;
+    if (!item_matches(item, invocation->operands))
+        return;
+    listing->matches++;
+    if (!invocation->options[OPTION_NAMES])
+        json_array_append_new(listing->rows, item_row(invocation, item));
+    else if (invocation->format != FORMAT_TEXT)
+        json_array_append_new(listing->rows, json_pack("{ss}", "name", item->name));
+    else
+        puts(item->name);
+}
+
+static int list_run(const struct invocation *invocation)
+{
+    const struct machine *machine = &invocation->target.machine;
+    const bool presets = invocation->options[OPTION_PRESETS];
+    struct listing listing = {invocation, json_array(), 0};
+    (presets ? items_visit_presets : items_visit_events)(machine, item_list, &listing);
+    rows_print(stdout, invocation->format, listing.rows);
+    if (listing.matches > 0)
+        return STATUS_YES;
+    return complain(STATUS_NO, "no %s matches%s", presets ? "preset" : "event",
+                    machine->chosen || machine->has_pmu
+                        ? ""
+                        : "; this host has no PMU, but --cpu lists a processor on any host");
+}
+
+const struct command list_command = {
+    .name = "list",
+    .summary = "list or search events and presets",
+    .help = "Usage: pmumap list [--presets] [--names] [PATTERN...]\n"
+            "Lists events with the counters that each may use, and why any is unavailable.\n"
+            "Every PATTERN must match the name or the description: as a part of it, or as\n"
+            "a whole with the wildcards * and ?.\n"
+            "\n"
+            "  --presets  list PAPI's presets, not native events\n"
+            "  --names    print only the names\n"
+            "\n"
+            "Examples:\n"
+            "  pmumap list --cpu power8 branch mispredict\n"
+            "  pmumap list --cpu itanium --presets 'PAPI_L2_*'\n",
+    .operands = OPERANDS_WORDS,
+    .options = 1U << OPTION_PRESETS | 1U << OPTION_NAMES,
+    .run = list_run,
+};

@@ -1,0 +1,79 @@
+#include "utils/commands/perf_spelling.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "native_maps/linux/generic.h"
+
+static void cache_event_write(uint64_t config, char *text, size_t size)
+{
+    static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
+                                         "iTLB",      "branch",    "node"};
+    static const char *const operations[][2] = {
+        {"loads", "load-misses"}, {"stores", "store-misses"}, {"prefetches", "prefetch-misses"}};
+    text_append(text, size, "%s-%s", caches[config & 0xff],
+                operations[config >> 8 & 0xff][config >> 16]);
+}
+
+/* In the table, perf's own name follows the constant's. */
+static void generic_event_write(const struct event *event, char *text, size_t size)
+{
+    const char *name = generic_map.events[event->index].name;
+    if (strncmp(name, "PERF_COUNT_", strlen("PERF_COUNT_")) == 0)
+        name = generic_map.events[event->index + 1].name;
+    text_copy(text, size, name);
+    text_to_lower(text);
+}
+
+struct pmu {
+    uint32_t type;
+    char name[NAME_MAX + 1];
+};
+
+static bool pmu_has_type(const char *name, void *context)
+{
+    struct pmu *pmu = context;
+    return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)pmu->type &&
+           text_copy(pmu->name, sizeof pmu->name, name);
+}
+
+static void configs_write(const struct event *event, char *text, size_t size)
+{
+    struct pmu pmu = {event->type, "cpu"};
+    host_directory_visit(pmu_has_type, &pmu, PMU_DIRECTORY);
+    text_append(text, size, "%s/config=0x%" PRIx64, pmu.name, event->config);
+    if (event->config1)
+        text_append(text, size, ",config1=0x%" PRIx64, event->config1);
+    if (event->config2)
+        text_append(text, size, ",config2=0x%" PRIx64, event->config2);
+    text_append(text, size, "/");
+}
+
+/* Left to itself perf counts every level, and PAPI only user mode. */
+static void levels_write(const struct event *event, char *text, size_t size)
+{
+    if (!event_has_levels(event))
+        return;
+    const int64_t *given = event->qualifiers;
+    text_append(text, size, "%s%s%s%s", strchr(text, '/') ? "" : ":",
+                given[QUALIFIER_USER] != 0 ? "u" : "", given[QUALIFIER_KERNEL] == 1 ? "k" : "",
+                given[QUALIFIER_HYPERVISOR] == 1 ? "h" : "");
+}
+
+void perf_spelling_write(const struct event *event, char *text, size_t size)
+{
+    text[0] = '\0';
+    if (event->map == &generic_map && event->type == PERF_TYPE_HW_CACHE)
+        cache_event_write(event->config, text, size);
+    else if (event->map == &generic_map)
+        generic_event_write(event, text, size);
+    else if (event->type == PERF_TYPE_RAW && !event->config1 && !event->config2)
+        text_append(text, size, "r%" PRIx64, event->config);
+    else
+        configs_write(event, text, size);
+    levels_write(event, text, size);
+}

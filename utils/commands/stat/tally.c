@@ -1,0 +1,83 @@
+#include "utils/commands/stat/tally.h"
+
+#include "utils/output/table.h"
+#include "utils/topology.h"
+
+size_t tally_row_count(const struct tally *tally)
+{
+    return tally->cpus ? (size_t)hwloc_bitmap_weight(tally->cpus) : 1;
+}
+
+void tally_add(struct tally *tally, const long long *counts)
+{
+    const size_t width = tally->selection.count;
+    for (size_t row = 0; row < tally_row_count(tally); row++)
+        for (size_t i = 0; i < width; i++)
+            if (tally->plan.run_of[i] == tally->passes_done)
+                tally->counts[row * width + i] = *counts++;
+    tally->passes_done++;
+}
+
+static long long object_count(const struct tally *tally, hwloc_obj_t object, size_t item)
+{
+    long long sum = 0;
+    int cpu = -1;
+    for (size_t row = 0; row < tally_row_count(tally); row++) {
+        cpu = hwloc_bitmap_next(tally->cpus, cpu);
+        if (hwloc_bitmap_isset(object->cpuset, (unsigned)cpu))
+            sum += tally->counts[row * tally->selection.count + item];
+    }
+    return sum;
+}
+
+static json_t *object_row(hwloc_obj_t object)
+{
+    char name[64], cpus[CELL_SIZE];
+    topology_name(object, name, sizeof name);
+    hwloc_bitmap_list_snprintf(cpus, sizeof cpus, object->cpuset);
+    return json_pack("{ss ss}", "scope", name, "cpus", cpus);
+}
+
+/* `object` is NULL for the command's own counts. */
+static void rows_add(json_t *rows, enum format format, const struct tally *tally,
+                     hwloc_obj_t object)
+{
+    for (size_t i = 0; i < tally->selection.count; i++) {
+        if (tally->plan.run_of[i] >= tally->passes_done)
+            continue;
+        json_t *row = object ? object_row(object) : json_object();
+        json_object_set_new(row, "event", json_string(tally->selection.items[i]->name));
+        json_object_set_new(
+            row, "count", json_integer(object ? object_count(tally, object, i) : tally->counts[i]));
+        if (format != FORMAT_TEXT || tally->plan.run_count > 1)
+            json_object_set_new(row, "pass", json_integer((json_int_t)tally->plan.run_of[i] + 1));
+        if (format != FORMAT_TEXT)
+            json_object_set_new(row, "estimate", json_boolean(tally->estimated));
+        else if (tally->estimated)
+            json_object_set_new(row, "note", json_string("estimate"));
+        json_array_append_new(rows, row);
+    }
+}
+
+static json_t *document_make(const struct tally *tally, json_t *rows)
+{
+    json_t *command = json_array();
+    for (char *const *word = tally->argv; *word; word++)
+        json_array_append_new(command, value_of_text(*word));
+    return json_pack("{so si sf sI so}", "command", command, "status", tally->status, "seconds",
+                     tally->seconds, "passes", (json_int_t)tally->passes_done, "counts", rows);
+}
+
+void tally_print(FILE *out, enum format format, const struct tally *tally)
+{
+    json_t *rows = json_array();
+    if (!tally->cpus)
+        rows_add(rows, format, tally, NULL);
+    for (hwloc_obj_t object = NULL; tally->cpus && (object = hwloc_get_next_obj_by_type(
+                                                        topology_get(), tally->level, object));)
+        if (!hwloc_bitmap_iszero(object->cpuset))
+            rows_add(rows, format, tally, object);
+    rows_print(out, format, format == FORMAT_JSON ? document_make(tally, rows) : rows);
+    if (format == FORMAT_TEXT)
+        paragraph_print(out, "%.3f seconds elapsed", tally->seconds);
+}

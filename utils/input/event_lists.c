@@ -1,0 +1,89 @@
+#include "utils/input/event_lists.h"
+
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "utils/input/nearest.h"
+
+/* A file with so many bad names is no event list. */
+enum {
+    MAX_BAD_NAMES = 20
+};
+
+struct reading {
+    const struct machine *machine;
+    list_visitor *visit;
+    void *context;
+    size_t names, bad_names;
+    enum status status;
+};
+
+/* Returns whether to go on. */
+static bool word_take(struct reading *reading, const struct words *words)
+{
+    reading->names++;
+    struct refusal why;
+    struct item *item = item_find(reading->machine, words->word, &why);
+    if (item) {
+        const enum status status = reading->visit(item, words, reading->context);
+        reading->status = status_worse(reading->status, status);
+        return status != STATUS_BAD_INPUT;
+    }
+    nearest_suggest(reading->machine, words->word, &why);
+    reading->status = words_complain(words, STATUS_BAD_INPUT, why.reason);
+    if (++reading->bad_names == MAX_BAD_NAMES)
+        words_complain(words, STATUS_BAD_INPUT, "too many bad names; the rest was not read");
+    return reading->bad_names < MAX_BAD_NAMES;
+}
+
+static bool list_read(struct reading *reading, const struct list *list)
+{
+    struct words words;
+    if (!list->is_file)
+        words_of_text(&words, list->text);
+    else if (!words_open(&words, list->text))
+        return false;
+    enum token token;
+    do
+        token = words_next(&words);
+    while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_take(reading, &words)));
+    words_close(&words);
+    return token == TOKEN_END;
+}
+
+enum status lists_visit(const struct invocation *invocation, list_visitor *visit, void *context)
+{
+    struct reading reading = {&invocation->target.machine, visit, context, 0, 0, STATUS_YES};
+    for (size_t i = 0; i < invocation->list_count; i++)
+        if (!list_read(&reading, &invocation->lists[i]))
+            return STATUS_BAD_INPUT;
+    if (reading.names > 0)
+        return reading.status;
+    if (invocation->list_count > 0 && invocation->lists[0].is_file)
+        return complain(STATUS_BAD_INPUT, "%s: names no event", invocation->lists[0].text);
+    return complain(STATUS_BAD_INPUT, "no event is named; see --help");
+}
+
+bool stray_report(const struct machine *machine, const struct item *item, const struct words *words)
+{
+    struct refusal why;
+    if (strstr(words->word, "::") || verdict_on_processor(machine, item, &why))
+        return false;
+    words_complain(words, STATUS_NO, why.reason);
+    return true;
+}
+
+enum status selection_add(struct item *item, const struct words *words, void *selection)
+{
+    struct selection *chosen = selection;
+    for (size_t i = 0; i < chosen->count; i++)
+        if (chosen->items[i] == item)
+            return STATUS_YES;
+    if (chosen->count == PLAN_MAX_ITEMS) {
+        char message[64] = "";
+        text_append(message, sizeof message, "a list holds at most %d events", PLAN_MAX_ITEMS);
+        return words_complain(words, STATUS_BAD_INPUT, message);
+    }
+    chosen->items[chosen->count++] = item;
+    return STATUS_YES;
+}

@@ -1,0 +1,24 @@
+/* The events that a command line names, in its arguments and its files. */
+#ifndef PMUMAP_UTILS_INPUT_EVENT_LISTS_H
+#define PMUMAP_UTILS_INPUT_EVENT_LISTS_H
+
+#include "utils/command.h"
+#include "utils/input/tokens.h"
+
+#define LIST_OPTIONS (1U << OPTION_FILE | 1U << OPTION_EVENTS)
+#define HELP_FILE "  -f, --file FILE  read the events from FILE, or from standard input for -\n"
+
+/* `words` holds the name as it was given, and where. */
+typedef enum status list_visitor(struct item *item, const struct words *words, void *context);
+
+/* Visits each known name and reports the others. Returns the worst status. */
+enum status lists_visit(const struct invocation *invocation, list_visitor *visit, void *context);
+
+/* Reports an event of another processor, unless a prefix shows that this was meant. */
+bool stray_report(const struct machine *machine, const struct item *item,
+                  const struct words *words);
+
+/* A list_visitor that adds the item to a `struct selection`, unless it is there. */
+enum status selection_add(struct item *item, const struct words *words, void *selection);
+
+#endif

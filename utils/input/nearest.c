@@ -1,0 +1,132 @@
+#include "utils/input/nearest.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "native_maps/registry.h"
+#include "utils/library.h"
+
+enum {
+    SUGGESTIONS = 5
+};
+
+struct ranking {
+    const char *wanted;
+    const char *prefix; /* for the names that are offered next, or NULL */
+    size_t count;
+    struct suggestion {
+        size_t distance;
+        char name[EVENT_NAME_SIZE];
+    } best[SUGGESTIONS + 1];
+};
+
+static bool letters_match(char one, char other)
+{
+    return toupper((unsigned char)one) == toupper((unsigned char)other) ||
+           (ispunct((unsigned char)one) && ispunct((unsigned char)other));
+}
+
+static size_t smaller(size_t one, size_t other)
+{
+    return one < other ? one : other;
+}
+
+/* Letters inserted, dropped, changed, or swapped with the next. */
+static size_t edit_distance(const char *one, const char *other)
+{
+    size_t rows[3][EVENT_NAME_SIZE];
+    const size_t length = strnlen(other, EVENT_NAME_SIZE - 1);
+    for (size_t j = 0; j <= length; j++)
+        rows[0][j] = j;
+    size_t i = 1;
+    for (; one[i - 1]; i++) {
+        size_t *row = rows[i % 3];
+        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = i;
+        for (size_t j = 1; j <= length; j++) {
+            row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
+                             above[j - 1] + !letters_match(one[i - 1], other[j - 1]));
+            if (i > 1 && j > 1 && letters_match(one[i - 1], other[j - 2]) &&
+                letters_match(one[i - 2], other[j - 1]))
+                row[j] = smaller(row[j], two_above[j - 2] + 1);
+        }
+    }
+    return rows[(i - 1) % 3][length];
+}
+
+static bool name_offer(const char *name, void *context)
+{
+    struct ranking *ranking = context;
+    const char *separator = strstr(name, "::");
+    const char *bare = separator ? separator + 2 : name;
+    const size_t length = strlen(ranking->wanted);
+    struct suggestion offer = {.distance = edit_distance(ranking->wanted, bare)};
+    if (offer.distance > 1 + length / 4 && !(length > 2 && strcasestr(bare, ranking->wanted)))
+        return true;
+    text_append(offer.name, sizeof offer.name, "%s%s%s", ranking->prefix ? ranking->prefix : "",
+                ranking->prefix ? "::" : "", name);
+    size_t place = ranking->count;
+    for (; place > 0 && ranking->best[place - 1].distance > offer.distance; place--)
+        ranking->best[place] = ranking->best[place - 1];
+    ranking->best[place] = offer;
+    ranking->count = smaller(ranking->count + 1, SUGGESTIONS);
+    return true;
+}
+
+static void names_rank(const struct machine *machine, struct ranking *ranking)
+{
+    catalog_list(machine, name_offer, ranking);
+    PAPI_event_info_t info;
+    for (int i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
+        if (library_preset_of_code(PAPI_PRESET_MASK | i, &info))
+            name_offer(info.symbol, ranking);
+    if (ranking->count > 0)
+        return;
+    for (const struct map *const *map = registry_maps; *map; map++) {
+        ranking->prefix = (*map)->name;
+        for (size_t i = 0; i < (*map)->event_count; i++)
+            name_offer((*map)->events[i].name, ranking);
+    }
+}
+
+/* Ranks the event's masks and qualifiers against the first part that it does not take. */
+static void modifiers_rank(const struct machine *machine, const struct name *name,
+                           struct ranking *ranking)
+{
+    char bare[EVENT_NAME_SIZE] = "";
+    text_append(bare, sizeof bare, "%s%s%s", name->pmu ? name->pmu : "", name->pmu ? "::" : "",
+                name->event);
+    struct event event;
+    struct refusal why;
+    if (!catalog_resolve(machine, bare, &event, &why))
+        return;
+    for (size_t i = 0; i < name->part_count && ranking->count == 0; i++) {
+        ranking->wanted = name->parts[i].key;
+        struct modifier modifier;
+        for (size_t n = 0; catalog_modifier(&event, n, &modifier); n++)
+            name_offer(modifier.name, ranking);
+        if (ranking->count > 0 && ranking->best[0].distance == 0)
+            ranking->count = 0;
+    }
+}
+
+void nearest_suggest(const struct machine *machine, const char *text, struct refusal *why)
+{
+    struct name name;
+    struct refusal first = *why;
+    if (!name_parse(text, &name, &first))
+        return;
+    struct ranking ranking = {.wanted = name.perf_style ? text : name.event};
+    if (why->kind == REFUSAL_UNKNOWN) {
+        names_rank(machine, &ranking);
+        refuse(why, why->kind, "%s: no such event or preset%s", text,
+               ranking.count ? "" : "; pmumap list shows those there are");
+    } else {
+        modifiers_rank(machine, &name, &ranking);
+    }
+    for (size_t i = 0; i < ranking.count; i++)
+        text_append(why->reason, sizeof why->reason, "%s%s",
+                    i ? ", " : "; nearest: ", ranking.best[i].name);
+}

@@ -1,0 +1,38 @@
+/* Splits a list of events into names, in constant memory, however it was typed or saved. */
+#ifndef PMUMAP_UTILS_INPUT_TOKENS_H
+#define PMUMAP_UTILS_INPUT_TOKENS_H
+
+#include "lib/model/event.h"
+#include "utils/output/status.h"
+
+enum token {
+    TOKEN_WORD,
+    TOKEN_LINE_END,
+    TOKEN_END,
+    TOKEN_ERROR, /* already reported */
+};
+
+struct words {
+    char word[EVENT_NAME_SIZE];
+    size_t line;        /* that of the last token */
+    const char *origin; /* the file's name, or NULL for an argument */
+
+    bool line_ended;
+    int descriptor; /* -1 when there is no more to read */
+    int error;
+    const char *next, *end;
+    char buffer[16384];
+};
+
+void words_of_text(struct words *words, const char *text);
+
+/* "-" is standard input. Reports a failure. */
+bool words_open(struct words *words, const char *path);
+void words_close(struct words *words);
+
+enum token words_next(struct words *words);
+
+/* complain(), with the file and line. */
+enum status words_complain(const struct words *words, enum status status, const char *message);
+
+#endif
