@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "utils/output/status.h"
-#include "utils/verdict_kernel.h"
+#include "utils/verdict.h"
 
 struct planning {
     const struct target *target;

@@ -41,4 +41,14 @@ const char *verdict_clause(const struct target *target, struct item *item);
 bool verdict_on_set(const struct target *target, const struct selection *selection,
                     struct verdict *verdict);
 
+/* Whether the item may clash in a way that the scheduler does not see. */
+bool needs_kernel(const struct target *target, const struct item *item);
+
+bool kernel_accepts(const struct target *target, const struct item *const *items, size_t count,
+                    struct refusal *why);
+
+/* For a set that the scheduler accepts. */
+bool kernel_judges(const struct target *target, const struct selection *selection,
+                   struct verdict *verdict);
+
 #endif

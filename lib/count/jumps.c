@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "lib/count/clock.h"
 #include "lib/count/group.h"
+#include "lib/count/kernel.h"
 #include "lib/count/layout.h"
 
 /* A tour may have to wait for busy CPUs, so frequent starts share one. */

@@ -1,7 +1,7 @@
 #include "lib/count/residency.h"
 
-#include "lib/count/clock.h"
 #include "lib/count/group.h"
+#include "lib/count/kernel.h"
 
 /* At a slower pace, the system calls of a start and a stop are under a thousandth of the time. */
 #define REVIEW_PACE (STARTS_PER_REVIEW * 5 * MILLISECONDS)

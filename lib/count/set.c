@@ -3,8 +3,8 @@
 
 #include <stdlib.h>
 
-#include "lib/count/clock.h"
 #include "lib/count/group.h"
+#include "lib/count/kernel.h"
 #include "lib/count/layout.h"
 #include "lib/count/residency.h"
 #include "lib/count/user_read.h"

@@ -8,7 +8,7 @@
 #ifndef PMUMAP_COUNT_USER_READ_H
 #define PMUMAP_COUNT_USER_READ_H
 
-#include "lib/count/clock.h"
+#include "lib/count/kernel.h"
 #include "lib/count/set.h"
 #include "lib/count/user_counter.h"
 

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/model/source.h"
+#include "lib/model/catalog.h"
 #include "native_maps/itanium/layout.h"
 #include "native_maps/linux/generic.h"
 

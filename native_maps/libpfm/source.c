@@ -1,5 +1,5 @@
 /* The events of processors that have no map of ours, of uncore PMUs, and tracepoints. */
-#include "lib/model/source.h"
+#include "lib/model/catalog.h"
 
 #include <linux/perf_event.h>
 #include <perfmon/pfmlib_perf_event.h>

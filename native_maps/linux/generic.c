@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "lib/base/text.h"
-#include "lib/model/table_source.h"
+#include "lib/model/catalog.h"
 
 /* Each line of events.def becomes several ROW(name, description, type, config, takes masks). */
 #define SOFTWARE(id, text, name)                                                                   \

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/model/source.h"
+#include "lib/model/catalog.h"
 
 static bool raw_resolve(const struct machine *machine, const struct name *name, struct event *event,
                         struct refusal *why)

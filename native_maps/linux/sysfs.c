@@ -9,7 +9,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/source.h"
+#include "lib/model/catalog.h"
 
 /* Where cores have PMUs of several kinds, or on Arm, each says which CPUs it serves. */
 static bool pmu_is_core(const char *pmu, void *unused)

@@ -1,7 +1,170 @@
 /* pmumap explain: what an event, a preset or a raw code means. */
-#include "utils/commands/explanation.h"
+#include <inttypes.h>
+
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "utils/commands/perf_spelling.h"
 #include "utils/input/event_lists.h"
+#include "utils/output/output.h"
 #include "utils/output/table.h"
+
+/* Collects the items that stand in some relation to an event. */
+struct relatives {
+    const struct event *event;
+    json_t *found;
+};
+
+static bool codes_equal(const struct event *one, const struct event *other)
+{
+    return one->type == other->type && one->config == other->config &&
+           one->config1 == other->config1 && one->config2 == other->config2;
+}
+
+/* The same event of a table, whatever the masks, or else the same code. */
+static bool event_covers(const struct event *event, const struct event *term)
+{
+    const bool listed = event->source != &raw_source && event->source != &sysfs_source;
+    return (listed && event->source == term->source && event->index == term->index) ||
+           codes_equal(event, term);
+}
+
+static void user_collect(struct item *preset, void *context)
+{
+    const struct relatives *users = context;
+    bool uses = false;
+    for (size_t i = 0; i < preset->event_count; i++)
+        uses |= event_covers(users->event, preset->events[i]);
+    if (uses)
+        json_array_append_new(users->found, json_string(preset->name));
+}
+
+static void namesake_collect(struct item *item, void *context)
+{
+    const struct relatives *namesakes = context;
+    const struct event *event = item->events[0];
+    bool same = codes_equal(namesakes->event, event);
+    for (unsigned w = 0; w < event->way_count; w++)
+        same |= event->ways[w].code == namesakes->event->config;
+    if (same)
+        json_array_append_new(namesakes->found,
+                              json_pack("{ss so so}", "name", item->name, "config",
+                                        value_of_code(event->config), "description",
+                                        value_of_text(event->description)));
+}
+
+static json_t *fields_decode(const struct machine *machine, const struct event *event)
+{
+    struct field fields[MAP_MAX_FIELDS];
+    const size_t count =
+        event->map && event->map->fields ? event->map->fields(machine, event, fields) : 0;
+    json_t *rows = json_array();
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(rows, json_pack("{ss so ss?}", "name", fields[i].name, "value",
+                                              value_of_code(fields[i].value), "meaning",
+                                              fields[i].meaning));
+    return rows;
+}
+
+static json_t *way_conditions(const struct map *map, const struct way *way)
+{
+    json_t *conditions = json_array();
+    for (unsigned n = 0; n < way->need_count; n++) {
+        const struct shared_register *shared = &map->registers[way->needs[n].shared_register];
+        json_array_append_new(
+            conditions, shared->exclusive
+                            ? json_sprintf("takes %s", shared->name)
+                            : json_sprintf("%s = 0x%" PRIx64, shared->name, way->needs[n].value));
+    }
+    if (way->per_task_only)
+        json_array_append_new(conditions, json_string("not CPU-wide"));
+    return conditions;
+}
+
+static json_t *alternatives_list(const struct event *event)
+{
+    json_t *rows = json_array();
+    for (const struct way *way = event->ways; way < event->ways + event->way_count; way++)
+        json_array_append_new(rows,
+                              json_pack("{so so so}", "code", value_of_code(way->code), "counters",
+                                        value_of_counters(event->map, way->counters), "conditions",
+                                        way_conditions(event->map, way)));
+    return rows;
+}
+
+static json_t *modifiers_list(const struct event *event)
+{
+    json_t *rows = json_array();
+    struct modifier modifier;
+    for (size_t n = 0; event->source->modifier(event, n, &modifier); n++)
+        json_array_append_new(
+            rows, json_pack("{so so}", "name",
+                            json_sprintf(":%s%s", modifier.name, modifier.max > 1 ? "=N" : ""),
+                            "description", value_of_text(modifier.description)));
+    return rows;
+}
+
+static json_t *event_facts(const struct machine *machine, const struct event *event)
+{
+    struct relatives users = {event, json_array()}, namesakes = {event, json_array()};
+    const struct map *processor = catalog_processor(event);
+    if (!processor || processor == machine->map)
+        items_visit_presets(machine, user_collect, &users);
+    if (event->source == &raw_source)
+        items_visit_events(machine, namesake_collect, &namesakes);
+    const bool has_more = event->config1 || event->config2;
+    return json_pack("{so so* so* so so so so so so}", "config", value_of_code(event->config),
+                     "config1", has_more ? value_of_code(event->config1) : NULL, "config2",
+                     has_more ? value_of_code(event->config2) : NULL, "counters",
+                     value_of_counters(event->map, schedule_counters(event, false)), "presets",
+                     users.found, "events_with_this_code", namesakes.found, "fields",
+                     fields_decode(machine, event), "alternatives", alternatives_list(event),
+                     "modifiers", modifiers_list(event));
+}
+
+static json_t *preset_facts(const struct item *preset)
+{
+    json_t *terms = json_array();
+    for (size_t i = 0; i < preset->event_count; i++) {
+        const struct event *event = preset->events[i];
+        json_array_append_new(
+            terms,
+            json_pack("{ss so so so}", "name", event->name, "config", value_of_code(event->config),
+                      "counters", value_of_counters(event->map, schedule_counters(event, false)),
+                      "description", value_of_text(event->description)));
+    }
+    return json_pack("{so so}", "formula", value_of_text(preset->formula), "native_events", terms);
+}
+
+/* A preset's events go in braces, which makes perf count them together as PAPI does. */
+static json_t *perf_command(const struct item *item)
+{
+    char arguments[CELL_SIZE] = "";
+    for (size_t i = 0; i < item->event_count; i++) {
+        char spelling[EVENT_NAME_SIZE];
+        perf_spelling_write(item->events[i], spelling, sizeof spelling);
+        text_append(arguments, sizeof arguments, "%s%s", i ? "," : "", spelling);
+    }
+    if (item->event_count > 1)
+        return json_sprintf("perf stat -e '{%s}'", arguments);
+    return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
+}
+
+static json_t *explanation_make(const struct target *target, struct item *item)
+{
+    const struct machine *machine = &target->machine;
+    const struct map *processor =
+        item->is_preset ? machine->map : catalog_processor(item->events[0]);
+    const char *obstacle = verdict_clause(target, item);
+    json_t *explanation = json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
+                                    item->is_preset ? "preset" : "native event", "processor",
+                                    processor ? processor->title : NULL, "description",
+                                    value_of_text(item_description(item)), "note",
+                                    value_of_text(item_note(item)), "available", !obstacle,
+                                    "reason", value_of_text(obstacle), "perf", perf_command(item));
+    json_t *facts = item->is_preset ? preset_facts(item) : event_facts(machine, item->events[0]);
+    json_object_update_new(explanation, facts);
+    return explanation;
+}
 
 struct explaining {
     const struct target *target;

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "lib/base/text.h"
-#include "utils/output/value.h"
+#include "utils/output/output.h"
 
 enum {
     MAX_COLUMNS = 12,

@@ -1,8 +1,8 @@
 #include "components/pmumap/perf_event/counting.h"
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/bundles.h"
 #include "components/pmumap/perf_event/caller.h"
+#include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/report.h"
 
 /* Settles whatever the changes since the last start have left open. */

@@ -52,4 +52,7 @@ struct member *event_set_copy_members(const struct event_set *set, size_t more,
 
 struct member *member_at_slot(struct member *members, size_t count, int slot);
 
+/* Regroups the set if an event's terms have ended up apart, because some were in it already. */
+bool bundles_unite(struct event_set *set, struct refusal *why);
+
 #endif

@@ -41,4 +41,7 @@ void natives_reopen_lock(void);
 
 void natives_forget(void);
 
+int names_to_code(const char *text, unsigned *code);
+int names_from_code(unsigned code, char *name, int size);
+
 #endif

@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "utils/output/value.h"
+#include "utils/output/output.h"
 
 static const char *const severity_names[] = {"ok", "note", "problem"};
 
