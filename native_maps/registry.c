@@ -13,10 +13,10 @@ const struct map *const registry_maps[] = {
     NULL,
 };
 
-const struct map *registry_detect(const struct machine *machine)
+const struct map *registry_detect(const struct target *target)
 {
     for (const struct map *const *map = registry_maps; *map; map++)
-        if ((*map)->detect(machine))
+        if ((*map)->detect(target))
             return *map;
     return NULL;
 }

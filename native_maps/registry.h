@@ -7,7 +7,7 @@
 /* Ends with NULL. */
 extern const struct map *const registry_maps[];
 
-const struct map *registry_detect(const struct machine *machine);
+const struct map *registry_detect(const struct target *target);
 
 /* The map that answers to this name or prefix, in any letter case. */
 const struct map *registry_choose(const char *name, struct refusal *why);

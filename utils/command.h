@@ -34,7 +34,7 @@ struct list {
 };
 
 struct invocation {
-    struct target target;
+    struct subject subject;
     enum format format;
     const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
     size_t list_count;

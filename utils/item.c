@@ -70,8 +70,7 @@ void items_trim(void)
     spelling_count = 0;
 }
 
-static struct item *native_make(const struct machine *machine, const char *text,
-                                struct refusal *why)
+static struct item *native_make(const struct target *target, const char *text, struct refusal *why)
 {
     char raw[EVENT_NAME_SIZE + 1] = "";
     if (strncasecmp(text, "0x", 2) == 0)
@@ -80,7 +79,7 @@ static struct item *native_make(const struct machine *machine, const char *text,
         struct item item;
         struct event event;
     } *native = allocate(sizeof *native);
-    const bool resolved = catalog_resolve(machine, *raw ? raw : text, &native->event, why);
+    const bool resolved = catalog_resolve(target, *raw ? raw : text, &native->event, why);
     struct item *known = resolved ? item_recall(native->event.name) : NULL;
     if (!resolved || known) {
         free(native);
@@ -103,37 +102,36 @@ static struct item *preset_begin(const char *name, const char *formula, const ch
     return item;
 }
 
-static void preset_add_term(const struct machine *machine, struct item *item, const char *name)
+static void preset_add_term(const struct target *target, struct item *item, const char *name)
 {
     struct refusal why;
-    const struct item *term = item_find(machine, name, &why);
+    const struct item *term = item_find(target, name, &why);
     if (term && !term->is_preset)
         item->events[item->event_count++] = term->events[0];
     else if (!term && !item->obstacle)
         item->obstacle = duplicate(why.reason);
 }
 
-static struct item *map_preset_make(const struct machine *machine, const struct preset *preset)
+static struct item *map_preset_make(const struct target *target, const struct preset *preset)
 {
     char formula[FORMULA_SIZE];
     formula_of_map(preset, formula);
     struct item *item = preset_begin(preset->name, formula, preset->note);
     struct event terms[PRESET_MAX_TERMS];
     struct refusal why;
-    if (!preset_resolve(machine, preset, terms, &why))
+    if (!preset_resolve(target, preset, terms, &why))
         item->obstacle = duplicate(why.reason);
     for (size_t i = 0; i < preset_term_count(preset); i++)
-        preset_add_term(machine, item, preset->terms[i].event);
+        preset_add_term(target, item, preset->terms[i].event);
     return item;
 }
 
-static struct item *missing_preset_make(const struct machine *machine,
-                                        const PAPI_event_info_t *info)
+static struct item *missing_preset_make(const struct target *target, const PAPI_event_info_t *info)
 {
     struct refusal why;
-    if (machine_is_host(machine) && *info->note)
+    if (target_is_host(target) && *info->note)
         refuse(&why, REFUSAL_UNSUPPORTED, "%s: %s", info->symbol, info->note);
-    else if (!machine->map && !machine->has_pmu)
+    else if (!target->map && !target->has_pmu)
         refuse(&why, REFUSAL_UNSUPPORTED,
                "%s: this host has no PMU, and so no presets; pmumap doctor gives the remedy, and "
                "--cpu describes another processor",
@@ -141,28 +139,28 @@ static struct item *missing_preset_make(const struct machine *machine,
     else
         refuse(&why, REFUSAL_UNSUPPORTED,
                "%s: no events of the %s measure it; pmumap list --presets shows those there are",
-               info->symbol, machine->map ? machine->map->title : "host's processor");
+               info->symbol, target->map ? target->map->title : "host's processor");
     struct item *item = preset_begin(info->symbol, NULL, NULL);
     item->obstacle = duplicate(why.reason);
     return item;
 }
 
-static struct item *papi_preset_make(const struct machine *machine, const char *text)
+static struct item *papi_preset_make(const struct target *target, const char *text)
 {
     PAPI_event_info_t info;
     if (!library_preset(text, &info))
         return NULL;
-    if (info.count == 0 || !machine_is_host(machine))
-        return missing_preset_make(machine, &info);
+    if (info.count == 0 || !target_is_host(target))
+        return missing_preset_make(target, &info);
     char formula[FORMULA_SIZE];
     formula_of_papi(&info, formula);
     struct item *item = preset_begin(info.symbol, formula, info.note);
     for (unsigned i = 0; i < info.count; i++)
-        preset_add_term(machine, item, info.name[i]);
+        preset_add_term(target, item, info.name[i]);
     return item;
 }
 
-struct item *item_find(const struct machine *machine, const char *text, struct refusal *why)
+struct item *item_find(const struct target *target, const char *text, struct refusal *why)
 {
     struct item *item = item_recall(text);
     if (item)
@@ -172,13 +170,13 @@ struct item *item_find(const struct machine *machine, const char *text, struct r
     if (name_parse_number(text, &code) &&
         code - (uint32_t)PAPI_PRESET_MASK < PAPI_MAX_PRESET_EVENTS &&
         library_preset_of_code((int)code, &info))
-        return item_find(machine, info.symbol, why);
-    const struct preset *preset = machine->map ? preset_find(machine->map, text) : NULL;
+        return item_find(target, info.symbol, why);
+    const struct preset *preset = target->map ? preset_find(target->map, text) : NULL;
     if (preset)
-        return map_preset_make(machine, preset);
-    item = native_make(machine, text, why);
+        return map_preset_make(target, preset);
+    item = native_make(target, text, why);
     if (!item)
-        return why->kind == REFUSAL_UNKNOWN ? papi_preset_make(machine, text) : NULL;
+        return why->kind == REFUSAL_UNKNOWN ? papi_preset_make(target, text) : NULL;
     if (strcasecmp(item->name, text) != 0)
         item_remember(text, item, false);
     return item;
@@ -193,8 +191,8 @@ const char *item_description(const struct item *item)
 }
 
 struct listing {
-    const struct machine *machine;
-    item_visitor *visit;
+    const struct target *target;
+    item_callback *visit;
     void *context;
 };
 
@@ -202,25 +200,25 @@ static bool name_visit(const char *name, void *context)
 {
     const struct listing *listing = context;
     struct refusal why;
-    struct item *item = item_find(listing->machine, name, &why);
+    struct item *item = item_find(listing->target, name, &why);
     if (item)
         listing->visit(item, listing->context);
     return true;
 }
 
-void items_visit_events(const struct machine *machine, item_visitor *visit, void *context)
+void items_visit_events(const struct target *target, item_callback *visit, void *context)
 {
-    struct listing listing = {machine, visit, context};
-    if (machine->chosen)
-        processor_source.list(machine, name_visit, &listing);
+    struct listing listing = {target, visit, context};
+    if (target->chosen)
+        processor_source.list(target, name_visit, &listing);
     else
-        catalog_list(machine, name_visit, &listing);
+        catalog_list(target, name_visit, &listing);
 }
 
-void items_visit_presets(const struct machine *machine, item_visitor *visit, void *context)
+void items_visit_presets(const struct target *target, item_callback *visit, void *context)
 {
-    struct listing listing = {machine, visit, context};
-    const struct map *map = machine_listed_map(machine);
+    struct listing listing = {target, visit, context};
+    const struct map *map = target_listed_map(target);
     for (size_t i = 0; map && i < map->preset_count; i++)
         name_visit(map->presets[i].name, &listing);
     PAPI_event_info_t info;

@@ -37,13 +37,13 @@ static inline const char *item_note(const struct item *item)
     return item->is_preset ? item->note : item->events[0]->caveat;
 }
 
-static inline bool machine_is_host(const struct machine *machine)
+static inline bool target_is_host(const struct target *target)
 {
-    return machine->map == machine->host_map;
+    return target->map == target->host_map;
 }
 
 /* Takes 0xCODE for a raw event, or for PAPI's code of a preset. NULL for a bad name. */
-struct item *item_find(const struct machine *machine, const char *text, struct refusal *why);
+struct item *item_find(const struct target *target, const char *text, struct refusal *why);
 
 /* Frees all items if there are many, so that endless input needs bounded memory. */
 void items_trim(void);
@@ -51,12 +51,12 @@ void items_trim(void);
 /* PAPI's own for a preset. Valid until the next call. */
 const char *item_description(const struct item *item);
 
-typedef void item_visitor(struct item *item, void *context);
+typedef void item_callback(struct item *item, void *context);
 
 /* With a chosen processor, that one's events. Otherwise all that the host lists. */
-void items_visit_events(const struct machine *machine, item_visitor *visit, void *context);
+void items_visit_events(const struct target *target, item_callback *visit, void *context);
 
 /* Those that the machine has, and those that it lacks for a known reason. */
-void items_visit_presets(const struct machine *machine, item_visitor *visit, void *context);
+void items_visit_presets(const struct target *target, item_callback *visit, void *context);
 
 #endif

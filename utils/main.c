@@ -145,11 +145,11 @@ static enum status invocation_complete(const struct command *command, struct inv
         return complain(STATUS_BAD_INPUT, "give --json or --csv, not both");
     if (given[OPTION_JSON] || given[OPTION_CSV])
         invocation->format = given[OPTION_JSON] ? FORMAT_JSON : FORMAT_CSV;
-    invocation->target.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
+    invocation->subject.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
 
     struct refusal why;
-    if (!machine_read(&invocation->target.machine,
-                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
+    if (!target_read(&invocation->subject.target,
+                     given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
         return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
                         why.reason);
     return STATUS_YES;

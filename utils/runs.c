@@ -6,7 +6,7 @@
 #include "utils/verdict.h"
 
 struct planning {
-    const struct target *target;
+    const struct subject *subject;
     const struct selection *selection;
 };
 
@@ -17,23 +17,23 @@ static bool run_confirm(const size_t *places, size_t count, void *context)
     bool needed = false;
     for (size_t i = 0; i < count; i++) {
         items[i] = planning->selection->items[places[i]];
-        needed |= needs_kernel(planning->target, items[i]);
+        needed |= needs_kernel(planning->subject, items[i]);
     }
     struct refusal why;
-    return !needed || count == 1 || kernel_accepts(planning->target, items, count, &why);
+    return !needed || count == 1 || kernel_accepts(planning->subject, items, count, &why);
 }
 
-void runs_plan(const struct target *target, const struct selection *selection, struct plan *plan)
+void runs_plan(const struct subject *subject, const struct selection *selection, struct plan *plan)
 {
     struct plan_item *items = allocate(selection->count * sizeof *items);
-    struct plan_request request = {.machine = &target->machine,
+    struct plan_request request = {.target = &subject->target,
                                    .items = items,
                                    .item_count = selection->count,
-                                   .cpu_wide = target->cpu_wide,
-                                   .context = &(struct planning){target, selection}};
+                                   .cpu_wide = subject->cpu_wide,
+                                   .context = &(struct planning){subject, selection}};
     for (size_t i = 0; i < selection->count; i++) {
         items[i] = item_events(selection->items[i]);
-        if (needs_kernel(target, selection->items[i]))
+        if (needs_kernel(subject, selection->items[i]))
             request.confirm = run_confirm;
     }
     if (!plan_make(&request, plan))

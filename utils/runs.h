@@ -7,7 +7,7 @@
 #include "utils/verdict.h"
 
 /* For items that can each be counted alone. */
-void runs_plan(const struct target *target, const struct selection *selection, struct plan *plan);
+void runs_plan(const struct subject *subject, const struct selection *selection, struct plan *plan);
 
 /* Gives the names in one run, in the user's order, and returns how many. */
 size_t run_names(const struct selection *selection, const struct plan *plan, size_t run,

@@ -10,107 +10,107 @@
 #include "utils/library.h"
 #include "utils/output/status.h"
 
-bool kernel_accepts(const struct target *target, const struct item *const *items, size_t count,
+bool kernel_accepts(const struct subject *subject, const struct item *const *items, size_t count,
                     struct refusal *why)
 {
     const char *names[SET_MAX_EVENTS];
     for (size_t i = 0; i < count; i++)
         names[i] = items[i]->name;
-    const struct scope scope = {.cpu_wide = target->cpu_wide, .cpu = (unsigned)sched_getcpu()};
+    const struct scope scope = {.cpu_wide = subject->cpu_wide, .cpu = (unsigned)sched_getcpu()};
     return library_count(names, count, scope, NULL, NULL, why);
 }
 
-bool needs_kernel(const struct target *target, const struct item *item)
+bool needs_kernel(const struct subject *subject, const struct item *item)
 {
-    for (size_t i = 0; machine_is_host(&target->machine) && i < item->event_count; i++) {
+    for (size_t i = 0; target_is_host(&subject->target) && i < item->event_count; i++) {
         const struct event *event = item->events[i];
-        if ((event->way_count == 0 && event->unit != UNIT_SOFTWARE) ||
+        if ((event->alternative_count == 0 && event->unit != UNIT_SOFTWARE) ||
             event->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
             return true;
     }
     return false;
 }
 
-/* Drops each culprit that the kernel refuses the others without. */
-static void culprits_narrow(const struct target *target, struct verdict *verdict)
+/* Drops each item that the kernel refuses the others without. */
+static void conflict_narrow(const struct subject *subject, struct verdict *verdict)
 {
-    for (size_t i = verdict->culprit_count; i-- > 0;) {
+    for (size_t i = verdict->conflicting_count; i-- > 0;) {
         const struct item *others[SET_MAX_EVENTS];
         size_t count = 0;
-        for (size_t n = 0; n < verdict->culprit_count; n++)
+        for (size_t n = 0; n < verdict->conflicting_count; n++)
             if (n != i)
-                others[count++] = verdict->culprits[n];
-        if (count == 0 || kernel_accepts(target, others, count, &verdict->why))
+                others[count++] = verdict->conflicting[n];
+        if (count == 0 || kernel_accepts(subject, others, count, &verdict->why))
             continue;
-        for (verdict->culprit_count = 0; verdict->culprit_count < count; verdict->culprit_count++)
-            verdict->culprits[verdict->culprit_count] = others[verdict->culprit_count];
+        for (verdict->conflicting_count = 0; verdict->conflicting_count < count;
+             verdict->conflicting_count++)
+            verdict->conflicting[verdict->conflicting_count] = others[verdict->conflicting_count];
     }
 }
 
-bool kernel_judges(const struct target *target, const struct selection *selection,
+bool kernel_judges(const struct subject *subject, const struct selection *selection,
                    struct verdict *verdict)
 {
     bool needed = false;
     for (size_t i = 0; i < selection->count; i++) {
-        needed |= needs_kernel(target, selection->items[i]);
-        verdict->culprits[i] = selection->items[i];
+        needed |= needs_kernel(subject, selection->items[i]);
+        verdict->conflicting[i] = selection->items[i];
     }
-    if (!needed || kernel_accepts(target, verdict->culprits, selection->count, &verdict->why))
+    if (!needed || kernel_accepts(subject, verdict->conflicting, selection->count, &verdict->why))
         return true;
-    verdict->culprit_count = selection->count;
-    culprits_narrow(target, verdict);
+    verdict->conflicting_count = selection->count;
+    conflict_narrow(subject, verdict);
 
     const struct refusal cause = verdict->why;
     char names[sizeof cause.reason / 2] = "";
-    for (size_t i = 0; i < verdict->culprit_count; i++)
-        text_append(names, sizeof names, "%s%s", i ? ", " : "", verdict->culprits[i]->name);
+    for (size_t i = 0; i < verdict->conflicting_count; i++)
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", verdict->conflicting[i]->name);
     text_copy(verdict->resource, sizeof verdict->resource, "the kernel's event group");
     return refuse(&verdict->why, REFUSAL_CONFLICT, "%s cannot be counted together: %s", names,
                   cause.reason);
 }
 
-bool verdict_on_processor(const struct machine *machine, const struct item *item,
-                          struct refusal *why)
+bool verdict_on_processor(const struct target *target, const struct item *item, struct refusal *why)
 {
     const struct map *processor = item->is_preset ? NULL : catalog_processor(item->events[0]);
-    return !processor || processor == machine->map ||
+    return !processor || processor == target->map ||
            refuse(why, REFUSAL_UNSUPPORTED, "%s: an event of the %s, not of %s%s; give --cpu %s",
-                  item->name, processor->title, machine->map ? "the " : "this host's processor",
-                  machine->map ? machine->map->title : "", processor->name);
+                  item->name, processor->title, target->map ? "the " : "this host's processor",
+                  target->map ? target->map->title : "", processor->name);
 }
 
-static bool event_usable(const struct machine *machine, const struct event *event,
+static bool event_usable(const struct target *target, const struct event *event,
                          struct refusal *why)
 {
     if (catalog_processor(event) || event->unit == UNIT_SOFTWARE)
         return event_available(event, why);
-    if (machine_is_host(machine))
-        return catalog_countable(machine, event, why);
+    if (target_is_host(target))
+        return catalog_countable(target, event, why);
     return refuse(why, REFUSAL_UNSUPPORTED,
                   "%s: only the kernel of a %s host can place it; use a preset or a native event",
-                  event->name, machine->map->title);
+                  event->name, target->map->title);
 }
 
-static bool item_usable(const struct target *target, const struct item *item, struct refusal *why)
+static bool item_usable(const struct subject *subject, const struct item *item, struct refusal *why)
 {
-    if (!verdict_on_processor(&target->machine, item, why))
+    if (!verdict_on_processor(&subject->target, item, why))
         return false;
     bool all_mapped = true;
     for (size_t i = 0; i < item->event_count; i++) {
-        if (!event_usable(&target->machine, item->events[i], why))
+        if (!event_usable(&subject->target, item->events[i], why))
             return false;
         all_mapped &= catalog_processor(item->events[i]) != NULL;
     }
     const struct event *events[SET_MAX_EVENTS];
-    struct event_list list = {.events = events, .cpu_wide = target->cpu_wide};
+    struct event_list list = {.events = events, .cpu_wide = subject->cpu_wide};
     const struct plan_item own = item_events(item);
     plan_gather(&own, events, &list.count);
-    return clash_check(&target->machine, &list, why) &&
-           (all_mapped || !machine_is_host(&target->machine) ||
-            kernel_accepts(target, &item, 1, why));
+    return conflict_check(&subject->target, &list, why) &&
+           (all_mapped || !target_is_host(&subject->target) ||
+            kernel_accepts(subject, &item, 1, why));
 }
 
-const char *verdict_on_item(const struct target *target, struct item *item)
+const char *verdict_on_item(const struct subject *subject, struct item *item)
 {
     if (item->judged)
         return item->obstacle;
@@ -118,7 +118,7 @@ const char *verdict_on_item(const struct target *target, struct item *item)
     struct refusal why;
     if (item->obstacle)
         text_copy(why.reason, sizeof why.reason, item->obstacle);
-    else if (item_usable(target, item, &why))
+    else if (item_usable(subject, item, &why))
         return NULL;
     free(item->obstacle);
     char named[EVENT_NAME_SIZE + sizeof why.reason + 2] = "";
@@ -127,9 +127,9 @@ const char *verdict_on_item(const struct target *target, struct item *item)
     return item->obstacle;
 }
 
-const char *verdict_clause(const struct target *target, struct item *item)
+const char *verdict_clause(const struct subject *subject, struct item *item)
 {
-    const char *obstacle = verdict_on_item(target, item);
+    const char *obstacle = verdict_on_item(subject, item);
     return obstacle ? obstacle + strlen(item->name) + strlen(": ") : NULL;
 }
 
@@ -145,49 +145,50 @@ static bool events_gather(const struct item *const *items, size_t count, struct 
     return true;
 }
 
-static bool events_fit(const struct target *target, struct verdict *verdict)
+static bool events_fit(const struct subject *subject, struct verdict *verdict)
 {
-    const struct event_list list = {verdict->events, verdict->event_count, target->cpu_wide};
-    return schedule_fit(&target->machine, &list, verdict->placements);
+    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
+    return schedule_fit(&subject->target, &list, verdict->placements);
 }
 
-/* For the gathered events of these items. Blames the first item that brings each clashing one. */
-static void clash_blame(const struct target *target, const struct item *const *items,
-                        struct verdict *verdict)
+/* For the gathered events of these items. Blames the first item that brings each conflicting one.
+ */
+static void conflict_blame(const struct subject *subject, const struct item *const *items,
+                           struct verdict *verdict)
 {
-    const struct event_list list = {verdict->events, verdict->event_count, target->cpu_wide};
-    struct clash clash;
-    clash_find(&target->machine, &list, &clash, &verdict->why);
-    text_copy(verdict->resource, sizeof verdict->resource, clash.resource);
-    verdict->culprit_count = 0;
-    for (size_t i = 0; i < clash.count; i++) {
-        const struct event *event = list.events[clash.members[i]];
+    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
+    struct conflict conflict;
+    conflict_find(&subject->target, &list, &conflict, &verdict->why);
+    text_copy(verdict->resource, sizeof verdict->resource, conflict.resource);
+    verdict->conflicting_count = 0;
+    for (size_t i = 0; i < conflict.count; i++) {
+        const struct event *event = list.events[conflict.members[i]];
         const struct item *const *owner = items;
         while (!item_uses(*owner, event))
             owner++;
         if ((*owner)->is_preset)
             text_append(verdict->why.reason, sizeof verdict->why.reason, "; %s needs %s",
                         (*owner)->name, event->name);
-        if (i == 0 || verdict->culprits[verdict->culprit_count - 1] != *owner)
-            verdict->culprits[verdict->culprit_count++] = *owner;
+        if (i == 0 || verdict->conflicting[verdict->conflicting_count - 1] != *owner)
+            verdict->conflicting[verdict->conflicting_count++] = *owner;
     }
 }
 
 struct narrowing {
-    const struct target *target;
+    const struct subject *subject;
     const struct selection *selection;
     struct verdict *verdict;
     size_t size, tries_left;
     const struct item *chosen[MAP_MAX_COUNTERS];
 };
 
-/* Extends the chosen items to a clash of the wanted size that has a preset of several events. */
+/* Extends the chosen items to a conflict of the wanted size that has a preset of several events. */
 static bool fewer_find(struct narrowing *search, size_t count, size_t next, bool has_compound)
 {
     if (count == search->size) {
         search->tries_left--;
         return has_compound && events_gather(search->chosen, count, search->verdict) &&
-               !events_fit(search->target, search->verdict);
+               !events_fit(search->subject, search->verdict);
     }
     for (size_t i = next; search->tries_left > 0 && i < search->selection->count; i++) {
         const struct item *item = search->chosen[count] = search->selection->items[i];
@@ -198,45 +199,45 @@ static bool fewer_find(struct narrowing *search, size_t count, size_t next, bool
 }
 
 /* The fewest events need not come from the fewest items, if a preset brings several. */
-static void culprits_lessen(const struct target *target, const struct selection *selection,
+static void conflict_lessen(const struct subject *subject, const struct selection *selection,
                             struct verdict *verdict)
 {
     bool has_compound = false;
     for (size_t i = 0; i < selection->count; i++)
         has_compound |= selection->items[i]->event_count > 1;
-    struct narrowing search = {target, selection, verdict, .size = 2, .tries_left = 100000};
-    for (; has_compound && search.size < verdict->culprit_count; search.size++)
+    struct narrowing search = {subject, selection, verdict, .size = 2, .tries_left = 100000};
+    for (; has_compound && search.size < verdict->conflicting_count; search.size++)
         if (fewer_find(&search, 0, 0, false))
-            clash_blame(target, search.chosen, verdict);
+            conflict_blame(subject, search.chosen, verdict);
 }
 
-static bool scheduler_judges(const struct target *target, const struct selection *selection,
+static bool scheduler_judges(const struct subject *subject, const struct selection *selection,
                              struct verdict *verdict)
 {
     const struct item *const *items = (const struct item *const *)selection->items;
     const bool gathered = events_gather(items, selection->count, verdict);
-    if (events_fit(target, verdict))
+    if (events_fit(subject, verdict))
         return gathered || refuse(&verdict->why, REFUSAL_TOO_MANY,
                                   "an event set holds at most %d events; count them in separate "
                                   "runs (see pmumap plan)",
                                   SET_MAX_EVENTS);
-    clash_blame(target, items, verdict);
-    culprits_lessen(target, selection, verdict);
+    conflict_blame(subject, items, verdict);
+    conflict_lessen(subject, selection, verdict);
     return false;
 }
 
-bool verdict_on_set(const struct target *target, const struct selection *selection,
+bool verdict_on_set(const struct subject *subject, const struct selection *selection,
                     struct verdict *verdict)
 {
-    verdict->culprit_count = 0;
+    verdict->conflicting_count = 0;
     verdict->resource[0] = '\0';
     for (size_t i = 0; i < selection->count; i++) {
-        const char *obstacle = verdict_on_item(target, selection->items[i]);
+        const char *obstacle = verdict_on_item(subject, selection->items[i]);
         if (obstacle) {
-            verdict->culprits[verdict->culprit_count++] = selection->items[i];
+            verdict->conflicting[verdict->conflicting_count++] = selection->items[i];
             return refuse(&verdict->why, REFUSAL_UNSUPPORTED, "%s", obstacle);
         }
     }
-    return scheduler_judges(target, selection, verdict) &&
-           kernel_judges(target, selection, verdict);
+    return scheduler_judges(subject, selection, verdict) &&
+           kernel_judges(subject, selection, verdict);
 }

@@ -4,8 +4,8 @@
 
 #include "utils/item.h"
 
-struct target {
-    struct machine machine;
+struct subject {
+    struct target target;
     bool cpu_wide;
 };
 
@@ -22,33 +22,33 @@ struct verdict {
     struct placement placements[SET_MAX_EVENTS];
 
     /* If they do not. */
-    size_t culprit_count;
-    const struct item *culprits[SET_MAX_EVENTS + 1];
-    char resource[256]; /* what they clash on; empty for an unavailable event */
+    size_t conflicting_count;
+    const struct item *conflicting[SET_MAX_EVENTS + 1];
+    char resource[256]; /* what they conflict on; empty for an unavailable event */
     struct refusal why;
 };
 
 /* Refuses an event of another processor than the machine's, and names that one. */
-bool verdict_on_processor(const struct machine *machine, const struct item *item,
+bool verdict_on_processor(const struct target *target, const struct item *item,
                           struct refusal *why);
 
 /* Why the item cannot be counted even alone, or NULL. */
-const char *verdict_on_item(const struct target *target, struct item *item);
+const char *verdict_on_item(const struct subject *subject, struct item *item);
 
 /* The same without the item's name in front. */
-const char *verdict_clause(const struct target *target, struct item *item);
+const char *verdict_clause(const struct subject *subject, struct item *item);
 
-bool verdict_on_set(const struct target *target, const struct selection *selection,
+bool verdict_on_set(const struct subject *subject, const struct selection *selection,
                     struct verdict *verdict);
 
-/* Whether the item may clash in a way that the scheduler does not see. */
-bool needs_kernel(const struct target *target, const struct item *item);
+/* Whether the item may conflict in a way that the scheduler does not see. */
+bool needs_kernel(const struct subject *subject, const struct item *item);
 
-bool kernel_accepts(const struct target *target, const struct item *const *items, size_t count,
+bool kernel_accepts(const struct subject *subject, const struct item *const *items, size_t count,
                     struct refusal *why);
 
 /* For a set that the scheduler accepts. */
-bool kernel_judges(const struct target *target, const struct selection *selection,
+bool kernel_judges(const struct subject *subject, const struct selection *selection,
                    struct verdict *verdict);
 
 #endif

@@ -89,14 +89,14 @@ static void a_child_leaves_its_parents_counters_be(void)
     SKIP_UNLESS_COUNTING();
     void (*const works[])(void) = {child_stops_and_starts, child_resets, child_shuts_down,
                                    child_inits_again};
-    for (int way = 0; way < 8; way++) {
+    for (int alternative = 0; alternative < 8; alternative++) {
         papi_restart();
         set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-        if (way >= 4)
+        if (alternative >= 4)
             set_poll();
         EXPECT_OK(PAPI_start(set));
         fault_pages(1000);
-        in_child(works[way % 4]);
+        in_child(works[alternative % 4]);
         fault_pages(1000);
         long long counts[2];
         EXPECT_OK(PAPI_stop(set, counts));

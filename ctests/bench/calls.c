@@ -237,11 +237,11 @@ static void case_report(const char *name)
     size_t i = 0;
     while (strcmp(cases[i].name, name) != 0)
         must(++i < sizeof cases / sizeof *cases, "finding that case");
-    if (cases[i].needs != NO_SET)
+    if (cases[i].settings != NO_SET)
         set = set_make();
     if (cases[i].step == two_sets_step)
         other_set = set_make();
-    if (cases[i].needs == RUNNING)
+    if (cases[i].settings == RUNNING)
         MUST(PAPI_start(set));
     if (cases[i].step)
         step_report(cases[i].step);

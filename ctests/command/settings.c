@@ -6,13 +6,13 @@
 #include "lib/base/host_files.h"
 #include "utils/commands/doctor/findings.h"
 
-static struct machine machine;
+static struct target target;
 
 /* `advice` is a part of the remedy, or NULL for a finding that needs none. */
 static void expect_finding(const char *subject, enum severity severity, const char *advice)
 {
     json_t *findings = json_array(), *found = NULL;
-    settings_examine(&machine, findings);
+    settings_examine(&target, findings);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         if (strcmp(json_string_value(json_object_get(finding, "subject")), subject) == 0)
@@ -46,7 +46,7 @@ static void paranoid_level_is_weighed_against_capabilities(void)
 static void each_hindrance_gets_its_remedy(void)
 {
     recorded_host_begin();
-    machine = (struct machine){.has_pmu = true, .watchdog = true};
+    target = (struct target){.has_pmu = true, .watchdog = true};
     expect_finding("NMI watchdog", SEVERITY_NOTE, "kernel.nmi_watchdog=0");
     recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "0\n");
     expect_finding("User-space reads", SEVERITY_NOTE, "/cpu/rdpmc");

@@ -11,14 +11,14 @@
 #include "native_maps/itanium/layout.h"
 #include "native_maps/itanium/map-itanium.h"
 
-static struct machine machine;
+static struct target target;
 static struct event event;
 static struct refusal why;
 
 static void on_itanium(enum itanium_kernel kernel)
 {
     itanium_host_record(kernel);
-    EXPECT(machine_read(&machine, NULL, &why), "%s", why.reason);
+    EXPECT(target_read(&target, NULL, &why), "%s", why.reason);
 }
 
 /* An x86 host, whose own PMU has a term called event too. */
@@ -27,12 +27,12 @@ static void elsewhere(void)
     recorded_host_begin();
     recorded_host_file("/proc/cpuinfo", "vendor_id : GenuineIntel\ncpu family : 6\n");
     recorded_host_file(PMU_DIRECTORY "/cpu/format/event", "config:32-39\n");
-    EXPECT(machine_read(&machine, "itanium", &why), "%s", why.reason);
+    EXPECT(target_read(&target, "itanium", &why), "%s", why.reason);
 }
 
 static bool resolve(const char *name)
 {
-    return EXPECT(catalog_resolve(&machine, name, &event, &why), "%s: %s", name, why.reason);
+    return EXPECT(catalog_resolve(&target, name, &event, &why), "%s: %s", name, why.reason);
 }
 
 static uint64_t config_of(const char *name)
@@ -44,7 +44,7 @@ static uint64_t config_of(const char *name)
 static uint64_t field_of(const char *name, const char *field)
 {
     struct field fields[MAP_MAX_FIELDS];
-    const size_t count = resolve(name) ? itanium_map.fields(&machine, &event, fields) : 0;
+    const size_t count = resolve(name) ? itanium_map.fields(&target, &event, fields) : 0;
     for (size_t i = 0; i < count; i++)
         if (strcmp(fields[i].name, field) == 0)
             return fields[i].value;
@@ -53,7 +53,7 @@ static uint64_t field_of(const char *name, const char *field)
 
 static void expect_uncountable(const char *name, const char *reason)
 {
-    if (resolve(name) && EXPECT(!catalog_countable(&machine, &event, &why), "%s counts", name))
+    if (resolve(name) && EXPECT(!catalog_countable(&target, &event, &why), "%s counts", name))
         EXPECT_TEXT(why.reason, reason);
 }
 
@@ -67,7 +67,7 @@ static bool fits(const char *const *names)
         events[list.count] = event;
         members[list.count] = &events[list.count];
     }
-    return clash_check(&machine, &list, &why);
+    return conflict_check(&target, &list, &why);
 }
 
 static void enum_and_table_agree(void)
@@ -90,7 +90,7 @@ static void enum_and_table_agree(void)
 static void only_merced_is_detected(void)
 {
     on_itanium(NO_DRIVER);
-    EXPECT(machine.host_map == &itanium_map, "Merced is not detected");
+    EXPECT(target.host_map == &itanium_map, "Merced is not detected");
     static const char *const others[] = {
         "arch       : IA-64\nfamily     : 31\nmodel name : McKinley\n",
         "arch       : IA-64\nfamily     : 32\n",
@@ -98,7 +98,7 @@ static void only_merced_is_detected(void)
     };
     for (size_t i = 0; i < LENGTH_OF(others); i++) {
         recorded_host_file("/proc/cpuinfo", others[i]);
-        EXPECT(machine_read(&machine, NULL, &why) && !machine.host_map, "took %s", others[i]);
+        EXPECT(target_read(&target, NULL, &why) && !target.host_map, "took %s", others[i]);
     }
 }
 
@@ -119,7 +119,7 @@ static void an_unknown_layout_is_not_guessed(void)
 {
     itanium_host_record(NEWER_DRIVER);
     recorded_host_file(PMU_DIRECTORY "/cpu/format/umask", "config1:0-3\n");
-    machine_read(&machine, NULL, &why);
+    target_read(&target, NULL, &why);
     expect_uncountable("CPU_CYCLES", "sysfs does not say");
 }
 
@@ -145,7 +145,7 @@ static void thresholds_stay_below_the_most_increments(void)
     static const char *const wrong[] = {"NOPS_RETIRED:thres=6", "LOADS_RETIRED:thres=2",
                                         "CPU_CYCLES:thres=1"};
     for (size_t i = 0; i < LENGTH_OF(wrong); i++)
-        EXPECT(!catalog_resolve(&machine, wrong[i], &event, &why) && why.kind == REFUSAL_MALFORMED,
+        EXPECT(!catalog_resolve(&target, wrong[i], &event, &why) && why.kind == REFUSAL_MALFORMED,
                "%s is not malformed", wrong[i]);
 }
 
@@ -243,7 +243,7 @@ static void expect_raw_codes_like_named_events(void)
         const struct event named = event;
         char raw[32] = "";
         text_append(raw, sizeof raw, "r%llx", (unsigned long long)named.config);
-        EXPECT(resolve(raw) && event.ways[0].counters == named.ways[0].counters &&
+        EXPECT(resolve(raw) && event.alternatives[0].counters == named.alternatives[0].counters &&
                    event.open_rank == named.open_rank && event.unavailable == named.unavailable,
                "%s differs from %s", raw, named.name);
     }
@@ -279,7 +279,7 @@ static size_t presets_offered(void)
     for (size_t i = 0; i < itanium_map.preset_count; i++) {
         const struct preset *preset = &itanium_map.presets[i];
         EXPECT(preset_find(&itanium_map, preset->name) == preset, "%s twice", preset->name);
-        count += preset_resolve(&machine, preset, terms, &why);
+        count += preset_resolve(&target, preset, terms, &why);
     }
     return count;
 }

@@ -10,13 +10,13 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
-static const struct machine bare_machine;
+static const struct target bare_target;
 static struct event event;
 static struct refusal why;
 
 static bool resolves(const char *text)
 {
-    return catalog_resolve(&bare_machine, text, &event, &why);
+    return catalog_resolve(&bare_target, text, &event, &why);
 }
 
 static void expect_name(const char *text, const char *listed)

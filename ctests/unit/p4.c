@@ -13,7 +13,7 @@
 #include "native_maps/p4/map-p4.h"
 #include "native_maps/p4/table.h"
 
-static struct machine machine;
+static struct target target;
 static struct event event;
 static struct refusal why;
 
@@ -27,7 +27,7 @@ static const struct host prescott = {"GenuineIntel", 4, 1024, 1, false};
 static void host_gains(const char *path, const char *text)
 {
     recorded_host_file(path, text);
-    EXPECT(machine_read(&machine, NULL, &why), "%s", why.reason);
+    EXPECT(target_read(&target, NULL, &why), "%s", why.reason);
 }
 
 static void host_is(struct host host)
@@ -48,13 +48,13 @@ static void host_is(struct host host)
 static void host_is_another(void)
 {
     host_is((struct host){"AuthenticAMD", 2, 512, 2, true});
-    EXPECT(!machine.host_map, "a K8 was taken for a Pentium 4");
-    EXPECT(machine_read(&machine, "netburst", &why), "%s", why.reason);
+    EXPECT(!target.host_map, "a K8 was taken for a Pentium 4");
+    EXPECT(target_read(&target, "netburst", &why), "%s", why.reason);
 }
 
 static bool resolve(const char *name)
 {
-    return EXPECT(catalog_resolve(&machine, name, &event, &why), "%s: %s", name, why.reason);
+    return EXPECT(catalog_resolve(&target, name, &event, &why), "%s: %s", name, why.reason);
 }
 
 static void expect_code(const char *name, uint64_t code)
@@ -87,8 +87,8 @@ static bool fits(const char *names)
     size_t end = 0;
     for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
         const struct preset *preset = preset_find(&p4_map, name);
-        if (preset ? !preset_resolve(&machine, preset, &events[end], &why)
-                   : !catalog_resolve(&machine, name, &events[end], &why))
+        if (preset ? !preset_resolve(&target, preset, &events[end], &why)
+                   : !catalog_resolve(&target, name, &events[end], &why))
             return false;
         end += preset ? preset_term_count(preset) : 1;
     }
@@ -100,7 +100,7 @@ static bool fits(const char *names)
         if (first == i)
             members[list.count++] = &events[i];
     }
-    return clash_check(&machine, &list, &why);
+    return conflict_check(&target, &list, &why);
 }
 
 static void expect_fit(const char *names)
@@ -119,7 +119,7 @@ static size_t presets_offered(void)
     struct event terms[PRESET_MAX_TERMS];
     size_t offered = 0;
     for (size_t i = 0; i < p4_map.preset_count; i++)
-        offered += preset_resolve(&machine, &p4_map.presets[i], terms, &why);
+        offered += preset_resolve(&target, &p4_map.presets[i], terms, &why);
     return offered;
 }
 
@@ -170,7 +170,7 @@ static void bad_modifiers_are_refused(void)
         "REPLAY_EVENT:L1_LD_MISS:L2_LD_MISS",
     };
     for (size_t i = 0; i < LENGTH_OF(names); i++)
-        EXPECT(!catalog_resolve(&machine, names[i], &event, &why) && why.kind == REFUSAL_MALFORMED,
+        EXPECT(!catalog_resolve(&target, names[i], &event, &why) && why.kind == REFUSAL_MALFORMED,
                "%s", names[i]);
 }
 
@@ -228,7 +228,7 @@ static void presets_that_share_a_marker_conflict(void)
 static void l3_presets_need_an_l3(void)
 {
     host_is(prescott);
-    EXPECT(machine.host_map == &p4_map, "not detected");
+    EXPECT(target.host_map == &p4_map, "not detected");
     EXPECT_EQUAL(presets_offered(), 31);
     expect_no_fit("PAPI_L3_TCM", "lacks");
     host_gains("/sys/devices/system/cpu/cpu0/cache/index2/level", "3\n");

@@ -15,7 +15,7 @@ enum {
 };
 
 static uint64_t seed;
-static struct machine machine;
+static struct target target;
 static struct event events[MOST_EVENTS];
 static size_t event_count;
 static const struct event *terms[MOST_EVENTS][PRESET_MAX_TERMS];
@@ -25,10 +25,10 @@ static struct plan plan;
 
 static void request_begin(const char *processor)
 {
-    machine = (struct machine){.chosen = true};
-    machine.map = processor ? registry_choose(processor, &(struct refusal){0}) : NULL;
+    target = (struct target){.chosen = true};
+    target.map = processor ? registry_choose(processor, &(struct refusal){0}) : NULL;
     event_count = 0;
-    request = (struct plan_request){.machine = &machine, .items = items};
+    request = (struct plan_request){.target = &target, .items = items};
 }
 
 /* Whether those of the first `placed` items that are in this run fit together. */
@@ -44,7 +44,7 @@ static bool run_fits(const size_t *run_of, size_t placed, size_t run)
             taken[items[i].events[n] - events] = true;
         }
     }
-    return list.count <= SET_MAX_EVENTS && schedule_fit(&machine, &list, NULL);
+    return list.count <= SET_MAX_EVENTS && schedule_fit(&target, &list, NULL);
 }
 
 /* Keeps the item only if it fits by itself, as the planner requires. */
@@ -63,7 +63,7 @@ static const struct event *event_named(const char *name)
 {
     struct event *event = &events[event_count];
     struct refusal why;
-    if (!catalog_resolve(&machine, name, event, &why) || event->unavailable)
+    if (!catalog_resolve(&target, name, event, &why) || event->unavailable)
         return NULL;
     for (size_t i = 0; i < event_count; i++)
         if (strcmp(events[i].name, event->name) == 0)
@@ -110,9 +110,11 @@ static void made_up_items_draw(size_t count)
     request_begin(NULL);
     for (; event_count < count + 3; event_count++) {
         events[event_count] = (struct event){.map = &map};
-        struct way *way = event_add_way(&events[event_count], 0, 1 + random_below(&seed, 15));
+        struct alternative *alternative =
+            event_add_alternative(&events[event_count], 0, 1 + random_below(&seed, 15));
         if (random_below(&seed, 2))
-            way_need(way, random_below(&seed, LENGTH_OF(registers)), random_below(&seed, 2));
+            alternative_set_register(alternative, random_below(&seed, LENGTH_OF(registers)),
+                                     random_below(&seed, 2));
     }
     while (request.item_count < count) {
         const struct event *own[3];
@@ -189,8 +191,8 @@ static void plans_are_valid_at_any_size_and_proven_up_to_twenty(void)
 static void expect_whole_map_in(const char *processor, size_t runs)
 {
     request_begin(processor);
-    for (size_t i = 0; i < machine.map->event_count; i++)
-        native_add(machine.map->events[i].name);
+    for (size_t i = 0; i < target.map->event_count; i++)
+        native_add(target.map->events[i].name);
     expect_valid_plan();
     EXPECT_EQUAL(plan.run_count, runs);
     EXPECT_EQUAL(plan.lower_bound, runs);
@@ -205,7 +207,7 @@ static void whole_maps_take_the_fewest_runs(void)
 static void presets_stay_whole_and_share_their_events(void)
 {
     request_begin("itanium");
-    preset_add(preset_find(machine.map, "PAPI_FP_OPS"));
+    preset_add(preset_find(target.map, "PAPI_FP_OPS"));
     native_add("FP_OPS_RETIRED_HI");
     native_add("FP_OPS_RETIRED_LO");
     native_add("CPU_CYCLES");
@@ -219,7 +221,7 @@ static void presets_stay_whole_and_share_their_events(void)
     for (size_t i = 0; request.item_count < 4; i += 3) {
         const struct event *own[3];
         for (size_t n = 0; n < LENGTH_OF(own); n++)
-            own[n] = event_named(machine.map->events[i + n].name);
+            own[n] = event_named(target.map->events[i + n].name);
         item_add(own, LENGTH_OF(own));
     }
     expect_valid_plan();
@@ -252,7 +254,8 @@ static void events_without_ways_are_left_to_the_second_judge(void)
     EXPECT(calls < 11000, "the judge was asked %zu times", calls);
 }
 
-/* Two rings of 5 and 15 items. An item clashes with its neighbours, and with all the other ring. */
+/* Two rings of 5 and 15 items. An item conflicts with its neighbours, and with all the other ring.
+ */
 static bool rings_allow(const size_t *run, size_t count, const void *unused)
 {
     (void)unused;

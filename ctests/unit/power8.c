@@ -11,13 +11,13 @@
 
 extern const struct map power8_map;
 
-static const struct machine machine = {.map = &power8_map, .chosen = true};
+static const struct target target = {.map = &power8_map, .chosen = true};
 static struct event event;
 static struct refusal why;
 
 static bool expect_known(const char *name, struct event *resolved)
 {
-    return EXPECT(catalog_resolve(&machine, name, resolved, &why), "%s", why.reason);
+    return EXPECT(catalog_resolve(&target, name, resolved, &why), "%s", why.reason);
 }
 
 static void the_header_follows_the_table(void)
@@ -112,10 +112,10 @@ static void bad_raw_codes_are_barred_with_their_fault(void)
 
 static void generic_events_become_the_drivers_codes(void)
 {
-    const struct machine host = {.map = &power8_map, .host_map = &power8_map, .has_pmu = true};
+    const struct target host = {.map = &power8_map, .host_map = &power8_map, .has_pmu = true};
     CU_ASSERT(catalog_resolve(&host, "perf::BRANCH-MISSES", &event, &why));
     EXPECT_EQUAL(event.config, 0x400f6);
-    EXPECT_EQUAL(event.ways[0].counters, 1 << 3);
+    EXPECT_EQUAL(event.alternatives[0].counters, 1 << 3);
     CU_ASSERT(catalog_resolve(&host, "perf::LLC-STORE-MISSES", &event, &why));
     EXPECT_EQUAL(event.config, 0x17082);
     CU_ASSERT(catalog_resolve(&host, "perf::NODE-LOADS", &event, &why));
@@ -134,7 +134,7 @@ static void expect_verdict(const char *names, bool cpu_wide, const char *reason)
         members[list.count] = &events[list.count];
         expect_known(name, &events[list.count++]);
     }
-    const bool fits = clash_check(&machine, &list, &why);
+    const bool fits = conflict_check(&target, &list, &why);
     if (EXPECT(fits == !reason, "%s: %s", names, fits ? "fits" : why.reason) && reason)
         EXPECT_TEXT(why.reason, reason);
 }
@@ -187,7 +187,7 @@ static void expect_fields(const char *name, const char *expected)
     struct field fields[MAP_MAX_FIELDS];
     char text[256] = "";
     expect_known(name, &event);
-    const size_t count = power8_map.fields(&machine, &event, fields);
+    const size_t count = power8_map.fields(&target, &event, fields);
     for (size_t i = 0; i < count; i++)
         if (fields[i].value)
             text_append(text, sizeof text, "%s=%x,", fields[i].name, (unsigned)fields[i].value);
@@ -209,7 +209,7 @@ static void every_preset_fits_even_cpu_wide(void)
         const struct preset *preset = &power8_map.presets[i];
         CU_ASSERT_PTR_EQUAL(preset_find(&power8_map, preset->name), preset);
         static struct event terms[PRESET_MAX_TERMS];
-        EXPECT(preset_resolve(&machine, preset, terms, &why), "%s: %s", preset->name, why.reason);
+        EXPECT(preset_resolve(&target, preset, terms, &why), "%s: %s", preset->name, why.reason);
 
         char names[256] = "";
         for (size_t n = 0; n < preset_term_count(preset); n++)
@@ -262,8 +262,8 @@ static bool detected(const char *cpu, const char *revision)
                 cpu, revision);
     recorded_host_begin();
     recorded_host_file("/proc/cpuinfo", cpuinfo);
-    struct machine host;
-    CU_ASSERT(machine_read(&host, NULL, &why));
+    struct target host;
+    CU_ASSERT(target_read(&host, NULL, &why));
     recorded_host_end();
     return host.host_map == &power8_map;
 }

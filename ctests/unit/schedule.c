@@ -1,4 +1,5 @@
-/* The scheduler and the clash finder against an exhaustive search, on made-up maps and real ones.
+/* The scheduler and the conflict finder against an exhaustive search, on made-up maps and real
+ * ones.
  */
 #include <string.h>
 
@@ -16,17 +17,20 @@ enum {
 };
 
 static uint64_t seed;
-static struct machine machine;
+static struct target target;
 static struct event events[MOST_EVENTS];
 static const struct event *members[MOST_EVENTS];
 static struct event_list list = {.events = members};
 
 /* The oracle. It compares the chosen ways pair by pair, and keeps no state of its own. */
 
-static bool ways_agree(const struct map *map, const struct way *one, const struct way *other)
+static bool alternatives_agree(const struct map *map, const struct alternative *one,
+                               const struct alternative *other)
 {
-    for (const struct need *a = one->needs; a < one->needs + one->need_count; a++)
-        for (const struct need *b = other->needs; b < other->needs + other->need_count; b++)
+    for (const struct register_setting *a = one->settings; a < one->settings + one->setting_count;
+         a++)
+        for (const struct register_setting *b = other->settings;
+             b < other->settings + other->setting_count; b++)
             if (a->shared_register == b->shared_register &&
                 (map->registers[a->shared_register].exclusive || a->value != b->value))
                 return false;
@@ -37,21 +41,23 @@ static bool ways_agree(const struct map *map, const struct way *one, const struc
 static bool placement_legal(const struct event_list *set, const struct placement *placed, size_t n)
 {
     const struct event *event = set->events[n];
-    if (event->way_count == 0 || placed[n].counter == NO_COUNTER)
-        return event->way_count == 0 && placed[n].counter == NO_COUNTER;
-    const struct way *way = &event->ways[placed[n].way];
+    if (event->alternative_count == 0 || placed[n].counter == NO_COUNTER)
+        return event->alternative_count == 0 && placed[n].counter == NO_COUNTER;
+    const struct alternative *alternative = &event->alternatives[placed[n].alternative];
     const uint32_t counter = UINT32_C(1) << placed[n].counter;
-    if (placed[n].way >= event->way_count || !(way->counters & counter) ||
-        (way->per_task_only && set->cpu_wide))
+    if (placed[n].alternative >= event->alternative_count || !(alternative->counters & counter) ||
+        (alternative->per_task_only && set->cpu_wide))
         return false;
 
-    const struct reservation *held = event->map->reserved ? event->map->reserved(&machine) : NULL;
-    if (held && ((held->way.counters & counter) || !ways_agree(event->map, way, &held->way)))
+    const struct reservation *held = event->map->reserved ? event->map->reserved(&target) : NULL;
+    if (held && ((held->alternative.counters & counter) ||
+                 !alternatives_agree(event->map, alternative, &held->alternative)))
         return false;
     for (size_t i = 0; i < n; i++)
         if (placed[i].counter != NO_COUNTER &&
             (placed[i].counter == placed[n].counter ||
-             !ways_agree(event->map, way, &set->events[i]->ways[placed[i].way])))
+             !alternatives_agree(event->map, alternative,
+                                 &set->events[i]->alternatives[placed[i].alternative])))
             return false;
     return true;
 }
@@ -62,11 +68,11 @@ static bool oracle_places(const struct event_list *set, struct placement *placed
         return true;
     const struct event *event = set->events[n];
     placed[n] = (struct placement){NO_COUNTER, 0};
-    if (event->way_count == 0)
+    if (event->alternative_count == 0)
         return oracle_places(set, placed, n + 1);
-    for (unsigned way = 0; way < event->way_count; way++) {
-        for (uint32_t left = event->ways[way].counters; left; left &= left - 1) {
-            placed[n] = (struct placement){__builtin_ctz(left), way};
+    for (unsigned alternative = 0; alternative < event->alternative_count; alternative++) {
+        for (uint32_t left = event->alternatives[alternative].counters; left; left &= left - 1) {
+            placed[n] = (struct placement){__builtin_ctz(left), alternative};
             if (placement_legal(set, placed, n) && oracle_places(set, placed, n + 1))
                 return true;
         }
@@ -88,24 +94,25 @@ static bool oracle_fits(unsigned chosen)
 
 /* The properties. */
 
-static void expect_smallest_clash(void)
+static void expect_smallest_conflict(void)
 {
-    struct clash clash;
+    struct conflict conflict;
     struct refusal why;
-    clash_find(&machine, &list, &clash, &why);
+    conflict_find(&target, &list, &conflict, &why);
     EXPECT_EQUAL(why.kind, REFUSAL_CONFLICT);
-    EXPECT(clash.resource[0], "no resource in: %s", why.reason);
-    EXPECT_TEXT(why.reason, clash.resource);
+    EXPECT(conflict.resource[0], "no resource in: %s", why.reason);
+    EXPECT_TEXT(why.reason, conflict.resource);
 
     unsigned chosen = 0;
-    for (size_t i = 0; i < clash.count; i++) {
-        EXPECT(i == 0 || clash.members[i - 1] < clash.members[i], "the members do not ascend");
-        EXPECT_TEXT(why.reason, members[clash.members[i]]->name);
-        chosen |= 1U << clash.members[i];
+    for (size_t i = 0; i < conflict.count; i++) {
+        EXPECT(i == 0 || conflict.members[i - 1] < conflict.members[i],
+               "the members do not ascend");
+        EXPECT_TEXT(why.reason, members[conflict.members[i]]->name);
+        chosen |= 1U << conflict.members[i];
     }
     EXPECT(!oracle_fits(chosen), "these fit: %s", why.reason);
     for (unsigned subset = 1; subset < 1U << list.count; subset++)
-        if ((size_t)__builtin_popcount(subset) + 1 == clash.count)
+        if ((size_t)__builtin_popcount(subset) + 1 == conflict.count)
             EXPECT(oracle_fits(subset), "%#x is a smaller clash than: %s", subset, why.reason);
 }
 
@@ -126,13 +133,13 @@ static bool expect_oracle_verdict(void)
     for (int order = 0; order < 3; order++) {
         list_shuffle();
         struct placement placed[MOST_EVENTS];
-        if (!EXPECT_EQUAL(schedule_fit(&machine, &list, placed), fits))
+        if (!EXPECT_EQUAL(schedule_fit(&target, &list, placed), fits))
             return fits;
         for (size_t i = 0; fits && i < list.count; i++)
             EXPECT(placement_legal(&list, placed, i), "%s is misplaced", members[i]->name);
     }
     if (!fits)
-        expect_smallest_clash();
+        expect_smallest_conflict();
     return fits;
 }
 
@@ -162,10 +169,12 @@ enum {
     COUNTER_COUNT = 6,
 };
 
-static const struct reservation *made_up_reserved(const struct machine *host)
+static const struct reservation *made_up_reserved(const struct target *host)
 {
     static const struct reservation watchdog = {
-        "the watchdog", "turn it off", {.counters = 1, .need_count = 1, .needs = {{MODE, 0}}}};
+        "the watchdog",
+        "turn it off",
+        {.counters = 1, .setting_count = 1, .settings = {{MODE, 0}}}};
     return host->watchdog ? &watchdog : NULL;
 }
 
@@ -187,44 +196,45 @@ static void made_up_begin(struct event *event)
 static void made_up_draw(struct event *event)
 {
     made_up_begin(event);
-    for (size_t ways = random_below(&seed, EVENT_MAX_WAYS + 1); event->way_count < ways;) {
+    for (size_t alternatives = random_below(&seed, EVENT_MAX_ALTERNATIVES + 1);
+         event->alternative_count < alternatives;) {
         uint32_t counters = 0;
         for (size_t draws = 1 + random_below(&seed, 2); draws > 0; draws--)
             counters |= 1U << random_below(&seed, COUNTER_COUNT);
-        struct way *way = event_add_way(event, 0, counters);
-        way->per_task_only = event->way_count > 1 && random_below(&seed, 3) == 0;
+        struct alternative *alternative = event_add_alternative(event, 0, counters);
+        alternative->per_task_only = event->alternative_count > 1 && random_below(&seed, 3) == 0;
         for (unsigned shared = 0; shared < REGISTER_COUNT; shared++)
             if (random_below(&seed, 3) == 0)
-                way_need(way, shared, random_below(&seed, 3));
+                alternative_set_register(alternative, shared, random_below(&seed, 3));
     }
 }
 
 static void made_up_sets_get_the_oracles_verdict(void)
 {
     seed = 1;
-    machine = (struct machine){.watchdog = false};
+    target = (struct target){.watchdog = false};
     expect_random_sets(MADE_UP_SETS, made_up_draw);
 }
 
 static void so_they_do_beside_a_reservation(void)
 {
     seed = 2;
-    machine = (struct machine){.watchdog = true};
+    target = (struct target){.watchdog = true};
     expect_random_sets(MADE_UP_SETS, made_up_draw);
 }
 
 static void real_draw(struct event *event)
 {
-    const char *name = machine.map->events[random_below(&seed, machine.map->event_count)].name;
+    const char *name = target.map->events[random_below(&seed, target.map->event_count)].name;
     struct refusal why;
-    EXPECT(catalog_resolve(&machine, name, event, &why), "%s", why.reason);
+    EXPECT(catalog_resolve(&target, name, event, &why), "%s", why.reason);
 }
 
 static void real_sets_get_the_oracles_verdict(void)
 {
     seed = 3;
     for (const struct map *const *map = registry_maps; *map; map++) {
-        machine = (struct machine){.map = *map, .chosen = true};
+        target = (struct target){.map = *map, .chosen = true};
         expect_random_sets(REAL_SETS, real_draw);
     }
 }
@@ -233,22 +243,22 @@ static void real_sets_get_the_oracles_verdict(void)
 
 static void list_begin(bool watchdog)
 {
-    machine = (struct machine){.watchdog = watchdog};
+    target = (struct target){.watchdog = watchdog};
     list = (struct event_list){.events = members};
 }
 
-static struct way *list_add(uint32_t counters)
+static struct alternative *list_add(uint32_t counters)
 {
     struct event *event = &events[list.count];
     members[list.count++] = event;
     made_up_begin(event);
-    return event_add_way(event, 0, counters);
+    return event_add_alternative(event, 0, counters);
 }
 
 static void expect_reason(const char *reason)
 {
     struct refusal why;
-    if (EXPECT(!clash_check(&machine, &list, &why), "no clash, in place of: %s", reason))
+    if (EXPECT(!conflict_check(&target, &list, &why), "no clash, in place of: %s", reason))
         EXPECT_TEXT(why.reason, reason);
 }
 
@@ -266,22 +276,22 @@ static void a_reason_names_only_the_register_at_fault(void)
 {
     list_begin(false);
     for (uint64_t filter = 0; filter < 2; filter++) {
-        struct way *way = list_add(0x3);
-        way_need(way, MODE, 1);
-        way_need(way, FILTER, filter);
+        struct alternative *alternative = list_add(0x3);
+        alternative_set_register(alternative, MODE, 1);
+        alternative_set_register(alternative, FILTER, filter);
     }
     expect_reason("event0 and event1 need different values in the filter; ");
 
     list_begin(false);
-    way_need(list_add(0x1), PORT, 1);
-    way_need(list_add(0x2), PORT, 1);
+    alternative_set_register(list_add(0x1), PORT, 1);
+    alternative_set_register(list_add(0x2), PORT, 1);
     expect_reason("event0 and event1 compete for the port; ");
 }
 
 static void a_reason_names_a_reservation_only_if_it_matters(void)
 {
     list_begin(true);
-    way_need(list_add(0x2), MODE, 1);
+    alternative_set_register(list_add(0x2), MODE, 1);
     expect_reason("event0 needs the mode, where the watchdog is in the way; turn it off");
 
     list_begin(true);
@@ -290,7 +300,8 @@ static void a_reason_names_a_reservation_only_if_it_matters(void)
     expect_reason("event0 and event1 compete for B; count them in separate runs");
 }
 
-/* The smallest clash lies at the end, behind a larger one and past the most counters there are. */
+/* The smallest conflict lies at the end, behind a larger one and past the most counters there are.
+ */
 static void a_long_list_is_searched_to_its_end(void)
 {
     list_begin(false);

@@ -96,8 +96,8 @@ enum {
 static bool running_set_map(struct counter_set *set, struct refusal *why)
 {
     struct layout *layout = set->layout;
-    uint64_t *before = layout->visitor.words;
-    if (!groups_read(set, &layout->visitor, why))
+    uint64_t *before = layout->foreign.words;
+    if (!groups_read(set, &layout->foreign, why))
         return false;
     user_reads_map(set);
     if (!user_reads_refresh(set, why))
@@ -127,7 +127,7 @@ snapshot_take(struct counter_set *set, struct refusal *why)
 {
     struct layout *layout = set->layout;
     if (unlikely(!identity_is_caller(&set->opener) || set->busy))
-        return groups_read(set, &layout->visitor, why) ? &layout->visitor : NULL;
+        return groups_read(set, &layout->foreign, why) ? &layout->foreign : NULL;
 
     set->busy = true;
     atomic_signal_fence(memory_order_seq_cst);

@@ -29,8 +29,8 @@ static struct layout *layout_allocate(size_t counters, size_t slots)
     layout->own.words = block_take(&block, words, sizeof(uint64_t));
     layout->own.counts = block_take(&block, slots, sizeof(long long));
     layout->counters = block_take(&block, counters, sizeof(struct counter));
-    layout->visitor.words = block_take(&block, words, sizeof(uint64_t));
-    layout->visitor.counts = block_take(&block, slots, sizeof(long long));
+    layout->foreign.words = block_take(&block, words, sizeof(uint64_t));
+    layout->foreign.counts = block_take(&block, slots, sizeof(long long));
     layout->groups = block_take(&block, counters, sizeof(struct group));
     return layout;
 }

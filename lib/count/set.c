@@ -105,7 +105,7 @@ bool counter_set_try(struct counter_set *set, size_t slot, struct refusal *why)
     for (size_t g = 0; g < layout->group_count; g++)
         for (size_t i = 0; i < layout->groups[g].count; i++)
             if (layout->groups[g].counters[i].request.slot == slot)
-                return group_try(&layout->groups[g], layout->visitor.words, why);
+                return group_try(&layout->groups[g], layout->foreign.words, why);
     return true;
 }
 

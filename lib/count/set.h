@@ -57,7 +57,7 @@ struct layout {
     size_t word_count;
     uint64_t *base;
     struct snapshot own;     /* the opener's */
-    struct snapshot visitor; /* for other threads, and for handlers that interrupt a call */
+    struct snapshot foreign; /* for other threads, and for handlers that interrupt a call */
 
     bool hardware;
     bool sampling;

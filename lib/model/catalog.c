@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "native_maps/registry.h"
 
-bool table_resolve(const struct machine *machine, const struct map *map, bool prefixed,
+bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
                    const struct name *name, struct event *event, struct refusal *why)
 {
     if (name->perf_style || (name->pmu && !map_has_prefix(map, name->pmu)) ||
@@ -23,7 +23,7 @@ bool table_resolve(const struct machine *machine, const struct map *map, bool pr
 
     struct choices choices;
     return name_apply_parts(name, event, &choices, why) &&
-           map->encode(machine, &choices, event, why);
+           map->encode(target, &choices, event, why);
 }
 
 bool table_modifier(const struct event *event, size_t n, struct modifier *modifier)
@@ -31,30 +31,30 @@ bool table_modifier(const struct event *event, size_t n, struct modifier *modifi
     return event->map->modifier && event->map->modifier(event->index, n, modifier);
 }
 
-static bool processor_list(const struct machine *machine, event_visitor *visit, void *context)
+static bool processor_list(const struct target *target, name_callback *visit, void *context)
 {
-    const struct map *map = machine_listed_map(machine);
+    const struct map *map = target_listed_map(target);
     for (size_t i = 0; map && i < map->event_count; i++)
         if (!visit(map->events[i].name, context))
             return false;
     return true;
 }
 
-static bool processor_resolve(const struct machine *machine, const struct name *name,
+static bool processor_resolve(const struct target *target, const struct name *name,
                               struct event *event, struct refusal *why)
 {
-    return machine->map ? table_resolve(machine, machine->map, false, name, event, why)
-                        : source_pass(why);
+    return target->map ? table_resolve(target, target->map, false, name, event, why)
+                       : source_pass(why);
 }
 
 const struct source processor_source = {processor_list, processor_resolve, table_modifier};
 
-static bool foreign_resolve(const struct machine *machine, const struct name *name,
+static bool foreign_resolve(const struct target *target, const struct name *name,
                             struct event *event, struct refusal *why)
 {
     source_pass(why);
     for (const struct map *const *map = registry_maps; *map && why->kind == REFUSAL_UNKNOWN; map++)
-        if (*map != machine->map && table_resolve(machine, *map, true, name, event, why))
+        if (*map != target->map && table_resolve(target, *map, true, name, event, why))
             return true;
     return false;
 }
@@ -67,7 +67,7 @@ static const struct source *const sources[] = {
 
 static void event_begin(struct event *event, const struct source *source)
 {
-    memset(event, 0, offsetof(struct event, ways));
+    memset(event, 0, offsetof(struct event, alternatives));
     event->source = source;
     event->unit = UNIT_CORE;
     event->type = PERF_TYPE_RAW;
@@ -76,15 +76,15 @@ static void event_begin(struct event *event, const struct source *source)
         event->qualifiers[i] = QUALIFIER_UNSET;
 }
 
-static void generic_translate(const struct machine *machine, struct event *event)
+static void generic_translate(const struct target *target, struct event *event)
 {
-    const struct map *host = machine->host_map;
+    const struct map *host = target->host_map;
     if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
         !host->translate_generic)
         return;
-    if (!host->translate_generic(machine, event)) {
-        event_bar(event, REFUSAL_UNSUPPORTED,
-                  "this processor has no such event; pmumap list shows its own");
+    if (!host->translate_generic(target, event)) {
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "this processor has no such event; pmumap list shows its own");
         return;
     }
     event->type = PERF_TYPE_RAW;
@@ -92,16 +92,16 @@ static void generic_translate(const struct machine *machine, struct event *event
 }
 
 /* A raw code obeys the processor's rules, however it was spelt. */
-static void event_adopt(const struct machine *machine, struct event *event)
+static void event_adopt(const struct target *target, struct event *event)
 {
-    const struct map *owner = event->source == &raw_source ? machine->map : machine->host_map;
+    const struct map *owner = event->source == &raw_source ? target->map : target->host_map;
     if (event->map || event->unit != UNIT_CORE || event->type != PERF_TYPE_RAW || !owner)
         return;
     event->map = owner;
-    owner->constrain(machine, event);
+    owner->constrain(target, event);
 }
 
-bool catalog_resolve(const struct machine *machine, const char *text, struct event *event,
+bool catalog_resolve(const struct target *target, const char *text, struct event *event,
                      struct refusal *why)
 {
     struct name name;
@@ -109,12 +109,13 @@ bool catalog_resolve(const struct machine *machine, const char *text, struct eve
         return false;
     for (size_t i = 0; i < LENGTH_OF(sources); i++) {
         event_begin(event, sources[i]);
-        if (sources[i]->resolve(machine, &name, event, why)) {
-            generic_translate(machine, event);
-            event_adopt(machine, event);
+        if (sources[i]->resolve(target, &name, event, why)) {
+            generic_translate(target, event);
+            event_adopt(target, event);
             if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
-                event_bar(event, REFUSAL_INVALID,
-                          "an uncore event needs :cpu=N, a CPU of the package to count on");
+                event_mark_unavailable(
+                    event, REFUSAL_INVALID,
+                    "an uncore event needs :cpu=N, a CPU of the package to count on");
             return true;
         }
         if (why->kind != REFUSAL_UNKNOWN)
@@ -126,10 +127,10 @@ bool catalog_resolve(const struct machine *machine, const char *text, struct eve
                   text);
 }
 
-bool catalog_list(const struct machine *machine, event_visitor *visit, void *context)
+bool catalog_list(const struct target *target, name_callback *visit, void *context)
 {
     for (size_t i = 0; i < LENGTH_OF(sources); i++)
-        if (sources[i]->list && !sources[i]->list(machine, visit, context))
+        if (sources[i]->list && !sources[i]->list(target, visit, context))
             return false;
     return true;
 }
@@ -164,18 +165,17 @@ const struct map *catalog_processor(const struct event *event)
     return event->source == &generic_source ? NULL : event->map;
 }
 
-bool catalog_countable(const struct machine *machine, const struct event *event,
-                       struct refusal *why)
+bool catalog_countable(const struct target *target, const struct event *event, struct refusal *why)
 {
     const struct map *processor = catalog_processor(event);
-    if (processor && processor != machine->host_map)
+    if (processor && processor != target->host_map)
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: an event of the %s, which this host is not; count it on such a host",
                       event->name, processor->title);
-    if (event->unit == UNIT_CORE && !machine->has_pmu)
+    if (event->unit == UNIT_CORE && !target->has_pmu)
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
-                      machine->host_map ? machine->host_map->no_driver
-                                        : "this host has no PMU; if it is a virtual machine, turn "
-                                          "on its virtual PMU, or else count software events");
+                      target->host_map ? target->host_map->no_driver
+                                       : "this host has no PMU; if it is a virtual machine, turn "
+                                         "on its virtual PMU, or else count software events");
     return event_available(event, why);
 }

@@ -5,13 +5,13 @@
 #include "lib/model/name.h"
 
 /* Receives a listed name. Returning false ends the listing. */
-typedef bool event_visitor(const char *name, void *context);
+typedef bool name_callback(const char *name, void *context);
 
 struct source {
-    /* Visits the events that the machine has. Returns false if the visitor did. */
-    bool (*list)(const struct machine *machine, event_visitor *visit, void *context);
+    /* Visits the events that the machine has. Returns false if the callback did. */
+    bool (*list)(const struct target *target, name_callback *visit, void *context);
     /* Encodes a name. REFUSAL_UNKNOWN, which needs no reason, passes it to the next source. */
-    bool (*resolve)(const struct machine *machine, const struct name *name, struct event *event,
+    bool (*resolve)(const struct target *target, const struct name *name, struct event *event,
                     struct refusal *why);
     /* Gives the n-th modifier of a resolved event, or returns false past the last. */
     bool (*modifier)(const struct event *event, size_t n, struct modifier *modifier);
@@ -38,17 +38,17 @@ static inline bool source_no_modifier(const struct event *event, size_t n,
 }
 
 /* Looks the name up in one map. With `prefixed`, the event's name carries the map's. */
-bool table_resolve(const struct machine *machine, const struct map *map, bool prefixed,
+bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
                    const struct name *name, struct event *event, struct refusal *why);
 
 bool table_modifier(const struct event *event, size_t n, struct modifier *modifier);
 
 /* Succeeds for any well-formed name of a known event, even one that cannot be counted here. */
-bool catalog_resolve(const struct machine *machine, const char *text, struct event *event,
+bool catalog_resolve(const struct target *target, const char *text, struct event *event,
                      struct refusal *why);
 
-/* Visits each listed name. Returns false if the visitor ended the listing. */
-bool catalog_list(const struct machine *machine, event_visitor *visit, void *context);
+/* Visits each listed name. Returns false if the callback ended the listing. */
+bool catalog_list(const struct target *target, name_callback *visit, void *context);
 
 /* The n-th listed mask or qualifier of an event: its own first, then the common ones. */
 bool catalog_modifier(const struct event *event, size_t n, struct modifier *modifier);
@@ -56,8 +56,7 @@ bool catalog_modifier(const struct event *event, size_t n, struct modifier *modi
 /* The processor whose raw code this is, or NULL for an event that no map of ours describes. */
 const struct map *catalog_processor(const struct event *event);
 
-/* Refuses what this host must not be asked to count: barred events, and other processors'. */
-bool catalog_countable(const struct machine *machine, const struct event *event,
-                       struct refusal *why);
+/* Refuses what this host must not be asked to count: unavailable events, and other processors'. */
+bool catalog_countable(const struct target *target, const struct event *event, struct refusal *why);
 
 #endif

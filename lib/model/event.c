@@ -2,21 +2,23 @@
 
 #include <assert.h>
 
-struct way *event_add_way(struct event *event, uint64_t code, uint32_t counters)
+struct alternative *event_add_alternative(struct event *event, uint64_t code, uint32_t counters)
 {
-    assert(event->way_count < EVENT_MAX_WAYS);
-    struct way *way = &event->ways[event->way_count++];
-    *way = (struct way){.code = code, .counters = counters};
-    return way;
+    assert(event->alternative_count < EVENT_MAX_ALTERNATIVES);
+    struct alternative *alternative = &event->alternatives[event->alternative_count++];
+    *alternative = (struct alternative){.code = code, .counters = counters};
+    return alternative;
 }
 
-void way_need(struct way *way, unsigned shared_register, uint64_t value)
+void alternative_set_register(struct alternative *alternative, unsigned shared_register,
+                              uint64_t value)
 {
-    assert(way->need_count < WAY_MAX_NEEDS);
-    way->needs[way->need_count++] = (struct need){shared_register, value};
+    assert(alternative->setting_count < ALTERNATIVE_MAX_SETTINGS);
+    alternative->settings[alternative->setting_count++] =
+        (struct register_setting){shared_register, value};
 }
 
-void event_bar(struct event *event, enum refusal_kind kind, const char *reason)
+void event_mark_unavailable(struct event *event, enum refusal_kind kind, const char *reason)
 {
     if (event->unavailable)
         return;

@@ -10,8 +10,8 @@
 
 enum {
     EVENT_NAME_SIZE = 512,
-    EVENT_MAX_WAYS = 4,
-    WAY_MAX_NEEDS = 6,
+    EVENT_MAX_ALTERNATIVES = 4,
+    ALTERNATIVE_MAX_SETTINGS = 6,
     SET_MAX_EVENTS = 384, /* native events in a set: as many as stock PAPI takes */
     QUALIFIER_UNSET = -1,
 };
@@ -41,18 +41,18 @@ enum qualifier {
 };
 
 /* A shared register, by its index in the map's `registers`, and the value it must hold. */
-struct need {
+struct register_setting {
     unsigned shared_register;
     uint64_t value;
 };
 
 /* One way to put an event on the counters. */
-struct way {
+struct alternative {
     uint64_t code;
     uint32_t counters; /* bit n: may use the map's counter n */
     bool per_task_only;
-    unsigned need_count;
-    struct need needs[WAY_MAX_NEEDS];
+    unsigned setting_count;
+    struct register_setting settings[ALTERNATIVE_MAX_SETTINGS];
 };
 
 struct map;
@@ -77,21 +77,22 @@ struct event {
 
     /* For drivers that place events greedily: a lower rank is opened earlier. */
     int open_rank;
-    /* With no ways, the scheduler leaves the event to the kernel. */
-    unsigned way_count;
-    struct way ways[EVENT_MAX_WAYS];
+    /* With no alternatives, the scheduler leaves the event to the kernel. */
+    unsigned alternative_count;
+    struct alternative alternatives[EVENT_MAX_ALTERNATIVES];
 
     char name[EVENT_NAME_SIZE]; /* as listed, with the masks and qualifiers that were given */
 };
 
-/* Adds a way, to which way_need() then adds shared registers. */
-struct way *event_add_way(struct event *event, uint64_t code, uint32_t counters);
-void way_need(struct way *way, unsigned shared_register, uint64_t value);
+/* Adds a way, to which alternative_set_register() then adds shared registers. */
+struct alternative *event_add_alternative(struct event *event, uint64_t code, uint32_t counters);
+void alternative_set_register(struct alternative *alternative, unsigned shared_register,
+                              uint64_t value);
 
 /* Keeps the event listed and encoded, but refuses to count it. The first reason stands. */
-void event_bar(struct event *event, enum refusal_kind kind, const char *reason);
+void event_mark_unavailable(struct event *event, enum refusal_kind kind, const char *reason);
 
-/* Refuses a barred event with its reason. */
+/* Refuses an unavailable event with its reason. */
 bool event_available(const struct event *event, struct refusal *why);
 
 #endif

@@ -48,8 +48,8 @@ struct preset_term {
 struct preset {
     const char *name;
     struct preset_term terms[PRESET_MAX_TERMS];
-    const char *note;                               /* where it differs from its name, or NULL */
-    bool (*offered)(const struct machine *machine); /* NULL: on every part */
+    const char *note;                             /* where it differs from its name, or NULL */
+    bool (*offered)(const struct target *target); /* NULL: on every part */
 };
 
 /* Events agree on a shared register's value. An exclusive one serves a single event. */
@@ -62,7 +62,7 @@ struct shared_register {
 struct reservation {
     const char *holder; /* such as "the NMI watchdog" */
     const char *remedy;
-    struct way way; /* holds all of its counters */
+    struct alternative alternative; /* holds all of its counters */
 };
 
 /* One decoded field or register value, for `pmumap explain`. */
@@ -107,29 +107,28 @@ struct map {
     struct driver_quirks quirks;
 
     /* Whether the machine has this processor, with or without a driver. */
-    bool (*detect)(const struct machine *machine);
-    /* On its own host, fills machine->facts once, so that encoding reads no file. May be NULL. */
-    void (*learn)(struct machine *machine);
+    bool (*detect)(const struct target *target);
+    /* On its own host, fills target->facts once, so that encoding reads no file. May be NULL. */
+    void (*learn)(struct target *target);
     /* Gives the n-th modifier of an event, or returns false past the last. May be NULL. */
     bool (*modifier)(size_t event, size_t n, struct modifier *modifier);
     /*
      * Sets the config, ways and limits of event->index. The event arrives as a raw core event,
-     * with its name set. Where machine->host_map is another map, the host's facts do not apply.
+     * with its name set. Where target->host_map is another map, the host's facts do not apply.
      */
-    bool (*encode)(const struct machine *machine, const struct choices *choices,
-                   struct event *event, struct refusal *why);
-    /* Sets the ways and limits of the raw code in event->config. */
-    void (*constrain)(const struct machine *machine, struct event *event);
+    bool (*encode)(const struct target *target, const struct choices *choices, struct event *event,
+                   struct refusal *why);
+    /* Sets the alternatives and limits of the raw code in event->config. */
+    void (*constrain)(const struct target *target, struct event *event);
     /*
      * Replaces the config of a generic hardware event by the raw code that it stands for, or
      * returns false if there is none. NULL leaves those events to the kernel.
      */
-    bool (*translate_generic)(const struct machine *machine, struct event *event);
+    bool (*translate_generic)(const struct target *target, struct event *event);
     /* Decodes an encoded event into at most MAP_MAX_FIELDS fields, and returns how many. */
-    size_t (*fields)(const struct machine *machine, const struct event *event,
-                     struct field *fields);
+    size_t (*fields)(const struct target *target, const struct event *event, struct field *fields);
     /* What is taken on this machine, or NULL. May itself be NULL. */
-    const struct reservation *(*reserved)(const struct machine *machine);
+    const struct reservation *(*reserved)(const struct target *target);
 };
 
 bool map_has_prefix(const struct map *map, const char *prefix);

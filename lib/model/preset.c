@@ -21,19 +21,19 @@ const struct preset *preset_find(const struct map *map, const char *name)
     return NULL;
 }
 
-bool preset_resolve(const struct machine *machine, const struct preset *preset, struct event *terms,
+bool preset_resolve(const struct target *target, const struct preset *preset, struct event *terms,
                     struct refusal *why)
 {
-    if (preset->offered && !preset->offered(machine))
+    if (preset->offered && !preset->offered(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: this part lacks the unit that it measures",
                       preset->name);
     const struct event *members[PRESET_MAX_TERMS];
     const struct event_list list = {.events = members, .count = preset_term_count(preset)};
     for (size_t i = 0; i < list.count; i++) {
         members[i] = &terms[i];
-        if (!catalog_resolve(machine, preset->terms[i].event, &terms[i], why) ||
+        if (!catalog_resolve(target, preset->terms[i].event, &terms[i], why) ||
             !event_available(&terms[i], why))
             return false;
     }
-    return clash_check(machine, &list, why);
+    return conflict_check(target, &list, why);
 }

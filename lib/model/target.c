@@ -8,32 +8,31 @@
 #include "native_maps/linux/sysfs.h"
 #include "native_maps/registry.h"
 
-bool machine_read(struct machine *machine, const char *choice, struct refusal *why)
+bool target_read(struct target *target, const char *choice, struct refusal *why)
 {
-    *machine = (struct machine){.has_pmu = sysfs_has_core_pmu()};
-    host_file_text(machine->cpuinfo, sizeof machine->cpuinfo, "/proc/cpuinfo");
-    machine->watchdog =
-        machine->has_pmu && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
-    machine->host_map = registry_detect(machine);
-    if (machine->host_map && machine->host_map->learn)
-        machine->host_map->learn(machine);
-    machine->map = machine->host_map;
+    *target = (struct target){.has_pmu = sysfs_has_core_pmu()};
+    host_file_text(target->cpuinfo, sizeof target->cpuinfo, "/proc/cpuinfo");
+    target->watchdog = target->has_pmu && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
+    target->host_map = registry_detect(target);
+    if (target->host_map && target->host_map->learn)
+        target->host_map->learn(target);
+    target->map = target->host_map;
     if (!choice || !*choice)
         return true;
-    machine->chosen = true;
-    machine->map = registry_choose(choice, why);
-    return machine->map != NULL;
+    target->chosen = true;
+    target->map = registry_choose(choice, why);
+    return target->map != NULL;
 }
 
-const struct map *machine_listed_map(const struct machine *machine)
+const struct map *target_listed_map(const struct target *target)
 {
-    return machine->chosen || machine->has_pmu ? machine->map : NULL;
+    return target->chosen || target->has_pmu ? target->map : NULL;
 }
 
-bool machine_field(const struct machine *machine, const char *key, char *value, size_t size)
+bool target_field(const struct target *target, const char *key, char *value, size_t size)
 {
     size_t key_length = strlen(key);
-    for (const char *line = machine->cpuinfo; line; line = strchr(line, '\n')) {
+    for (const char *line = target->cpuinfo; line; line = strchr(line, '\n')) {
         line += strspn(line, "\n");
         if (strncmp(line, key, key_length) != 0)
             continue;
@@ -47,8 +46,8 @@ bool machine_field(const struct machine *machine, const char *key, char *value, 
     return false;
 }
 
-long machine_number(const struct machine *machine, const char *key, long if_missing)
+long target_number(const struct target *target, const char *key, long if_missing)
 {
     char value[32];
-    return machine_field(machine, key, value, sizeof value) ? strtol(value, NULL, 0) : if_missing;
+    return target_field(target, key, value, sizeof value) ? strtol(value, NULL, 0) : if_missing;
 }

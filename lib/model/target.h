@@ -10,7 +10,7 @@
 
 struct map;
 
-struct machine {
+struct target {
     const struct map *map;      /* the one whose names need no prefix: chosen, or else host_map */
     const struct map *host_map; /* the map of the processor we run on, or NULL */
     bool chosen;                /* `map` was asked for by name */
@@ -21,13 +21,13 @@ struct machine {
 };
 
 /* Reads the host. `choice` names the map to list (PMUMAP_CPU, --cpu), or is NULL or empty. */
-bool machine_read(struct machine *machine, const char *choice, struct refusal *why);
+bool target_read(struct target *target, const char *choice, struct refusal *why);
 
 /* The map whose events and presets are listed: none on a host without a PMU, unless chosen. */
-const struct map *machine_listed_map(const struct machine *machine);
+const struct map *target_listed_map(const struct target *target);
 
 /* Copies the first processor's value for a key of /proc/cpuinfo, such as "cpu family". */
-bool machine_field(const struct machine *machine, const char *key, char *value, size_t size);
-long machine_number(const struct machine *machine, const char *key, long if_missing);
+bool target_field(const struct target *target, const char *key, char *value, size_t size);
+long target_number(const struct target *target, const char *key, long if_missing);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "lib/base/text.h"
 
-/* Past this many subsets tried, a minimal clash stands in for the smallest. */
+/* Past this many subsets tried, a minimal conflict stands in for the smallest. */
 enum {
     SUBSET_BUDGET = 200000
 };
@@ -15,47 +15,47 @@ struct subset {
 };
 
 static const struct event_list *subset_of(struct subset *subset, const struct event_list *list,
-                                          const struct clash *clash)
+                                          const struct conflict *conflict)
 {
-    for (size_t i = 0; i < clash->count; i++)
-        subset->events[i] = list->events[clash->members[i]];
-    subset->list = (struct event_list){subset->events, clash->count, list->cpu_wide};
+    for (size_t i = 0; i < conflict->count; i++)
+        subset->events[i] = list->events[conflict->members[i]];
+    subset->list = (struct event_list){subset->events, conflict->count, list->cpu_wide};
     return &subset->list;
 }
 
-static bool members_fit(const struct machine *machine, const struct event_list *list,
-                        const struct clash *clash)
+static bool members_fit(const struct target *target, const struct event_list *list,
+                        const struct conflict *conflict)
 {
     struct subset subset;
-    return schedule_fit(machine, subset_of(&subset, list, clash), NULL);
+    return schedule_fit(target, subset_of(&subset, list, conflict), NULL);
 }
 
-/* The shortest prefix that clashes, less every member that it clashes without. */
-static void minimal_find(const struct machine *machine, const struct event_list *list,
-                         struct clash *clash)
+/* The shortest prefix that conflicts, less every member that it conflicts without. */
+static void minimal_find(const struct target *target, const struct event_list *list,
+                         struct conflict *conflict)
 {
-    clash->count = 0;
-    for (size_t i = 0; i < list->count && members_fit(machine, list, clash); i++)
-        if (list->events[i]->way_count > 0)
-            clash->members[clash->count++] = i;
+    conflict->count = 0;
+    for (size_t i = 0; i < list->count && members_fit(target, list, conflict); i++)
+        if (list->events[i]->alternative_count > 0)
+            conflict->members[conflict->count++] = i;
 
-    for (size_t i = clash->count - 1; i-- > 0;) {
-        struct clash fewer = *clash;
+    for (size_t i = conflict->count - 1; i-- > 0;) {
+        struct conflict fewer = *conflict;
         fewer.count--;
         memmove(&fewer.members[i], &fewer.members[i + 1], (fewer.count - i) * sizeof(size_t));
-        if (!members_fit(machine, list, &fewer))
-            *clash = fewer;
+        if (!members_fit(target, list, &fewer))
+            *conflict = fewer;
     }
 }
 
-static bool ways_alike(const struct way *one, const struct way *other)
+static bool alternatives_alike(const struct alternative *one, const struct alternative *other)
 {
     if (one->counters != other->counters || one->per_task_only != other->per_task_only ||
-        one->need_count != other->need_count)
+        one->setting_count != other->setting_count)
         return false;
-    for (unsigned n = 0; n < one->need_count; n++)
-        if (one->needs[n].shared_register != other->needs[n].shared_register ||
-            one->needs[n].value != other->needs[n].value)
+    for (unsigned n = 0; n < one->setting_count; n++)
+        if (one->settings[n].shared_register != other->settings[n].shared_register ||
+            one->settings[n].value != other->settings[n].value)
             return false;
     return true;
 }
@@ -65,43 +65,43 @@ static bool has_twin(const struct event_list *list, size_t first, size_t place)
 {
     const struct event *event = list->events[place];
     for (size_t i = place; i-- > first;) {
-        bool alike = list->events[i]->way_count == event->way_count;
-        for (unsigned w = 0; alike && w < event->way_count; w++)
-            alike = ways_alike(&list->events[i]->ways[w], &event->ways[w]);
+        bool alike = list->events[i]->alternative_count == event->alternative_count;
+        for (unsigned w = 0; alike && w < event->alternative_count; w++)
+            alike = alternatives_alike(&list->events[i]->alternatives[w], &event->alternatives[w]);
         if (alike)
             return true;
     }
     return false;
 }
 
-/* Extends `chosen` to a clashing subset of exactly `size`, from the events at `next` onward. */
-static bool smaller_find(const struct machine *machine, const struct event_list *list, size_t size,
-                         size_t next, struct clash *chosen, size_t *budget)
+/* Extends `chosen` to a conflicting subset of exactly `size`, from the events at `next` onward. */
+static bool smaller_find(const struct target *target, const struct event_list *list, size_t size,
+                         size_t next, struct conflict *chosen, size_t *budget)
 {
     if (chosen->count == size) {
         --*budget;
-        return !members_fit(machine, list, chosen);
+        return !members_fit(target, list, chosen);
     }
     for (size_t i = next; *budget > 0 && i < list->count; i++) {
-        if (list->events[i]->way_count == 0 || has_twin(list, next, i))
+        if (list->events[i]->alternative_count == 0 || has_twin(list, next, i))
             continue;
         chosen->members[chosen->count++] = i;
-        if (smaller_find(machine, list, size, i + 1, chosen, budget))
+        if (smaller_find(target, list, size, i + 1, chosen, budget))
             return true;
         chosen->count--;
     }
     return false;
 }
 
-static void smallest_find(const struct machine *machine, const struct event_list *list,
-                          struct clash *clash)
+static void smallest_find(const struct target *target, const struct event_list *list,
+                          struct conflict *conflict)
 {
-    minimal_find(machine, list, clash);
+    minimal_find(target, list, conflict);
     size_t budget = SUBSET_BUDGET;
-    for (size_t size = 1; size < clash->count; size++) {
-        struct clash chosen = {0};
-        if (smaller_find(machine, list, size, 0, &chosen, &budget))
-            *clash = chosen;
+    for (size_t size = 1; size < conflict->count; size++) {
+        struct conflict chosen = {0};
+        if (smaller_find(target, list, size, 0, &chosen, &budget))
+            *conflict = chosen;
     }
 }
 
@@ -122,40 +122,40 @@ static struct wants wants_of(const struct event_list *list)
 {
     struct wants wants = {0};
     for (size_t i = 0; i < list->count; i++) {
-        for (unsigned w = 0; w < list->events[i]->way_count; w++) {
-            const struct way *way = &list->events[i]->ways[w];
-            if (way->per_task_only && list->cpu_wide)
+        for (unsigned w = 0; w < list->events[i]->alternative_count; w++) {
+            const struct alternative *alternative = &list->events[i]->alternatives[w];
+            if (alternative->per_task_only && list->cpu_wide)
                 continue;
-            wants.counters |= way->counters;
-            for (unsigned n = 0; n < way->need_count; n++)
-                wants.registers |= UINT64_C(1) << way->needs[n].shared_register;
+            wants.counters |= alternative->counters;
+            for (unsigned n = 0; n < alternative->setting_count; n++)
+                wants.registers |= UINT64_C(1) << alternative->settings[n].shared_register;
         }
     }
     return wants;
 }
 
 /* The fewest of the wanted registers that would have to go for the set to fit. 0 if none helps. */
-static uint64_t registers_to_blame(const struct machine *machine, const struct event_list *list,
+static uint64_t registers_to_blame(const struct target *target, const struct event_list *list,
                                    uint64_t wanted)
 {
     struct waivers waivers = {.registers = wanted};
-    if (!schedule_fit_waiving(machine, list, waivers))
+    if (!schedule_fit_waiving(target, list, waivers))
         return 0;
     for (; wanted; wanted &= wanted - 1) {
         const struct waivers fewer = {.registers = waivers.registers & ~(wanted & -wanted)};
-        if (schedule_fit_waiving(machine, list, fewer))
+        if (schedule_fit_waiving(target, list, fewer))
             waivers = fewer;
     }
     return waivers.registers;
 }
 
 /* Names the resource, and returns how the events stand to it. */
-static const char *resource_find(const struct machine *machine, const struct event_list *list,
+static const char *resource_find(const struct target *target, const struct event_list *list,
                                  char *resource, size_t size)
 {
     const struct map *map = list->events[0]->map;
     const struct wants wants = wants_of(list);
-    uint64_t blamed = registers_to_blame(machine, list, wants.registers);
+    uint64_t blamed = registers_to_blame(target, list, wants.registers);
     if (!blamed) {
         counters_describe(map, wants.counters, resource, size);
         return list->count == 1 ? "needs" : "compete for";
@@ -172,13 +172,14 @@ static const char *resource_find(const struct machine *machine, const struct eve
     return exclusive ? "compete for" : "need different values in";
 }
 
-void clash_find(const struct machine *machine, const struct event_list *list, struct clash *clash,
-                struct refusal *why)
+void conflict_find(const struct target *target, const struct event_list *list,
+                   struct conflict *conflict, struct refusal *why)
 {
-    smallest_find(machine, list, clash);
+    smallest_find(target, list, conflict);
     struct subset subset;
-    const struct event_list *members = subset_of(&subset, list, clash);
-    const char *relation = resource_find(machine, members, clash->resource, sizeof clash->resource);
+    const struct event_list *members = subset_of(&subset, list, conflict);
+    const char *relation =
+        resource_find(target, members, conflict->resource, sizeof conflict->resource);
 
     char names[640] = "";
     for (size_t i = 0; i < members->count; i++) {
@@ -186,21 +187,20 @@ void clash_find(const struct machine *machine, const struct event_list *list, st
         text_append(names, sizeof names, "%s%s", i ? separator : "", members->events[i]->name);
     }
     const struct map *map = members->events[0]->map;
-    const struct reservation *reservation = map->reserved ? map->reserved(machine) : NULL;
-    if (reservation &&
-        schedule_fit_waiving(machine, members, (struct waivers){.reservation = true}))
+    const struct reservation *reservation = map->reserved ? map->reserved(target) : NULL;
+    if (reservation && schedule_fit_waiving(target, members, (struct waivers){.reservation = true}))
         refuse(why, REFUSAL_CONFLICT, "%s %s %s, where %s is in the way; %s", names, relation,
-               clash->resource, reservation->holder, reservation->remedy);
+               conflict->resource, reservation->holder, reservation->remedy);
     else
         refuse(why, REFUSAL_CONFLICT, "%s %s %s; count them in separate runs (see pmumap plan)",
-               names, relation, clash->resource);
+               names, relation, conflict->resource);
 }
 
-bool clash_check(const struct machine *machine, const struct event_list *list, struct refusal *why)
+bool conflict_check(const struct target *target, const struct event_list *list, struct refusal *why)
 {
-    if (schedule_fit(machine, list, NULL))
+    if (schedule_fit(target, list, NULL))
         return true;
-    struct clash clash;
-    clash_find(machine, list, &clash, why);
+    struct conflict conflict;
+    conflict_find(target, list, &conflict, why);
     return false;
 }

@@ -1,21 +1,22 @@
-/* Why a set does not fit: its smallest clashing subset, and what that clashes on. */
+/* Why a set does not fit: its smallest conflicting subset, and what that conflicts on. */
 #ifndef PMUMAP_SCHEDULE_CONFLICT_H
 #define PMUMAP_SCHEDULE_CONFLICT_H
 
 #include "lib/schedule/fit.h"
 
-struct clash {
+struct conflict {
     size_t count;
     size_t members[MAP_MAX_COUNTERS + 1]; /* places in the list, ascending */
     char resource[256];                   /* such as "PMC1", or a shared register's name */
 };
 
 /* For a list that does not fit. `why` receives the sentence that tells it all. */
-void clash_find(const struct machine *machine, const struct event_list *list, struct clash *clash,
-                struct refusal *why);
+void conflict_find(const struct target *target, const struct event_list *list,
+                   struct conflict *conflict, struct refusal *why);
 
 /* Whether the list fits, with the reason if it does not. */
-bool clash_check(const struct machine *machine, const struct event_list *list, struct refusal *why);
+bool conflict_check(const struct target *target, const struct event_list *list,
+                    struct refusal *why);
 
 /* Writes the counters of a mask by name, such as "PMC1, PMC2". */
 void counters_describe(const struct map *map, uint32_t counters, char *text, size_t size);

@@ -6,29 +6,30 @@ struct search {
     const struct event_list *list;
     uint64_t waived;
     size_t count;
-    size_t members[MAP_MAX_COUNTERS]; /* the events with ways, most constrained first */
+    size_t members[MAP_MAX_COUNTERS]; /* the events with alternatives, most constrained first */
     unsigned freedom[MAP_MAX_COUNTERS];
     uint64_t values[MAP_MAX_REGISTERS];
     struct placement *placements;
 };
 
-static bool way_usable(const struct way *way, bool cpu_wide)
+static bool alternative_usable(const struct alternative *alternative, bool cpu_wide)
 {
-    return !(way->per_task_only && cpu_wide);
+    return !(alternative->per_task_only && cpu_wide);
 }
 
 /* Adds the way's registers to `held`, unless one of them is taken or holds another value. */
-static bool registers_claim(struct search *search, const struct way *way, uint64_t *held)
+static bool registers_claim(struct search *search, const struct alternative *alternative,
+                            uint64_t *held)
 {
-    for (unsigned i = 0; i < way->need_count; i++) {
-        const struct need *need = &way->needs[i];
-        const uint64_t bit = UINT64_C(1) << need->shared_register;
+    for (unsigned i = 0; i < alternative->setting_count; i++) {
+        const struct register_setting *setting = &alternative->settings[i];
+        const uint64_t bit = UINT64_C(1) << setting->shared_register;
         if (search->waived & bit)
             continue;
-        if ((*held & bit) && (search->map->registers[need->shared_register].exclusive ||
-                              search->values[need->shared_register] != need->value))
+        if ((*held & bit) && (search->map->registers[setting->shared_register].exclusive ||
+                              search->values[setting->shared_register] != setting->value))
             return false;
-        search->values[need->shared_register] = need->value;
+        search->values[setting->shared_register] = setting->value;
         *held |= bit;
     }
     return true;
@@ -40,12 +41,13 @@ static bool search_from(struct search *search, size_t depth, uint32_t taken, uin
         return true;
     const size_t member = search->members[depth];
     const struct event *event = search->list->events[member];
-    for (unsigned w = 0; w < event->way_count; w++) {
-        const struct way *way = &event->ways[w];
+    for (unsigned w = 0; w < event->alternative_count; w++) {
+        const struct alternative *alternative = &event->alternatives[w];
         uint64_t now_held = held;
-        if (!way_usable(way, search->list->cpu_wide) || !registers_claim(search, way, &now_held))
+        if (!alternative_usable(alternative, search->list->cpu_wide) ||
+            !registers_claim(search, alternative, &now_held))
             continue;
-        for (uint32_t vacant = way->counters & ~taken; vacant; vacant &= vacant - 1) {
+        for (uint32_t vacant = alternative->counters & ~taken; vacant; vacant &= vacant - 1) {
             const int counter = __builtin_ctz(vacant);
             if (!search_from(search, depth + 1, taken | UINT32_C(1) << counter, now_held))
                 continue;
@@ -60,9 +62,9 @@ static bool search_from(struct search *search, size_t depth, uint32_t taken, uin
 uint32_t schedule_counters(const struct event *event, bool cpu_wide)
 {
     uint32_t counters = 0;
-    for (unsigned w = 0; w < event->way_count; w++)
-        if (way_usable(&event->ways[w], cpu_wide))
-            counters |= event->ways[w].counters;
+    for (unsigned w = 0; w < event->alternative_count; w++)
+        if (alternative_usable(&event->alternatives[w], cpu_wide))
+            counters |= event->alternatives[w].counters;
     return counters;
 }
 
@@ -77,7 +79,7 @@ static void member_insert(struct search *search, size_t member, unsigned freedom
     search->freedom[place] = freedom;
 }
 
-static bool search_run(const struct machine *machine, const struct event_list *list,
+static bool search_run(const struct target *target, const struct event_list *list,
                        struct waivers waivers, struct placement *placements)
 {
     struct search search; /* too large to zero for each of a planner's questions */
@@ -92,7 +94,7 @@ static bool search_run(const struct machine *machine, const struct event_list *l
         const struct event *event = list->events[i];
         if (placements)
             placements[i] = (struct placement){NO_COUNTER, 0};
-        if (event->way_count == 0)
+        if (event->alternative_count == 0)
             continue;
         if (search.count == MAP_MAX_COUNTERS)
             return false;
@@ -107,21 +109,21 @@ static bool search_run(const struct machine *machine, const struct event_list *l
         return false;
 
     const struct reservation *reservation =
-        search.map->reserved && !waivers.reservation ? search.map->reserved(machine) : NULL;
+        search.map->reserved && !waivers.reservation ? search.map->reserved(target) : NULL;
     uint64_t held = 0;
     if (reservation)
-        registers_claim(&search, &reservation->way, &held);
-    return search_from(&search, 0, reservation ? reservation->way.counters : 0, held);
+        registers_claim(&search, &reservation->alternative, &held);
+    return search_from(&search, 0, reservation ? reservation->alternative.counters : 0, held);
 }
 
-bool schedule_fit(const struct machine *machine, const struct event_list *list,
+bool schedule_fit(const struct target *target, const struct event_list *list,
                   struct placement *placements)
 {
-    return search_run(machine, list, (struct waivers){0}, placements);
+    return search_run(target, list, (struct waivers){0}, placements);
 }
 
-bool schedule_fit_waiving(const struct machine *machine, const struct event_list *list,
+bool schedule_fit_waiving(const struct target *target, const struct event_list *list,
                           struct waivers waivers)
 {
-    return search_run(machine, list, waivers, NULL);
+    return search_run(target, list, waivers, NULL);
 }

@@ -31,7 +31,7 @@ static bool scheduler_accepts(const struct plan_request *request, const size_t *
     for (size_t i = 0; i < count; i++)
         if (!plan_gather(&request->items[items[i]], events, &list.count))
             return false;
-    return schedule_fit(request->machine, &list, NULL);
+    return schedule_fit(request->target, &list, NULL);
 }
 
 static bool run_fits(const size_t *items, size_t count, const void *context)
@@ -41,7 +41,7 @@ static bool run_fits(const size_t *items, size_t count, const void *context)
            (!request->confirm || request->confirm(items, count, request->context));
 }
 
-static bool pair_clashes(const struct plan_request *request, size_t one, size_t other)
+static bool pair_conflicts(const struct plan_request *request, size_t one, size_t other)
 {
     return !scheduler_accepts(request, (size_t[]){one, other}, 2);
 }
@@ -64,14 +64,14 @@ static int harder_first(const void *left, const void *right, void *context)
     return one < other ? -1 : 1;
 }
 
-/* An item is hard to place if it clashes with many others, or else if it takes many counters. */
+/* An item is hard to place if it conflicts with many others, or else if it takes many counters. */
 static void items_order(const struct plan_request *request, struct workspace *work)
 {
     for (size_t i = 0; i < request->item_count; i++) {
         work->order[i] = i;
         work->hardness[i] = request->items[i].count;
         for (size_t earlier = 0; earlier < i; earlier++) {
-            const size_t weight = pair_clashes(request, earlier, i) ? SET_MAX_EVENTS : 0;
+            const size_t weight = pair_conflicts(request, earlier, i) ? SET_MAX_EVENTS : 0;
             work->hardness[i] += weight;
             work->hardness[earlier] += weight;
         }
@@ -79,13 +79,13 @@ static void items_order(const struct plan_request *request, struct workspace *wo
     qsort_r(work->order, request->item_count, sizeof *work->order, harder_first, work->hardness);
 }
 
-/* Items that all clash with each other take a run each. */
+/* Items that all conflict with each other take a run each. */
 static size_t clique_bound(const struct plan_request *request, struct workspace *work)
 {
     size_t size = 0;
     for (size_t i = 0; i < request->item_count; i++) {
         size_t member = 0;
-        while (member < size && pair_clashes(request, work->clique[member], work->order[i]))
+        while (member < size && pair_conflicts(request, work->clique[member], work->order[i]))
             member++;
         if (member == size)
             work->clique[size++] = work->order[i];

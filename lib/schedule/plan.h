@@ -15,7 +15,7 @@ struct plan_item {
 };
 
 struct plan_request {
-    const struct machine *machine;
+    const struct target *target;
     const struct plan_item *items; /* each must fit by itself */
     size_t item_count;
     bool cpu_wide;

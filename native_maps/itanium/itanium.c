@@ -125,32 +125,33 @@ static const char *driver_fault(const struct row *row, const unsigned *terms)
     return NULL;
 }
 
-static void needs_add(struct way *way, uint32_t code)
+static void needs_add(struct alternative *alternative, uint32_t code)
 {
     const uint64_t mode =
         (code >> CODE_UMASK_SHIFT) << PMC_UMASK_SHIFT | (code & CODE_TLB_MODE ? EAR_TLB_MODE : 0);
     if (code & CODE_DATA_EAR)
-        way_need(way, PMC11, mode | EAR_PASS_TAGS);
+        alternative_set_register(alternative, PMC11, mode | EAR_PASS_TAGS);
     else if (code & CODE_EAR)
-        way_need(way, PMC10, mode);
+        alternative_set_register(alternative, PMC10, mode);
     else if (code & CODE_BRANCH_TRACE)
-        way_need(way, PMC12, TRACE_ALL_BRANCHES);
+        alternative_set_register(alternative, PMC12, TRACE_ALL_BRANCHES);
 }
 
-static void limits_set(const struct machine *machine, const struct row *row, const unsigned *terms,
+static void limits_set(const struct target *target, const struct row *row, const unsigned *terms,
                        struct event *event)
 {
-    needs_add(event_add_way(event, event->config, row->counters), row->code);
+    needs_add(event_add_alternative(event, event->config, row->counters), row->code);
     /* The driver gives each event the first free counter, whatever the event needs. */
     event->open_rank = row->counters == ALL_COUNTERS ? 0 : -1;
 
-    if (!itanium_layout_known(machine))
-        event_bar(event, REFUSAL_UNSUPPORTED,
-                  "sysfs does not say where the PMU cpu takes event, umask and thres, so no config "
-                  "can be built; use the linux-ia64 kernel's driver");
+    if (!itanium_layout_known(target))
+        event_mark_unavailable(
+            event, REFUSAL_UNSUPPORTED,
+            "sysfs does not say where the PMU cpu takes event, umask and thres, so no config "
+            "can be built; use the linux-ia64 kernel's driver");
     const char *fault = driver_fault(row, terms);
-    if (fault && machine->host_map == &itanium_map)
-        event_bar(event, REFUSAL_UNSUPPORTED, fault);
+    if (fault && target->host_map == &itanium_map)
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
     else
         event->caveat = fault;
 }
@@ -168,7 +169,7 @@ static bool itanium_modifier(size_t event, size_t n, struct modifier *modifier)
     return true;
 }
 
-static bool itanium_encode(const struct machine *machine, const struct choices *choices,
+static bool itanium_encode(const struct target *target, const struct choices *choices,
                            struct event *event, struct refusal *why)
 {
     (void)why;
@@ -178,24 +179,25 @@ static bool itanium_encode(const struct machine *machine, const struct choices *
         [TERM_UMASK] = row_counter_umask(row),
         [TERM_THRESHOLD] = (unsigned)choices->values[0],
     };
-    event->config = itanium_config_pack(machine, terms);
-    limits_set(machine, row, terms, event);
+    event->config = itanium_config_pack(target, terms);
+    limits_set(target, row, terms, event);
     return true;
 }
 
-static void itanium_constrain(const struct machine *machine, struct event *event)
+static void itanium_constrain(const struct target *target, struct event *event)
 {
     unsigned terms[TERM_COUNT];
-    itanium_config_unpack(machine, event->config, terms);
+    itanium_config_unpack(target, event->config, terms);
     const struct row *row = row_for_terms(terms);
-    limits_set(machine, row, terms, event);
+    limits_set(target, row, terms, event);
     /* The older driver drops such bits, and counts whatever event remains. */
-    if (itanium_config_pack(machine, terms) != event->config)
-        event_bar(event, REFUSAL_MALFORMED,
-                  "the code has bits outside the Itanium's event, umask and thres; name the event, "
-                  "or write it as cpu/event=N,umask=N/");
+    if (itanium_config_pack(target, terms) != event->config)
+        event_mark_unavailable(
+            event, REFUSAL_MALFORMED,
+            "the code has bits outside the Itanium's event, umask and thres; name the event, "
+            "or write it as cpu/event=N,umask=N/");
     if (row->most_per_cycle && terms[TERM_THRESHOLD] >= row->most_per_cycle)
-        event_bar(
+        event_mark_unavailable(
             event, REFUSAL_MALFORMED,
             "the event never occurs often enough in a cycle to pass this threshold; lower it");
 }
@@ -225,7 +227,7 @@ static const struct {
     {GENERIC_CACHE(ITLB, READ, MISS), "ITLB_MISSES_FETCH"},
 };
 
-static bool itanium_translate_generic(const struct machine *machine, struct event *event)
+static bool itanium_translate_generic(const struct target *target, struct event *event)
 {
     for (size_t i = 0; i < LENGTH_OF(generics); i++) {
         size_t index = 0;
@@ -234,7 +236,7 @@ static bool itanium_translate_generic(const struct machine *machine, struct even
             continue;
         const unsigned terms[TERM_COUNT] = {row_select(&rows[index]),
                                             row_counter_umask(&rows[index])};
-        event->config = itanium_config_pack(machine, terms);
+        event->config = itanium_config_pack(target, terms);
         return true;
     }
     return false;
@@ -256,11 +258,11 @@ static const char *filters_describe(unsigned filters)
     return filters & FILTER_INSTRUCTION_RANGE ? "instruction range" : "none";
 }
 
-static size_t itanium_fields(const struct machine *machine, const struct event *event,
+static size_t itanium_fields(const struct target *target, const struct event *event,
                              struct field *fields)
 {
     unsigned terms[TERM_COUNT];
-    itanium_config_unpack(machine, event->config, terms);
+    itanium_config_unpack(target, event->config, terms);
     const bool named = event->source == &processor_source || event->source == &foreign_source;
     const struct row *row = named ? &rows[event->index] : row_for_terms(terms);
     const uint64_t plm = privilege_mask(event);
@@ -278,19 +280,19 @@ static size_t itanium_fields(const struct machine *machine, const struct event *
             (struct field){"qualifiers", row->filters, filters_describe(row->filters)};
     }
     fields[count++] = (struct field){"PMC", pmc, "the counter's control register"};
-    for (unsigned n = 0; n < event->ways[0].need_count; n++) {
-        const struct need *need = &event->ways[0].needs[n];
-        fields[count++] = (struct field){registers[need->shared_register].name, need->value | plm,
-                                         "shared by the set; with its plm"};
+    for (unsigned n = 0; n < event->alternatives[0].setting_count; n++) {
+        const struct register_setting *setting = &event->alternatives[0].settings[n];
+        fields[count++] = (struct field){registers[setting->shared_register].name,
+                                         setting->value | plm, "shared by the set; with its plm"};
     }
     return count;
 }
 
-static bool itanium_detect(const struct machine *machine)
+static bool itanium_detect(const struct target *target)
 {
     char arch[16];
-    return machine_field(machine, "arch", arch, sizeof arch) && strcmp(arch, "IA-64") == 0 &&
-           machine_number(machine, "family", 0) == MERCED_FAMILY;
+    return target_field(target, "arch", arch, sizeof arch) && strcmp(arch, "IA-64") == 0 &&
+           target_number(target, "family", 0) == MERCED_FAMILY;
 }
 
 static const struct preset presets[] = {

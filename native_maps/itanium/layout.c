@@ -13,48 +13,47 @@ static const struct {
 };
 
 /* A fact is the bits of the config that hold a term, or 0 if sysfs does not tell. */
-void itanium_layout_learn(struct machine *machine)
+void itanium_layout_learn(struct target *target)
 {
     for (size_t term = 0; term < TERM_COUNT; term++) {
         struct event probe = {0};
         struct refusal why;
         if (sysfs_set_term("cpu", formats[term].file, formats[term].largest, &probe, &why) &&
             !probe.config1 && !probe.config2)
-            machine->facts[term] = probe.config;
+            target->facts[term] = probe.config;
     }
 }
 
-static uint64_t term_bits(const struct machine *machine, size_t term)
+static uint64_t term_bits(const struct target *target, size_t term)
 {
-    return machine->host_map == &itanium_map && machine->facts[term] ? machine->facts[term]
-                                                                     : formats[term].newer_bits;
+    return target->host_map == &itanium_map && target->facts[term] ? target->facts[term]
+                                                                   : formats[term].newer_bits;
 }
 
-bool itanium_layout_known(const struct machine *machine)
+bool itanium_layout_known(const struct target *target)
 {
-    return machine->host_map != &itanium_map || !machine->has_pmu ||
-           (machine->facts[TERM_EVENT] && machine->facts[TERM_UMASK] &&
-            machine->facts[TERM_THRESHOLD]);
+    return target->host_map != &itanium_map || !target->has_pmu ||
+           (target->facts[TERM_EVENT] && target->facts[TERM_UMASK] &&
+            target->facts[TERM_THRESHOLD]);
 }
 
-uint64_t itanium_config_pack(const struct machine *machine, const unsigned terms[TERM_COUNT])
+uint64_t itanium_config_pack(const struct target *target, const unsigned terms[TERM_COUNT])
 {
     uint64_t config = 0;
     for (size_t term = 0; term < TERM_COUNT; term++) {
-        uint64_t bits = term_bits(machine, term);
+        uint64_t bits = term_bits(target, term);
         for (unsigned value = terms[term]; value; value >>= 1, bits &= bits - 1)
             config |= value & 1 ? bits & -bits : 0;
     }
     return config;
 }
 
-void itanium_config_unpack(const struct machine *machine, uint64_t config,
-                           unsigned terms[TERM_COUNT])
+void itanium_config_unpack(const struct target *target, uint64_t config, unsigned terms[TERM_COUNT])
 {
     for (size_t term = 0; term < TERM_COUNT; term++) {
         terms[term] = 0;
         unsigned place = 1;
-        for (uint64_t bits = term_bits(machine, term); bits; bits &= bits - 1, place <<= 1)
+        for (uint64_t bits = term_bits(target, term); bits; bits &= bits - 1, place <<= 1)
             terms[term] |= config & bits & -bits ? place : 0;
     }
 }

@@ -15,13 +15,13 @@ enum itanium_term {
 };
 
 /* Reads the host's layout from sysfs. Other machines are given the newer layout. */
-void itanium_layout_learn(struct machine *machine);
+void itanium_layout_learn(struct target *target);
 
 /* Whether sysfs gave a layout that holds every term, or there is no driver to ask. */
-bool itanium_layout_known(const struct machine *machine);
+bool itanium_layout_known(const struct target *target);
 
-uint64_t itanium_config_pack(const struct machine *machine, const unsigned terms[TERM_COUNT]);
-void itanium_config_unpack(const struct machine *machine, uint64_t config,
+uint64_t itanium_config_pack(const struct target *target, const unsigned terms[TERM_COUNT]);
+void itanium_config_unpack(const struct target *target, uint64_t config,
                            unsigned terms[TERM_COUNT]);
 
 #endif

@@ -93,10 +93,11 @@ static bool event_encode(const struct libpfm *pfm, const char *full_name, struct
                                                    PFM_OS_PERF_EVENT_EXT, &argument);
     /* Listings show an event without its masks, so that name has to resolve. */
     if (outcome == PFM_ERR_UMASK)
-        event_bar(event, REFUSAL_MALFORMED,
-                  "it needs a mask; papi_native_avail -e lists those it has");
+        event_mark_unavailable(event, REFUSAL_MALFORMED,
+                               "it needs a mask; papi_native_avail -e lists those it has");
     else if (outcome == PFM_ERR_NOTSUPP)
-        event_bar(event, REFUSAL_UNSUPPORTED, "libpfm4 cannot encode it for this kernel");
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "libpfm4 cannot encode it for this kernel");
     else if (outcome != PFM_SUCCESS)
         return refuse(why, REFUSAL_MALFORMED, "%s: %s; papi_native_avail -e lists what it takes",
                       event->name, pfm->strerror(outcome));
@@ -121,10 +122,10 @@ static void base_name_write(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
                 bare ? "" : "::", info->name);
 }
 
-static bool libpfm_resolve(const struct machine *machine, const struct name *name,
+static bool libpfm_resolve(const struct target *target, const struct name *name,
                            struct event *event, struct refusal *why)
 {
-    if (name->perf_style || machine->map != machine->host_map)
+    if (name->perf_style || target->map != target->host_map)
         return source_pass(why);
     char full_name[2 * EVENT_NAME_SIZE] = "";
     text_append(full_name, sizeof full_name, "%s%s%s", name->pmu ? name->pmu : "",
@@ -154,9 +155,9 @@ static bool libpfm_resolve(const struct machine *machine, const struct name *nam
     return event_encode(pfm, full_name, event, why) && name_apply_parts(&rest, event, &none, why);
 }
 
-static bool libpfm_list(const struct machine *machine, event_visitor *visit, void *context)
+static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
 {
-    const struct libpfm *pfm = machine->has_pmu && !machine->map ? libpfm_load() : NULL;
+    const struct libpfm *pfm = target->has_pmu && !target->map ? libpfm_load() : NULL;
     for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
         const pfm_pmu_info_t *pmu = &pfm->pmus[i];
         for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {

@@ -101,10 +101,10 @@ static bool generic_modifier(size_t event, size_t n, struct modifier *modifier)
     return true;
 }
 
-static bool generic_encode(const struct machine *machine, const struct choices *choices,
+static bool generic_encode(const struct target *target, const struct choices *choices,
                            struct event *event, struct refusal *why)
 {
-    (void)machine;
+    (void)target;
     event->type = codes[event->index].type;
     event->config = codes[event->index].config;
     event->unit = event->type == PERF_TYPE_SOFTWARE ? UNIT_SOFTWARE : UNIT_CORE;
@@ -141,18 +141,18 @@ const struct map generic_map = {
 };
 
 /* The software events stand first. */
-size_t generic_event_count(const struct machine *machine)
+size_t generic_event_count(const struct target *target)
 {
     size_t count = 0;
     while (count < LENGTH_OF(events) &&
-           (machine->has_pmu || codes[count].type == PERF_TYPE_SOFTWARE))
+           (target->has_pmu || codes[count].type == PERF_TYPE_SOFTWARE))
         count++;
     return count;
 }
 
-static bool generic_list(const struct machine *machine, event_visitor *visit, void *context)
+static bool generic_list(const struct target *target, name_callback *visit, void *context)
 {
-    const size_t count = generic_event_count(machine);
+    const size_t count = generic_event_count(target);
     for (size_t i = 0; i < count; i++) {
         char name[EVENT_NAME_SIZE] = "";
         text_append(name, sizeof name, "%s::%s", generic_map.name, events[i].name);
@@ -162,10 +162,10 @@ static bool generic_list(const struct machine *machine, event_visitor *visit, vo
     return true;
 }
 
-static bool generic_resolve(const struct machine *machine, const struct name *name,
+static bool generic_resolve(const struct target *target, const struct name *name,
                             struct event *event, struct refusal *why)
 {
-    return table_resolve(machine, &generic_map, true, name, event, why);
+    return table_resolve(target, &generic_map, true, name, event, why);
 }
 
 /* Not through event->map, which is the processor's once the event is translated. */

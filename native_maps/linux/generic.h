@@ -16,7 +16,7 @@
 extern const struct map generic_map;
 
 /* How many of its events the machine lists. */
-size_t generic_event_count(const struct machine *machine);
+size_t generic_event_count(const struct target *target);
 
 /* What moves a software event, by its config. */
 bool software_is_clock(uint64_t config);

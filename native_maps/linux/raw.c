@@ -7,10 +7,10 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
-static bool raw_resolve(const struct machine *machine, const struct name *name, struct event *event,
+static bool raw_resolve(const struct target *target, const struct name *name, struct event *event,
                         struct refusal *why)
 {
-    (void)machine;
+    (void)target;
     if (name->perf_style || (name->pmu && strcasecmp(name->pmu, "perf_raw") != 0) ||
         strncasecmp(name->event, "r", 1) != 0)
         return source_pass(why);

@@ -102,8 +102,9 @@ static void open_term_check(const char *term, const char *given, struct event *e
     char assignment[EVENT_NAME_SIZE] = "";
     text_append(assignment, sizeof assignment, "%s=", term);
     if (!strcasestr(given, assignment))
-        event_bar(event, REFUSAL_MALFORMED,
-                  "its file in sysfs leaves a term open; add it, as in pmu/event,term=1/");
+        event_mark_unavailable(
+            event, REFUSAL_MALFORMED,
+            "its file in sysfs leaves a term open; add it, as in pmu/event,term=1/");
 }
 
 /* `given` is the user's whole list, for the terms that an event's file leaves open with '?'. */
@@ -152,10 +153,10 @@ static void unit_find(const char *pmu, struct event *event)
     }
 }
 
-static bool sysfs_resolve(const struct machine *machine, const struct name *name,
-                          struct event *event, struct refusal *why)
+static bool sysfs_resolve(const struct target *target, const struct name *name, struct event *event,
+                          struct refusal *why)
 {
-    (void)machine;
+    (void)target;
     struct entry pmu = {.wanted = name->pmu};
     if (!name->perf_style || !host_directory_visit(entry_matches, &pmu, PMU_DIRECTORY))
         return source_pass(why);
@@ -173,8 +174,8 @@ static bool sysfs_resolve(const struct machine *machine, const struct name *name
 }
 
 struct listing {
-    const struct machine *machine;
-    event_visitor *visit;
+    const struct target *target;
+    name_callback *visit;
     void *context;
     const char *pmu;
 };
@@ -192,14 +193,14 @@ static bool pmu_ends_listing(const char *pmu, void *context)
     struct listing *listing = context;
     listing->pmu = pmu;
     /* A map of ours lists its processor better than the driver does. */
-    if (listing->machine->host_map && pmu_is_core(pmu, NULL))
+    if (listing->target->host_map && pmu_is_core(pmu, NULL))
         return false;
     return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
 }
 
-static bool sysfs_list(const struct machine *machine, event_visitor *visit, void *context)
+static bool sysfs_list(const struct target *target, name_callback *visit, void *context)
 {
-    struct listing listing = {.machine = machine, .visit = visit, .context = context};
+    struct listing listing = {.target = target, .visit = visit, .context = context};
     return !host_directory_visit(pmu_ends_listing, &listing, PMU_DIRECTORY);
 }
 

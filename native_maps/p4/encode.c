@@ -94,7 +94,7 @@ static uint64_t defaults_add(const struct p4_event *event, uint64_t code)
     return code;
 }
 
-bool p4_encode(const struct machine *machine, const struct choices *choices, struct event *event,
+bool p4_encode(const struct target *target, const struct choices *choices, struct event *event,
                struct refusal *why)
 {
     const enum p4_row row = (enum p4_row)event->index;
@@ -114,7 +114,7 @@ bool p4_encode(const struct machine *machine, const struct choices *choices, str
     if (P4_FLAG(code, EDGE) || P4_FLAG(code, COMPLEMENT) || P4_FIELD(code, THRESHOLD))
         code |= P4_BITS(1, COMPARE);
     event->config = code;
-    p4_constrain(machine, event);
+    p4_constrain(target, event);
     return true;
 }
 
@@ -128,9 +128,9 @@ enum {
     CCCR_INTERRUPT = 1 << 26,
 };
 
-size_t p4_fields(const struct machine *machine, const struct event *event, struct field *fields)
+size_t p4_fields(const struct target *target, const struct event *event, struct field *fields)
 {
-    (void)machine;
+    (void)target;
     const uint64_t code = event->config;
     const struct p4_event *known = p4_event_of_code(code);
     if (!known)

@@ -5,8 +5,8 @@
 #include "lib/model/map.h"
 
 bool p4_modifier(size_t row, size_t n, struct modifier *modifier);
-bool p4_encode(const struct machine *machine, const struct choices *choices, struct event *event,
+bool p4_encode(const struct target *target, const struct choices *choices, struct event *event,
                struct refusal *why);
-size_t p4_fields(const struct machine *machine, const struct event *event, struct field *fields);
+size_t p4_fields(const struct target *target, const struct event *event, struct field *fields);
 
 #endif

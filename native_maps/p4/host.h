@@ -12,8 +12,8 @@ enum p4_fact {
     P4_MAY_WATCH_CPU = 1 << 4,   /* this process may count what other tasks do */
 };
 
-bool p4_detect(const struct machine *machine);
-void p4_learn(struct machine *machine);
-bool p4_has(const struct machine *machine, enum p4_fact fact);
+bool p4_detect(const struct target *target);
+void p4_learn(struct target *target);
+bool p4_has(const struct target *target, enum p4_fact fact);
 
 #endif

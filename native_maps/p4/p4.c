@@ -10,9 +10,9 @@ static const struct map_alias aliases[] = {
     {"BRANH_RETIRED", "BRANCH_RETIRED"}, /* PAPI's map-p4.h */
 };
 
-static bool has_l3(const struct machine *machine)
+static bool has_l3(const struct target *target)
 {
-    return p4_has(machine, P4_L3);
+    return p4_has(target, P4_L3);
 }
 
 static const struct preset presets[] = {

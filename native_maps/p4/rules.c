@@ -36,21 +36,24 @@ static const char *code_fault(const struct p4_event *known, uint64_t code)
     return NULL;
 }
 
-static void hyper_threading_limit(const struct machine *machine, const struct p4_event *known,
+static void hyper_threading_limit(const struct target *target, const struct p4_event *known,
                                   struct event *event)
 {
     if (known->traits & ONE_ESCR)
-        event_bar(event, REFUSAL_UNSUPPORTED,
-                  "with Hyper-Threading, Linux gives this event the registers of the core's other "
-                  "logical CPU, which spoils the counts; turn Hyper-Threading off");
+        event_mark_unavailable(
+            event, REFUSAL_UNSUPPORTED,
+            "with Hyper-Threading, Linux gives this event the registers of the core's other "
+            "logical CPU, which spoils the counts; turn Hyper-Threading off");
     else if (P4_FIELD(event->config, MASK) & ~(uint64_t)MASKS_LEFT_TO_PER_CORE_EVENTS)
-        event_bar(event, REFUSAL_UNSUPPORTED,
-                  "with Hyper-Threading, a fault in Linux's Netburst driver rejects the FP and "
-                  "SIMD events; turn Hyper-Threading off in the firmware");
-    else if (!p4_has(machine, P4_MAY_WATCH_CPU))
-        event_bar(event, REFUSAL_PERMISSION,
-                  "with Hyper-Threading this event sees both logical CPUs of a core, which needs "
-                  "CAP_PERFMON or sysctl kernel.perf_event_paranoid=0");
+        event_mark_unavailable(
+            event, REFUSAL_UNSUPPORTED,
+            "with Hyper-Threading, a fault in Linux's Netburst driver rejects the FP and "
+            "SIMD events; turn Hyper-Threading off in the firmware");
+    else if (!p4_has(target, P4_MAY_WATCH_CPU))
+        event_mark_unavailable(
+            event, REFUSAL_PERMISSION,
+            "with Hyper-Threading this event sees both logical CPUs of a core, which needs "
+            "CAP_PERFMON or sysctl kernel.perf_event_paranoid=0");
 }
 
 static const char *caveat_of(const struct p4_event *known, uint64_t code)
@@ -71,13 +74,13 @@ static const char *caveat_of(const struct p4_event *known, uint64_t code)
     return NULL;
 }
 
-static void way_add(struct event *event, uint64_t code)
+static void alternative_add(struct event *event, uint64_t code)
 {
     const enum p4_register escr = p4_event_of_code(code)->escr;
-    struct way *way = event_add_way(event, code, p4_escrs[escr].counters);
-    way_need(way, escr, 0);
+    struct alternative *alternative = event_add_alternative(event, code, p4_escrs[escr].counters);
+    alternative_set_register(alternative, escr, 0);
     if (code & P4_METRIC_MAX)
-        way_need(way, P4_REPLAY_METRIC, code & P4_METRIC_MAX);
+        alternative_set_register(alternative, P4_REPLAY_METRIC, code & P4_METRIC_MAX);
 }
 
 static uint64_t cycles_code(void)
@@ -91,27 +94,28 @@ static void stand_in_add(struct event *event)
     const uint64_t compared = P4_BITS(P4_INDEX_MAX, INDEX) | P4_COUNTING_BITS | P4_BITS(1, ALIAS);
     if ((event->config & compared) != cycles_code())
         return;
-    way_add(event, p4_code(P4_ROW_EXECUTION_EVENT, 0xff) | P4_BITS(P4_THRESHOLD_MAX, THRESHOLD) |
-                       P4_BITS(1, COMPLEMENT) | P4_BITS(1, COMPARE) | P4_BITS(1, ALIAS));
+    alternative_add(event, p4_code(P4_ROW_EXECUTION_EVENT, 0xff) |
+                               P4_BITS(P4_THRESHOLD_MAX, THRESHOLD) | P4_BITS(1, COMPLEMENT) |
+                               P4_BITS(1, COMPARE) | P4_BITS(1, ALIAS));
     /* The driver never moves an event to make room for a later one. */
     event->open_rank = 1;
 }
 
-void p4_constrain(const struct machine *machine, struct event *event)
+void p4_constrain(const struct target *target, struct event *event)
 {
     const struct p4_event *known = p4_event_of_code(event->config);
     const char *fault = code_fault(known, event->config);
     if (fault)
-        event_bar(event, REFUSAL_UNSUPPORTED, fault);
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
     if (!known)
         return;
-    if ((known->traits & LATE_MODELS) && !p4_has(machine, P4_LATE_MODEL))
-        event_bar(event, REFUSAL_UNSUPPORTED,
-                  "only models 3, 4 and 6 have this event; count INSTR_RETIRED");
-    if ((known->traits & (PER_CORE | ONE_ESCR)) && p4_has(machine, P4_HYPER_THREADING))
-        hyper_threading_limit(machine, known, event);
+    if ((known->traits & LATE_MODELS) && !p4_has(target, P4_LATE_MODEL))
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "only models 3, 4 and 6 have this event; count INSTR_RETIRED");
+    if ((known->traits & (PER_CORE | ONE_ESCR)) && p4_has(target, P4_HYPER_THREADING))
+        hyper_threading_limit(target, known, event);
     event->caveat = caveat_of(known, event->config);
-    way_add(event, event->config);
+    alternative_add(event, event->config);
     stand_in_add(event);
 }
 
@@ -140,9 +144,9 @@ static const struct {
     {GENERIC_CACHE(ITLB, READ, MISS), P4_ROW_ITLB_REFERENCE, 0x002, 0},
 };
 
-bool p4_translate_generic(const struct machine *machine, struct event *event)
+bool p4_translate_generic(const struct target *target, struct event *event)
 {
-    (void)machine;
+    (void)target;
     for (size_t i = 0; i < LENGTH_OF(generics); i++) {
         if (generics[i].type == event->type && generics[i].config == event->config) {
             event->config = p4_code(generics[i].row, generics[i].mask) | generics[i].other_bits;
@@ -152,12 +156,12 @@ bool p4_translate_generic(const struct machine *machine, struct event *event)
     return false;
 }
 
-const struct reservation *p4_reserved(const struct machine *machine)
+const struct reservation *p4_reserved(const struct target *target)
 {
     static const struct reservation watchdog = {
         .holder = "the NMI watchdog",
         .remedy = "turn it off with sysctl kernel.nmi_watchdog=0",
-        .way = {.counters = 1, .need_count = 1, .needs = {{P4_FSB_ESCR0, 0}}},
+        .alternative = {.counters = 1, .setting_count = 1, .settings = {{P4_FSB_ESCR0, 0}}},
     };
-    return p4_has(machine, P4_WATCHDOG) ? &watchdog : NULL;
+    return p4_has(target, P4_WATCHDOG) ? &watchdog : NULL;
 }

@@ -4,8 +4,8 @@
 
 #include "lib/model/map.h"
 
-void p4_constrain(const struct machine *machine, struct event *event);
-bool p4_translate_generic(const struct machine *machine, struct event *event);
-const struct reservation *p4_reserved(const struct machine *machine);
+void p4_constrain(const struct target *target, struct event *event);
+bool p4_translate_generic(const struct target *target, struct event *event);
+const struct reservation *p4_reserved(const struct target *target);
 
 #endif

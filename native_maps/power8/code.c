@@ -66,10 +66,10 @@ const struct shared_register power8_registers[] = {
 };
 
 /* Codes that Linux exchanges to make a group fit. */
-static const struct alternative {
+static const struct twin_codes {
     uint64_t codes[2];
     bool per_task_only;
-} alternatives[] = {
+} twins[] = {
     {{0x10134, 0x301e2}, false}, /* PM_MRK_ST_CMPL */
     {{0x10138, 0x40138}, false}, /* PM_BR_MRK_2PATH */
     {{0x18082, 0x3e05e}, false}, /* PM_L3_CO_MEPF */
@@ -129,29 +129,29 @@ static const char *code_fault(uint64_t code)
     return NULL;
 }
 
-static struct way *way_add(struct event *event, uint64_t code)
+static struct alternative *alternative_add(struct event *event, uint64_t code)
 {
     const uint64_t pmc = bits_of(code, PMC);
-    struct way *way =
-        event_add_way(event, code, pmc ? 1U << (pmc - 1) : (1U << PROGRAMMABLE_COUNTERS) - 1);
+    struct alternative *alternative = event_add_alternative(
+        event, code, pmc ? 1U << (pmc - 1) : (1U << PROGRAMMABLE_COUNTERS) - 1);
     if (pmc > PROGRAMMABLE_COUNTERS)
-        return way;
+        return alternative;
     if (sets_reload_kinds(code))
-        way_need(way, SHARED_RELOAD_KINDS, bits_of(code, RELOAD_KINDS));
+        alternative_set_register(alternative, SHARED_RELOAD_KINDS, bits_of(code, RELOAD_KINDS));
     if (bits_of(code, MARKED))
-        way_need(way, SHARED_SAMPLING, bits_of(code, SAMPLING));
+        alternative_set_register(alternative, SHARED_SAMPLING, bits_of(code, SAMPLING));
     /* To Linux, no threshold is a setting like any other. */
     if (matches_fabric(code))
-        way_need(way, SHARED_FABRIC_MATCH, bits_of(code, FABRIC_MATCH));
+        alternative_set_register(alternative, SHARED_FABRIC_MATCH, bits_of(code, FABRIC_MATCH));
     else
-        way_need(way, SHARED_THRESHOLD, bits_of(code, THRESHOLD));
-    return way;
+        alternative_set_register(alternative, SHARED_THRESHOLD, bits_of(code, THRESHOLD));
+    return alternative;
 }
 
-static bool has_way(const struct event *event, uint64_t code)
+static bool has_alternative(const struct event *event, uint64_t code)
 {
-    for (unsigned w = 0; w < event->way_count; w++)
-        if (event->ways[w].code == code)
+    for (unsigned w = 0; w < event->alternative_count; w++)
+        if (event->alternatives[w].code == code)
             return true;
     return false;
 }
@@ -159,23 +159,23 @@ static bool has_way(const struct event *event, uint64_t code)
 /* Linux takes one step through each of the two kinds of pair, in the table's order. */
 static void alternatives_add(struct event *event)
 {
-    for (size_t i = 0; i < LENGTH_OF(alternatives); i++) {
-        const struct alternative *pair = &alternatives[i];
-        const bool has_first = has_way(event, pair->codes[0]);
-        if (has_first != has_way(event, pair->codes[1]))
-            way_add(event, pair->codes[has_first])->per_task_only = pair->per_task_only;
+    for (size_t i = 0; i < LENGTH_OF(twins); i++) {
+        const struct twin_codes *pair = &twins[i];
+        const bool has_first = has_alternative(event, pair->codes[0]);
+        if (has_first != has_alternative(event, pair->codes[1]))
+            alternative_add(event, pair->codes[has_first])->per_task_only = pair->per_task_only;
     }
 }
 
-void power8_constrain(const struct machine *machine, struct event *event)
+void power8_constrain(const struct target *target, struct event *event)
 {
-    (void)machine;
+    (void)target;
     const char *fault = code_fault(event->config);
     if (fault)
-        event_bar(event, REFUSAL_UNSUPPORTED, fault);
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
     if (bits_of(event->config, PMC) > POWER8_COUNTERS)
         return;
-    way_add(event, event->config);
+    alternative_add(event, event->config);
     alternatives_add(event);
 }
 
@@ -202,9 +202,9 @@ static const char *cache_meaning(uint64_t code)
 }
 
 /* The names are those of the driver's sysfs format, so that they serve in perf's cpu/.../ too. */
-size_t power8_fields(const struct machine *machine, const struct event *event, struct field *fields)
+size_t power8_fields(const struct target *target, const struct event *event, struct field *fields)
 {
-    (void)machine;
+    (void)target;
     const uint64_t code = event->config;
     struct field *next = fields;
     *next++ = (struct field){"pmc", bits_of(code, PMC), counter_meaning(bits_of(code, PMC))};

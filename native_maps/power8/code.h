@@ -12,8 +12,7 @@ extern const char *const power8_counter_names[POWER8_COUNTERS];
 extern const struct shared_register power8_registers[];
 
 /* The descriptor's `constrain` and `fields`. */
-void power8_constrain(const struct machine *machine, struct event *event);
-size_t power8_fields(const struct machine *machine, const struct event *event,
-                     struct field *fields);
+void power8_constrain(const struct target *target, struct event *event);
+size_t power8_fields(const struct target *target, const struct event *event, struct field *fields);
 
 #endif

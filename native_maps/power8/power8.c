@@ -34,30 +34,30 @@ enum {
  * Goes by the processor version register, as the driver does. The "cpu" line names the
  * compatibility mode: a POWER9 can call itself POWER8, and its event codes are not these.
  */
-static bool power8_detect(const struct machine *machine)
+static bool power8_detect(const struct target *target)
 {
     static const char label[] = "(pvr ";
     char revision[64];
-    if (!machine_field(machine, "revision", revision, sizeof revision))
+    if (!target_field(target, "revision", revision, sizeof revision))
         return false;
     const char *pvr = strstr(revision, label);
     const long version = pvr ? strtol(pvr + strlen(label), NULL, 16) : 0;
     return version == VERSION_POWER8E || version == VERSION_POWER8NVL || version == VERSION_POWER8;
 }
 
-static bool power8_encode(const struct machine *machine, const struct choices *choices,
+static bool power8_encode(const struct target *target, const struct choices *choices,
                           struct event *event, struct refusal *why)
 {
     (void)choices;
     (void)why;
     event->config = codes[event->index];
-    power8_constrain(machine, event);
+    power8_constrain(target, event);
     return true;
 }
 
-static bool power8_translate_generic(const struct machine *machine, struct event *event)
+static bool power8_translate_generic(const struct target *target, struct event *event)
 {
-    (void)machine;
+    (void)target;
     const char *name = power8_generic_event(event);
     size_t index = 0;
     if (!name || !map_find_event(&power8_map, name, &index))

@@ -16,10 +16,11 @@ static json_t *placement_row(const struct selection *selection, const struct eve
             json_array_append_new(presets, json_string(selection->items[i]->name));
     const bool placed = placement.counter != NO_COUNTER;
     const char *unplaced = event->unit == UNIT_SOFTWARE ? "none needed" : "the kernel's choice";
-    return json_pack("{ss ss so so}", "event", event->name, "counter",
-                     placed ? event->map->counter_names[placement.counter] : unplaced, "code",
-                     value_of_code(placed ? event->ways[placement.way].code : event->config),
-                     "presets", presets);
+    return json_pack(
+        "{ss ss so so}", "event", event->name, "counter",
+        placed ? event->map->counter_names[placement.counter] : unplaced, "code",
+        value_of_code(placed ? event->alternatives[placement.alternative].code : event->config),
+        "presets", presets);
 }
 
 static void fit_print(enum format format, const struct selection *selection,
@@ -39,11 +40,11 @@ static void fit_print(enum format format, const struct selection *selection,
 
 static json_t *verdict_row(bool fits, const struct verdict *verdict)
 {
-    json_t *culprits = json_array();
-    for (size_t i = 0; !fits && i < verdict->culprit_count; i++)
-        json_array_append_new(culprits, json_string(verdict->culprits[i]->name));
-    return json_pack("{ss so ss? so}", "verdict", verdict_word(fits), "clash", culprits, "resource",
-                     !fits && *verdict->resource ? verdict->resource : NULL, "reason",
+    json_t *conflicting = json_array();
+    for (size_t i = 0; !fits && i < verdict->conflicting_count; i++)
+        json_array_append_new(conflicting, json_string(verdict->conflicting[i]->name));
+    return json_pack("{ss so ss? so}", "verdict", verdict_word(fits), "clash", conflicting,
+                     "resource", !fits && *verdict->resource ? verdict->resource : NULL, "reason",
                      value_of_text(fits ? NULL : verdict->why.reason));
 }
 
@@ -59,11 +60,11 @@ static void conflict_print(enum format format, const struct verdict *verdict)
 
 static enum status one_check(const struct invocation *invocation, struct selection *selection)
 {
-    const enum status status = lists_visit(invocation, selection_add, selection);
+    const enum status status = event_lists_visit(invocation, selection_add, selection);
     if (status != STATUS_YES)
         return status;
     struct verdict verdict;
-    if (!verdict_on_set(&invocation->target, selection, &verdict)) {
+    if (!verdict_on_set(&invocation->subject, selection, &verdict)) {
         conflict_print(invocation->format, &verdict);
         return STATUS_NO;
     }
@@ -74,7 +75,7 @@ static enum status one_check(const struct invocation *invocation, struct selecti
 /* The state of --each. Answers go out as they are made, so that none is kept. */
 struct stream {
     const struct invocation *invocation;
-    struct words words;
+    struct tokens words;
     struct selection *selection;
     struct verdict verdict;
     bool bad_line; /* the verdict holds why */
@@ -108,7 +109,7 @@ static void line_answer(struct stream *stream)
 {
     if (stream->selection->count == 0 && !stream->bad_line)
         return;
-    const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->target,
+    const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->subject,
                                                           stream->selection, &stream->verdict);
     answer_print(stream, fits);
     stream->answers++;
@@ -125,12 +126,12 @@ static bool word_add(struct stream *stream)
         return true;
     struct verdict *verdict = &stream->verdict;
     struct item *item =
-        item_find(&stream->invocation->target.machine, stream->words.word, &verdict->why);
+        item_find(&stream->invocation->subject.target, stream->words.word, &verdict->why);
     if (item)
         return selection_add(item, &stream->words, stream->selection) == STATUS_YES;
-    stream->status = words_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
+    stream->status = tokens_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
     stream->bad_line = true;
-    verdict->culprit_count = 0;
+    verdict->conflicting_count = 0;
     verdict->resource[0] = '\0';
     return true;
 }
@@ -140,19 +141,19 @@ static enum status each_check(const struct invocation *invocation, struct select
     if (invocation->list_count > 0)
         return complain(STATUS_BAD_INPUT, "give events or --each, not both");
     struct stream stream = {.invocation = invocation, .selection = selection};
-    if (!words_open(&stream.words, invocation->options[OPTION_EACH]))
+    if (!tokens_open(&stream.words, invocation->options[OPTION_EACH]))
         return STATUS_BAD_INPUT;
     if (invocation->format == FORMAT_JSON)
         putchar('[');
     enum token token;
     do {
-        token = words_next(&stream.words);
+        token = tokens_next(&stream.words);
         if (token == TOKEN_LINE_END || token == TOKEN_END)
             line_answer(&stream);
     } while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_add(&stream)));
     if (invocation->format == FORMAT_JSON)
         puts("\n]");
-    words_close(&stream.words);
+    tokens_close(&stream.words);
     return token == TOKEN_END ? stream.status : STATUS_BAD_INPUT;
 }
 

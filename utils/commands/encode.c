@@ -8,16 +8,16 @@ struct encoding {
     json_t *rows;
 };
 
-static enum status event_encode(struct item *item, const struct words *words, void *context)
+static enum status event_encode(struct item *item, const struct tokens *words, void *context)
 {
     struct encoding *encoding = context;
     struct refusal why;
     if (item->is_preset) {
         refuse(&why, REFUSAL_INVALID, "%s is a preset; pmumap explain shows its native events",
                item->name);
-        return words_complain(words, STATUS_BAD_INPUT, why.reason);
+        return tokens_complain(words, STATUS_BAD_INPUT, why.reason);
     }
-    if (stray_report(&encoding->invocation->target.machine, item, words))
+    if (stray_report(&encoding->invocation->subject.target, item, words))
         return STATUS_NO;
 
     const struct event *event = item->events[0];
@@ -36,7 +36,7 @@ static enum status event_encode(struct item *item, const struct words *words, vo
 static int encode_run(const struct invocation *invocation)
 {
     struct encoding encoding = {invocation, json_array()};
-    const enum status status = lists_visit(invocation, event_encode, &encoding);
+    const enum status status = event_lists_visit(invocation, event_encode, &encoding);
     rows_print(stdout, invocation->format, encoding.rows);
     return status;
 }

@@ -43,8 +43,8 @@ static void namesake_collect(struct item *item, void *context)
     const struct relatives *namesakes = context;
     const struct event *event = item->events[0];
     bool same = codes_equal(namesakes->event, event);
-    for (unsigned w = 0; w < event->way_count; w++)
-        same |= event->ways[w].code == namesakes->event->config;
+    for (unsigned w = 0; w < event->alternative_count; w++)
+        same |= event->alternatives[w].code == namesakes->event->config;
     if (same)
         json_array_append_new(namesakes->found,
                               json_pack("{ss so so}", "name", item->name, "config",
@@ -52,11 +52,11 @@ static void namesake_collect(struct item *item, void *context)
                                         value_of_text(event->description)));
 }
 
-static json_t *fields_decode(const struct machine *machine, const struct event *event)
+static json_t *fields_decode(const struct target *target, const struct event *event)
 {
     struct field fields[MAP_MAX_FIELDS];
     const size_t count =
-        event->map && event->map->fields ? event->map->fields(machine, event, fields) : 0;
+        event->map && event->map->fields ? event->map->fields(target, event, fields) : 0;
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(rows, json_pack("{ss so ss?}", "name", fields[i].name, "value",
@@ -65,17 +65,18 @@ static json_t *fields_decode(const struct machine *machine, const struct event *
     return rows;
 }
 
-static json_t *way_conditions(const struct map *map, const struct way *way)
+static json_t *alternative_conditions(const struct map *map, const struct alternative *alternative)
 {
     json_t *conditions = json_array();
-    for (unsigned n = 0; n < way->need_count; n++) {
-        const struct shared_register *shared = &map->registers[way->needs[n].shared_register];
-        json_array_append_new(
-            conditions, shared->exclusive
-                            ? json_sprintf("takes %s", shared->name)
-                            : json_sprintf("%s = 0x%" PRIx64, shared->name, way->needs[n].value));
+    for (unsigned n = 0; n < alternative->setting_count; n++) {
+        const struct shared_register *shared =
+            &map->registers[alternative->settings[n].shared_register];
+        json_array_append_new(conditions, shared->exclusive
+                                              ? json_sprintf("takes %s", shared->name)
+                                              : json_sprintf("%s = 0x%" PRIx64, shared->name,
+                                                             alternative->settings[n].value));
     }
-    if (way->per_task_only)
+    if (alternative->per_task_only)
         json_array_append_new(conditions, json_string("not CPU-wide"));
     return conditions;
 }
@@ -83,11 +84,12 @@ static json_t *way_conditions(const struct map *map, const struct way *way)
 static json_t *alternatives_list(const struct event *event)
 {
     json_t *rows = json_array();
-    for (const struct way *way = event->ways; way < event->ways + event->way_count; way++)
-        json_array_append_new(rows,
-                              json_pack("{so so so}", "code", value_of_code(way->code), "counters",
-                                        value_of_counters(event->map, way->counters), "conditions",
-                                        way_conditions(event->map, way)));
+    for (const struct alternative *alternative = event->alternatives;
+         alternative < event->alternatives + event->alternative_count; alternative++)
+        json_array_append_new(
+            rows, json_pack("{so so so}", "code", value_of_code(alternative->code), "counters",
+                            value_of_counters(event->map, alternative->counters), "conditions",
+                            alternative_conditions(event->map, alternative)));
     return rows;
 }
 
@@ -103,21 +105,21 @@ static json_t *modifiers_list(const struct event *event)
     return rows;
 }
 
-static json_t *event_facts(const struct machine *machine, const struct event *event)
+static json_t *event_facts(const struct target *target, const struct event *event)
 {
     struct relatives users = {event, json_array()}, namesakes = {event, json_array()};
     const struct map *processor = catalog_processor(event);
-    if (!processor || processor == machine->map)
-        items_visit_presets(machine, user_collect, &users);
+    if (!processor || processor == target->map)
+        items_visit_presets(target, user_collect, &users);
     if (event->source == &raw_source)
-        items_visit_events(machine, namesake_collect, &namesakes);
+        items_visit_events(target, namesake_collect, &namesakes);
     const bool has_more = event->config1 || event->config2;
     return json_pack("{so so* so* so so so so so so}", "config", value_of_code(event->config),
                      "config1", has_more ? value_of_code(event->config1) : NULL, "config2",
                      has_more ? value_of_code(event->config2) : NULL, "counters",
                      value_of_counters(event->map, schedule_counters(event, false)), "presets",
                      users.found, "events_with_this_code", namesakes.found, "fields",
-                     fields_decode(machine, event), "alternatives", alternatives_list(event),
+                     fields_decode(target, event), "alternatives", alternatives_list(event),
                      "modifiers", modifiers_list(event));
 }
 
@@ -149,25 +151,25 @@ static json_t *perf_command(const struct item *item)
     return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
 }
 
-static json_t *explanation_make(const struct target *target, struct item *item)
+static json_t *explanation_make(const struct subject *subject, struct item *item)
 {
-    const struct machine *machine = &target->machine;
+    const struct target *target = &subject->target;
     const struct map *processor =
-        item->is_preset ? machine->map : catalog_processor(item->events[0]);
-    const char *obstacle = verdict_clause(target, item);
+        item->is_preset ? target->map : catalog_processor(item->events[0]);
+    const char *obstacle = verdict_clause(subject, item);
     json_t *explanation = json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
                                     item->is_preset ? "preset" : "native event", "processor",
                                     processor ? processor->title : NULL, "description",
                                     value_of_text(item_description(item)), "note",
                                     value_of_text(item_note(item)), "available", !obstacle,
                                     "reason", value_of_text(obstacle), "perf", perf_command(item));
-    json_t *facts = item->is_preset ? preset_facts(item) : event_facts(machine, item->events[0]);
+    json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;
 }
 
 struct explaining {
-    const struct target *target;
+    const struct subject *subject;
     json_t *explanations;
 };
 
@@ -235,11 +237,11 @@ static json_t *csv_rows(json_t *explanations)
     return rows;
 }
 
-static enum status item_explain(struct item *item, const struct words *words, void *context)
+static enum status item_explain(struct item *item, const struct tokens *words, void *context)
 {
     const struct explaining *explaining = context;
-    json_array_append_new(explaining->explanations, explanation_make(explaining->target, item));
-    return stray_report(&explaining->target->machine, item, words) || item->event_count == 0
+    json_array_append_new(explaining->explanations, explanation_make(explaining->subject, item));
+    return stray_report(&explaining->subject->target, item, words) || item->event_count == 0
                ? STATUS_NO
                : STATUS_YES;
 }
@@ -247,8 +249,8 @@ static enum status item_explain(struct item *item, const struct words *words, vo
 static int explain_run(const struct invocation *invocation)
 {
     json_t *explanations = json_array();
-    const enum status status = lists_visit(invocation, item_explain,
-                                           &(struct explaining){&invocation->target, explanations});
+    const enum status status = event_lists_visit(
+        invocation, item_explain, &(struct explaining){&invocation->subject, explanations});
     if (invocation->format == FORMAT_JSON)
         json_print(stdout, explanations);
     if (invocation->format == FORMAT_CSV)

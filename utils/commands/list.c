@@ -42,7 +42,7 @@ static void sentence_add(char *text, const char *label, const char *sentence)
 
 static json_t *item_row(const struct invocation *invocation, struct item *item)
 {
-    const char *obstacle = verdict_clause(&invocation->target, item);
+    const char *obstacle = verdict_clause(&invocation->subject, item);
     const char *note = item_note(item);
     json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
     char description[CELL_SIZE] = "";
@@ -80,15 +80,15 @@ static void item_list(struct item *item, void *context)
 
 static int list_run(const struct invocation *invocation)
 {
-    const struct machine *machine = &invocation->target.machine;
+    const struct target *target = &invocation->subject.target;
     const bool presets = invocation->options[OPTION_PRESETS];
     struct listing listing = {invocation, json_array(), 0};
-    (presets ? items_visit_presets : items_visit_events)(machine, item_list, &listing);
+    (presets ? items_visit_presets : items_visit_events)(target, item_list, &listing);
     rows_print(stdout, invocation->format, listing.rows);
     if (listing.matches > 0)
         return STATUS_YES;
     return complain(STATUS_NO, "no %s matches%s", presets ? "preset" : "event",
-                    machine->chosen || machine->has_pmu
+                    target->chosen || target->has_pmu
                         ? ""
                         : "; this host has no PMU, but --cpu lists a processor on any host");
 }

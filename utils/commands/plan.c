@@ -6,15 +6,15 @@
 #include "utils/runs.h"
 
 struct wishes {
-    const struct target *target;
+    const struct subject *subject;
     struct selection countable;
     json_t *left_out;
 };
 
-static enum status item_wish(struct item *item, const struct words *words, void *context)
+static enum status item_wish(struct item *item, const struct tokens *words, void *context)
 {
     struct wishes *wishes = context;
-    const char *obstacle = verdict_clause(wishes->target, item);
+    const char *obstacle = verdict_clause(wishes->subject, item);
     if (!obstacle && strchr(item->name, ','))
         obstacle = "PAPI_EVENTS cannot hold its comma; spell it pmu/config=0xCODE/, as pmumap "
                    "encode gives it";
@@ -24,7 +24,7 @@ static enum status item_wish(struct item *item, const struct words *words, void 
                                                       value_of_text(obstacle)));
     char message[CELL_SIZE] = "";
     text_append(message, sizeof message, "left out %s: %s", item->name, obstacle);
-    return words_complain(words, STATUS_NO, message);
+    return tokens_complain(words, STATUS_NO, message);
 }
 
 static json_t *plan_document(const struct wishes *wishes, const struct plan *plan)
@@ -55,7 +55,7 @@ static json_t *plan_rows(const struct selection *selection, const struct plan *p
 static void plan_print(enum format format, const struct wishes *wishes)
 {
     struct plan plan;
-    runs_plan(wishes->target, &wishes->countable, &plan);
+    runs_plan(wishes->subject, &wishes->countable, &plan);
     if (format == FORMAT_TEXT)
         runs_print(stdout, &wishes->countable, &plan);
     else
@@ -69,8 +69,8 @@ static void plan_print(enum format format, const struct wishes *wishes)
 
 static int plan_run(const struct invocation *invocation)
 {
-    struct wishes wishes = {.target = &invocation->target, .left_out = json_array()};
-    const enum status status = lists_visit(invocation, item_wish, &wishes);
+    struct wishes wishes = {.subject = &invocation->subject, .left_out = json_array()};
+    const enum status status = event_lists_visit(invocation, item_wish, &wishes);
     if (status != STATUS_BAD_INPUT)
         plan_print(invocation->format, &wishes);
     json_decref(wishes.left_out);

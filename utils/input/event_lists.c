@@ -11,49 +11,50 @@ enum {
 };
 
 struct reading {
-    const struct machine *machine;
-    list_visitor *visit;
+    const struct target *target;
+    event_list_callback *visit;
     void *context;
     size_t names, bad_names;
     enum status status;
 };
 
 /* Returns whether to go on. */
-static bool word_take(struct reading *reading, const struct words *words)
+static bool word_take(struct reading *reading, const struct tokens *words)
 {
     reading->names++;
     struct refusal why;
-    struct item *item = item_find(reading->machine, words->word, &why);
+    struct item *item = item_find(reading->target, words->word, &why);
     if (item) {
         const enum status status = reading->visit(item, words, reading->context);
         reading->status = status_worse(reading->status, status);
         return status != STATUS_BAD_INPUT;
     }
-    nearest_suggest(reading->machine, words->word, &why);
-    reading->status = words_complain(words, STATUS_BAD_INPUT, why.reason);
+    nearest_suggest(reading->target, words->word, &why);
+    reading->status = tokens_complain(words, STATUS_BAD_INPUT, why.reason);
     if (++reading->bad_names == MAX_BAD_NAMES)
-        words_complain(words, STATUS_BAD_INPUT, "too many bad names; the rest was not read");
+        tokens_complain(words, STATUS_BAD_INPUT, "too many bad names; the rest was not read");
     return reading->bad_names < MAX_BAD_NAMES;
 }
 
 static bool list_read(struct reading *reading, const struct list *list)
 {
-    struct words words;
+    struct tokens words;
     if (!list->is_file)
-        words_of_text(&words, list->text);
-    else if (!words_open(&words, list->text))
+        tokens_of_text(&words, list->text);
+    else if (!tokens_open(&words, list->text))
         return false;
     enum token token;
     do
-        token = words_next(&words);
+        token = tokens_next(&words);
     while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_take(reading, &words)));
-    words_close(&words);
+    tokens_close(&words);
     return token == TOKEN_END;
 }
 
-enum status lists_visit(const struct invocation *invocation, list_visitor *visit, void *context)
+enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
+                              void *context)
 {
-    struct reading reading = {&invocation->target.machine, visit, context, 0, 0, STATUS_YES};
+    struct reading reading = {&invocation->subject.target, visit, context, 0, 0, STATUS_YES};
     for (size_t i = 0; i < invocation->list_count; i++)
         if (!list_read(&reading, &invocation->lists[i]))
             return STATUS_BAD_INPUT;
@@ -64,16 +65,16 @@ enum status lists_visit(const struct invocation *invocation, list_visitor *visit
     return complain(STATUS_BAD_INPUT, "no event is named; see --help");
 }
 
-bool stray_report(const struct machine *machine, const struct item *item, const struct words *words)
+bool stray_report(const struct target *target, const struct item *item, const struct tokens *words)
 {
     struct refusal why;
-    if (strstr(words->word, "::") || verdict_on_processor(machine, item, &why))
+    if (strstr(words->word, "::") || verdict_on_processor(target, item, &why))
         return false;
-    words_complain(words, STATUS_NO, why.reason);
+    tokens_complain(words, STATUS_NO, why.reason);
     return true;
 }
 
-enum status selection_add(struct item *item, const struct words *words, void *selection)
+enum status selection_add(struct item *item, const struct tokens *words, void *selection)
 {
     struct selection *chosen = selection;
     for (size_t i = 0; i < chosen->count; i++)
@@ -82,7 +83,7 @@ enum status selection_add(struct item *item, const struct words *words, void *se
     if (chosen->count == PLAN_MAX_ITEMS) {
         char message[64] = "";
         text_append(message, sizeof message, "a list holds at most %d events", PLAN_MAX_ITEMS);
-        return words_complain(words, STATUS_BAD_INPUT, message);
+        return tokens_complain(words, STATUS_BAD_INPUT, message);
     }
     chosen->items[chosen->count++] = item;
     return STATUS_YES;

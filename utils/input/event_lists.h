@@ -9,16 +9,17 @@
 #define HELP_FILE "  -f, --file FILE  read the events from FILE, or from standard input for -\n"
 
 /* `words` holds the name as it was given, and where. */
-typedef enum status list_visitor(struct item *item, const struct words *words, void *context);
+typedef enum status event_list_callback(struct item *item, const struct tokens *words,
+                                        void *context);
 
 /* Visits each known name and reports the others. Returns the worst status. */
-enum status lists_visit(const struct invocation *invocation, list_visitor *visit, void *context);
+enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
+                              void *context);
 
 /* Reports an event of another processor, unless a prefix shows that this was meant. */
-bool stray_report(const struct machine *machine, const struct item *item,
-                  const struct words *words);
+bool stray_report(const struct target *target, const struct item *item, const struct tokens *words);
 
-/* A list_visitor that adds the item to a `struct selection`, unless it is there. */
-enum status selection_add(struct item *item, const struct words *words, void *selection);
+/* A event_list_callback that adds the item to a `struct selection`, unless it is there. */
+enum status selection_add(struct item *item, const struct tokens *words, void *selection);
 
 #endif

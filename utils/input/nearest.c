@@ -75,9 +75,9 @@ static bool name_offer(const char *name, void *context)
     return true;
 }
 
-static void names_rank(const struct machine *machine, struct ranking *ranking)
+static void names_rank(const struct target *target, struct ranking *ranking)
 {
-    catalog_list(machine, name_offer, ranking);
+    catalog_list(target, name_offer, ranking);
     PAPI_event_info_t info;
     for (int i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
         if (library_preset_of_code(PAPI_PRESET_MASK | i, &info))
@@ -92,7 +92,7 @@ static void names_rank(const struct machine *machine, struct ranking *ranking)
 }
 
 /* Ranks the event's masks and qualifiers against the first part that it does not take. */
-static void modifiers_rank(const struct machine *machine, const struct name *name,
+static void modifiers_rank(const struct target *target, const struct name *name,
                            struct ranking *ranking)
 {
     char bare[EVENT_NAME_SIZE] = "";
@@ -100,7 +100,7 @@ static void modifiers_rank(const struct machine *machine, const struct name *nam
                 name->event);
     struct event event;
     struct refusal why;
-    if (!catalog_resolve(machine, bare, &event, &why))
+    if (!catalog_resolve(target, bare, &event, &why))
         return;
     for (size_t i = 0; i < name->part_count && ranking->count == 0; i++) {
         ranking->wanted = name->parts[i].key;
@@ -112,7 +112,7 @@ static void modifiers_rank(const struct machine *machine, const struct name *nam
     }
 }
 
-void nearest_suggest(const struct machine *machine, const char *text, struct refusal *why)
+void nearest_suggest(const struct target *target, const char *text, struct refusal *why)
 {
     struct name name;
     struct refusal first = *why;
@@ -120,11 +120,11 @@ void nearest_suggest(const struct machine *machine, const char *text, struct ref
         return;
     struct ranking ranking = {.wanted = name.perf_style ? text : name.event};
     if (why->kind == REFUSAL_UNKNOWN) {
-        names_rank(machine, &ranking);
+        names_rank(target, &ranking);
         refuse(why, why->kind, "%s: no such event or preset%s", text,
                ranking.count ? "" : "; pmumap list shows those there are");
     } else {
-        modifiers_rank(machine, &name, &ranking);
+        modifiers_rank(target, &name, &ranking);
     }
     for (size_t i = 0; i < ranking.count; i++)
         text_append(why->reason, sizeof why->reason, "%s%s",

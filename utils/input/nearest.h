@@ -5,6 +5,6 @@
 #include "lib/model/target.h"
 
 /* Adds the nearest names or masks to item_find()'s refusal of this text, if any are near. */
-void nearest_suggest(const struct machine *machine, const char *text, struct refusal *why);
+void nearest_suggest(const struct target *target, const char *text, struct refusal *why);
 
 #endif

@@ -6,15 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
-void words_of_text(struct words *words, const char *text)
+void tokens_of_text(struct tokens *words, const char *text)
 {
-    *words = (struct words){.line = 1, .descriptor = -1, .next = text, .end = strchr(text, '\0')};
+    *words = (struct tokens){.line = 1, .descriptor = -1, .next = text, .end = strchr(text, '\0')};
 }
 
-bool words_open(struct words *words, const char *path)
+bool tokens_open(struct tokens *words, const char *path)
 {
     const bool is_input = strcmp(path, "-") == 0;
-    words_of_text(words, "");
+    tokens_of_text(words, "");
     words->origin = is_input ? "stdin" : path;
     words->descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     if (words->descriptor < 0)
@@ -22,20 +22,20 @@ bool words_open(struct words *words, const char *path)
     return words->descriptor >= 0;
 }
 
-void words_close(struct words *words)
+void tokens_close(struct tokens *words)
 {
     if (words->descriptor >= 0)
         close(words->descriptor);
     words->descriptor = -1;
 }
 
-enum status words_complain(const struct words *words, enum status status, const char *message)
+enum status tokens_complain(const struct tokens *words, enum status status, const char *message)
 {
     return words->origin ? complain(status, "%s:%zu: %s", words->origin, words->line, message)
                          : complain(status, "%s", message);
 }
 
-static bool buffer_fill(struct words *words)
+static bool buffer_fill(struct tokens *words)
 {
     if (words->descriptor < 0)
         return false;
@@ -43,7 +43,7 @@ static bool buffer_fill(struct words *words)
     const ssize_t size = read(words->descriptor, words->buffer, sizeof words->buffer);
     if (size <= 0) {
         words->error = size < 0 ? errno : 0;
-        words_close(words);
+        tokens_close(words);
         return false;
     }
     words->next = words->buffer;
@@ -51,7 +51,7 @@ static bool buffer_fill(struct words *words)
     return true;
 }
 
-static inline int byte_peek(struct words *words)
+static inline int byte_peek(struct tokens *words)
 {
     return words->next < words->end || buffer_fill(words) ? (unsigned char)*words->next : EOF;
 }
@@ -81,7 +81,7 @@ static size_t invisible_ending(const char *word, size_t length)
 }
 
 /* Returns the length, which is 0 at a line's end, and the buffer's size if that is too small. */
-static size_t word_read(struct words *words)
+static size_t word_read(struct tokens *words)
 {
     size_t length = 0;
     bool in_terms = false; /* pmu/event=1,umask=2/ is one name */
@@ -101,13 +101,13 @@ static size_t word_read(struct words *words)
     return length;
 }
 
-static enum token fail(const struct words *words, const char *message)
+static enum token fail(const struct tokens *words, const char *message)
 {
-    words_complain(words, STATUS_BAD_INPUT, message);
+    tokens_complain(words, STATUS_BAD_INPUT, message);
     return TOKEN_ERROR;
 }
 
-static enum token line_finish(struct words *words)
+static enum token line_finish(struct tokens *words)
 {
     const int byte = byte_peek(words);
     if (byte == EOF)
@@ -119,7 +119,7 @@ static enum token line_finish(struct words *words)
     return TOKEN_LINE_END;
 }
 
-enum token words_next(struct words *words)
+enum token tokens_next(struct tokens *words)
 {
     words->line += words->line_ended;
     words->line_ended = false;

@@ -12,7 +12,7 @@ enum token {
     TOKEN_ERROR, /* already reported */
 };
 
-struct words {
+struct tokens {
     char word[EVENT_NAME_SIZE];
     size_t line;        /* that of the last token */
     const char *origin; /* the file's name, or NULL for an argument */
@@ -24,15 +24,15 @@ struct words {
     char buffer[16384];
 };
 
-void words_of_text(struct words *words, const char *text);
+void tokens_of_text(struct tokens *words, const char *text);
 
 /* "-" is standard input. Reports a failure. */
-bool words_open(struct words *words, const char *path);
-void words_close(struct words *words);
+bool tokens_open(struct tokens *words, const char *path);
+void tokens_close(struct tokens *words);
 
-enum token words_next(struct words *words);
+enum token tokens_next(struct tokens *words);
 
 /* complain(), with the file and line. */
-enum status words_complain(const struct words *words, enum status status, const char *message);
+enum status tokens_complain(const struct tokens *words, enum status status, const char *message);
 
 #endif

@@ -33,34 +33,34 @@ enum {
 extern int num_all_presets;
 
 /* 7.2 adds to this at each init, which would shift the presets' codes the second time. */
-static inline void core_presets_renumber(void)
+static inline void papi_presets_renumber(void)
 {
     num_all_presets = 0;
 }
 
-#define CORE_TERM_NAMES(preset, term)                                                              \
+#define PAPI_TERM_NAMES_OF(preset, term)                                                           \
     {                                                                                              \
         &(preset)->name[term], &(preset)->base_name[term], &(preset)->default_name[term]           \
     }
 
-static inline void core_term_set_code(hwi_presets_t *preset, size_t term, int code)
+static inline void papi_term_set_code(hwi_presets_t *preset, size_t term, int code)
 {
     preset->code[term] = preset->default_code[term] = (unsigned)code;
 }
 
 #else
 
-static inline void core_presets_renumber(void)
+static inline void papi_presets_renumber(void)
 {
 }
 
 /* Where the core keeps heap copies of a term's name. */
-#define CORE_TERM_NAMES(preset, term)                                                              \
+#define PAPI_TERM_NAMES_OF(preset, term)                                                           \
     {                                                                                              \
         &(preset)->name[term]                                                                      \
     }
 
-static inline void core_term_set_code(hwi_presets_t *preset, size_t term, int code)
+static inline void papi_term_set_code(hwi_presets_t *preset, size_t term, int code)
 {
     preset->code[term] = (unsigned)code;
 }

@@ -8,14 +8,14 @@ static int no_such_event(const char *name, unsigned *code)
     return PAPI_ENOEVNT;
 }
 
-void core_repair_unknown_names(void)
+void repair_unknown_names(void)
 {
     papi_vector_t *last = _papi_hwd[papi_num_components - 1];
     if (strcmp(last->cmp_info.name, "sysdetect") == 0)
         last->ntv_name_to_code = no_such_event;
 }
 
-void core_repair_set_table(void)
+void repair_set_table(void)
 {
     const int sets_without_growing = 1024;
     DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;
@@ -52,7 +52,7 @@ static void native_claim(EventSetInfo_t *core, int papi_code)
     native->ni_owners++;
 }
 
-int core_repair_natives(EventSetInfo_t *core)
+int repair_natives(EventSetInfo_t *core)
 {
     const int present = core->NativeCount;
     for (int i = 0; i < present; i++)
@@ -80,7 +80,7 @@ static bool event_loses_a_term(const EventInfo_t *event, const bool *stays)
     return false;
 }
 
-void core_repair_stopped_counts(EventSetInfo_t *core, const bool *stays)
+void repair_stopped_counts(EventSetInfo_t *core, const bool *stays)
 {
     const size_t count = (size_t)core->NumberOfEvents;
     size_t leaving = 0;
@@ -102,7 +102,7 @@ static void columns_find(const EventSetInfo_t *core, const int *codes, int *colu
         columns[i] = _papi_hwi_lookup_EventCodeIndex(core, (unsigned)codes[i]);
 }
 
-void core_repair_overflow_columns(EventSetInfo_t *core)
+void repair_overflow_columns(EventSetInfo_t *core)
 {
     columns_find(core, core->overflow.EventCode, core->overflow.EventIndex,
                  core->overflow.event_counter);
@@ -110,18 +110,18 @@ void core_repair_overflow_columns(EventSetInfo_t *core)
                  core->profile.event_counter);
 }
 
-void core_repair_deadlines(EventSetInfo_t *core)
+void repair_deadlines(EventSetInfo_t *core)
 {
     for (int i = 0; i < core->overflow.event_counter; i++)
         core->overflow.deadline[i] = core->overflow.threshold[i];
 }
 
-void core_repair_detach(EventSetInfo_t *core)
+void repair_detach(EventSetInfo_t *core)
 {
     _papi_hwi_lookup_or_create_thread(&core->master, 0);
 }
 
-void core_repair_cleanup(EventSetInfo_t *core)
+void repair_cleanup(EventSetInfo_t *core)
 {
     if (core->state & PAPI_ATTACHED)
         core->master = _papi_hwi_lookup_thread(0) ? _papi_hwi_lookup_thread(0) : core->master;

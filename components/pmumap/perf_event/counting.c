@@ -9,16 +9,16 @@
 __attribute__((cold)) static int changes_settle(struct event_set *set)
 {
     if (set->removed_from) {
-        const int outcome = core_repair_natives(set->core);
+        const int outcome = repair_natives(set->core);
         if (outcome != PAPI_OK)
             return outcome;
-        core_repair_overflow_columns(set->core);
+        repair_overflow_columns(set->core);
         set->removed_from = false;
     }
     struct refusal why;
     if (set->unopened) {
         struct member *members = event_set_copy_members(set, 0, &why);
-        if (!members || !event_set_become(set, members, set->member_count, &set->options, &why))
+        if (!members || !event_set_replace(set, members, set->member_count, &set->options, &why))
             return report(&why);
     }
     if (set->options.multiplex && !bundles_unite(set, &why))
@@ -35,8 +35,8 @@ int counting_start(hwd_context_t *context, hwd_control_state_t *state)
     if (outcome != PAPI_OK)
         return outcome;
     if (set->core->state & PAPI_OVERFLOWING) {
-        core_repair_overflow_columns(set->core);
-        core_repair_deadlines(set->core);
+        repair_overflow_columns(set->core);
+        repair_deadlines(set->core);
     }
     struct refusal why;
     return counter_set_start(set->counters, &why) ? PAPI_OK : report(&why);
@@ -96,7 +96,7 @@ int counting_reset(hwd_context_t *context, hwd_control_state_t *state)
     (void)context;
     struct event_set *set = state;
     if (set->core->state & PAPI_OVERFLOWING)
-        core_repair_deadlines(set->core);
+        repair_deadlines(set->core);
     struct refusal why;
     return counter_set_reset(set->counters, &why) ? PAPI_OK : report(&why);
 }

@@ -33,7 +33,7 @@ static bool string_replace(char **string, const char *text)
 static void entry_clear(hwi_presets_t *entry, bool already_freed)
 {
     for (size_t term = 0; term < entry->count; term++) {
-        char **names[] = CORE_TERM_NAMES(entry, term);
+        char **names[] = PAPI_TERM_NAMES_OF(entry, term);
         for (size_t i = 0; i < LENGTH_OF(names); i++) {
             free(already_freed ? NULL : *names[i]);
             *names[i] = NULL;
@@ -54,13 +54,13 @@ static bool entry_fill(hwi_presets_t *entry, const struct definition *definition
     if (definition->derivation == DERIVED_POSTFIX)
         complete &= string_replace(&entry->postfix, definition->formula.text);
     for (size_t term = 0; term < definition->count; term++) {
-        core_term_set_code(entry, term, definition->natives[term]->papi_code);
+        papi_term_set_code(entry, term, definition->natives[term]->papi_code);
         /* Of a user's event, the core frees only the first. */
-        char **names[] = CORE_TERM_NAMES(entry, term);
+        char **names[] = PAPI_TERM_NAMES_OF(entry, term);
         for (size_t i = 0; i < (is_preset ? LENGTH_OF(names) : 1); i++)
             complete &= string_replace(names[i], definition->natives[term]->name);
     }
-    core_term_set_code(entry, definition->count, PAPI_NULL);
+    papi_term_set_code(entry, definition->count, PAPI_NULL);
     if (is_preset)
         return complete;
     complete &= string_replace(&entry->short_descr, definition->short_text);
@@ -91,7 +91,7 @@ void definitions_clear(bool already_freed)
         if (_papi_hwi_presets[i].count || _papi_hwi_presets[i].note)
             entry_clear(&_papi_hwi_presets[i], already_freed);
     _perf_event_vector.cmp_info.num_preset_events = 0;
-    core_presets_renumber();
+    papi_presets_renumber();
 
     while (user_defined_events_count > 0) {
         hwi_presets_t *entry = &user_defined_events[--user_defined_events_count];

@@ -64,10 +64,11 @@ static bool term_expand(struct definition *definition, const char *term, struct 
         return entry_expand(definition, entry, expansion, why);
     const struct native *native = native_find(term);
     if (!native) {
-        /* An event that still lacks a mask defines nothing. One that is barred says why when added.
+        /* An event that still lacks a mask defines nothing. One that is unavailable says why when
+         * added.
          */
         struct event event;
-        if (!catalog_resolve(&host.machine, term, &event, why) ||
+        if (!catalog_resolve(&host.target, term, &event, why) ||
             (event.unavailable_kind == REFUSAL_MALFORMED && !event_available(&event, why)))
             return false;
         native = native_register(event.name, why);
@@ -150,7 +151,7 @@ struct block {
 
 static bool names_this_host(const char *processor)
 {
-    const struct map *map = host.machine.map;
+    const struct map *map = host.target.map;
     if (map_has_prefix(&generic_map, processor) || (map && map_has_prefix(map, processor)))
         return true;
     const struct libpfm *libpfm = map ? NULL : libpfm_load();

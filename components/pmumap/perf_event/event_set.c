@@ -42,7 +42,7 @@ bool bundles_unite(struct event_set *set, struct refusal *why)
     }
     for (size_t i = 0; i < set->member_count; i++)
         members[i].group = NO_GROUP;
-    return event_set_become(set, members, set->member_count, &set->options, why);
+    return event_set_replace(set, members, set->member_count, &set->options, why);
 }
 
 int event_set_init(hwd_control_state_t *state)
@@ -104,8 +104,8 @@ void event_set_shrink(struct event_set *set)
         counters_close(set);
 }
 
-bool event_set_become(struct event_set *set, struct member *members, size_t count,
-                      const struct set_options *options, struct refusal *why)
+bool event_set_replace(struct event_set *set, struct member *members, size_t count,
+                       const struct set_options *options, struct refusal *why)
 {
     /* Placing every member anew takes several steps, so it happens beside the old counters. */
     const bool anew = !set->counters || count == 0 || members[0].group == NO_GROUP;
@@ -154,7 +154,7 @@ static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t cou
         members[added++] = (struct member){.native = native, .slot = slot, .group = NO_GROUP};
     }
     const size_t first_added = set->member_count;
-    if (!event_set_become(set, members, count, &set->options, why))
+    if (!event_set_replace(set, members, count, &set->options, why))
         return false;
     for (size_t i = first_added; i < count; i++)
         natives[i].ni_position = set->members[i].slot;
@@ -169,7 +169,7 @@ static void natives_remove(struct event_set *set, NativeInfo_t *natives, size_t 
         stays[natives[i].ni_position] = true;
         natives[i].ni_papi_code = native_coded((unsigned)natives[i].ni_event)->papi_code;
     }
-    core_repair_stopped_counts(set->core, stays);
+    repair_stopped_counts(set->core, stays);
     size_t kept = 0;
     for (size_t i = 0; i < set->member_count; i++)
         if (stays[set->members[i].slot])
@@ -184,7 +184,7 @@ static void event_set_release(struct event_set *set)
     counters_close(set);
     free(set->members);
     if (set->core)
-        core_repair_cleanup(set->core);
+        repair_cleanup(set->core);
     *set = (struct event_set){0};
 }
 

@@ -40,13 +40,13 @@ int event_set_update(hwd_control_state_t *state, NativeInfo_t *natives, int coun
  * Opens the set as these members and options have it, and takes them over. Members with NO_GROUP
  * are placed. On failure it frees them, and the set is as it was.
  */
-bool event_set_become(struct event_set *set, struct member *members, size_t count,
-                      const struct set_options *options, struct refusal *why);
+bool event_set_replace(struct event_set *set, struct member *members, size_t count,
+                       const struct set_options *options, struct refusal *why);
 
 /* For taking something away, which PAPI does not let fail: at worst, the next start opens it. */
 void event_set_shrink(struct event_set *set);
 
-/* A copy of the members with room for more, to change and give to event_set_become(). */
+/* A copy of the members with room for more, to change and give to event_set_replace(). */
 struct member *event_set_copy_members(const struct event_set *set, size_t more,
                                       struct refusal *why);
 

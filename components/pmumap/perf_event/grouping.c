@@ -28,7 +28,7 @@ static bool may_share_group(const struct grouping *grouping, size_t a, size_t b)
 /* Some drivers miscount whenever two groups meet on one CPU's counters. */
 static bool other_groups_allow(const struct grouping *grouping, size_t member, struct refusal *why)
 {
-    const struct map *map = host.machine.host_map;
+    const struct map *map = host.target.host_map;
     const struct counter_request *own = &grouping->requests[member];
     for (size_t i = 0; map && map->quirks.no_multiplex && i < grouping->count; i++) {
         const struct counter_request *other = &grouping->requests[i];
@@ -49,7 +49,7 @@ static bool group_fits(const struct grouping *grouping, size_t member, struct re
     for (size_t i = 0; i < grouping->count; i++)
         if (grouping->members[i].group == grouping->members[member].group)
             grouping->events[list.count++] = grouping->members[i].native->event;
-    return clash_check(&host.machine, &list, why) && other_groups_allow(grouping, member, why);
+    return conflict_check(&host.target, &list, why) && other_groups_allow(grouping, member, why);
 }
 
 static bool placed_open(const struct grouping *grouping, struct refusal *why)
@@ -68,8 +68,8 @@ static bool placed_open(const struct grouping *grouping, struct refusal *why)
  * place. */
 static bool watchdog_may_block(const struct grouping *grouping, size_t member)
 {
-    return host.machine.watchdog && grouping->requests[member].hardware &&
-           grouping->members[member].native->event->way_count == 0;
+    return host.target.watchdog && grouping->requests[member].hardware &&
+           grouping->members[member].native->event->alternative_count == 0;
 }
 
 static bool can_try(const struct grouping *grouping, size_t member)

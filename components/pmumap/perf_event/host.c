@@ -30,23 +30,23 @@ static bool has_perf_capability(void)
 
 bool host_read(struct refusal *why)
 {
-    if (!machine_read(&host.machine, getenv("PMUMAP_CPU"), why))
+    if (!target_read(&host.target, getenv("PMUMAP_CPU"), why))
         return false;
     const long paranoia = has_perf_capability() ? -1 : host_file_number(2, PARANOID_FILE);
     host.may_count_kernel = paranoia <= 1;
     host.may_count_cpus = paranoia <= 0;
-    host.user_reads = host.machine.has_pmu && counters_allow_user_reads();
-    host.libpfm = host.machine.has_pmu && !host.machine.map ? libpfm_load() : NULL;
+    host.user_reads = host.target.has_pmu && counters_allow_user_reads();
+    host.libpfm = host.target.has_pmu && !host.target.map ? libpfm_load() : NULL;
     return true;
 }
 
 static int counters_at_once(void)
 {
-    const struct map *map = machine_listed_map(&host.machine);
+    const struct map *map = target_listed_map(&host.target);
     if (map)
         return (int)map->counters_at_once;
     const pfm_pmu_info_t *core = host.libpfm ? host.libpfm->core : NULL;
-    const int counters = core ? core->num_cntrs + core->num_fixed_cntrs - host.machine.watchdog : 0;
+    const int counters = core ? core->num_cntrs + core->num_fixed_cntrs - host.target.watchdog : 0;
     return counters > 0 ? counters : COUNTERS_IF_UNKNOWN;
 }
 
@@ -95,8 +95,8 @@ static void prefixes_list(void)
 /* sysfs is too slow to walk at init. Its events join the number at the first listing. */
 static int natives_expected(void)
 {
-    const struct map *map = machine_listed_map(&host.machine);
-    size_t count = generic_event_count(&host.machine) + (map ? map->event_count : 0);
+    const struct map *map = target_listed_map(&host.target);
+    size_t count = generic_event_count(&host.target) + (map ? map->event_count : 0);
     for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
         count += (size_t)host.libpfm->pmus[i].nevents;
     return (int)count;

@@ -6,7 +6,7 @@
 #include "native_maps/libpfm/library.h"
 
 struct host {
-    struct machine machine;
+    struct target target;
     const struct libpfm *libpfm; /* loaded if the PMU is one that we have no map for */
     bool may_count_kernel;
     bool may_count_cpus;

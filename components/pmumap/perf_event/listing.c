@@ -40,7 +40,7 @@ static struct native *listing_first(void)
     natives_unlock();
     if (chain.first)
         return chain.first;
-    if (!catalog_list(&host.machine, chain_extend, &chain))
+    if (!catalog_list(&host.target, chain_extend, &chain))
         return NULL;
     natives_lock();
     first_listed = chain.first;
@@ -128,8 +128,8 @@ static bool parts_describe(const char *name, const struct event *event, char *te
 static bool event_judge(const struct event *event, struct refusal *why)
 {
     const struct map *processor = catalog_processor(event);
-    return processor && processor != host.machine.host_map ? event_available(event, why)
-                                                           : request_probe(event, why);
+    return processor && processor != host.target.host_map ? event_available(event, why)
+                                                          : request_probe(event, why);
 }
 
 int description_write(unsigned code, PAPI_event_info_t *info)
@@ -144,7 +144,7 @@ int description_write(unsigned code, PAPI_event_info_t *info)
 
     struct refusal why;
     struct event resolved;
-    const bool resolves = catalog_resolve(&host.machine, native->name, &resolved, &why);
+    const bool resolves = catalog_resolve(&host.target, native->name, &resolved, &why);
     const struct event *event = resolves ? &resolved : native_event(parent ? parent : native, &why);
     if (!event)
         return report(&why);

@@ -133,7 +133,7 @@ struct native *native_resolve(const char *text, struct refusal *why)
 {
     struct event event;
     struct native *native =
-        catalog_resolve(&host.machine, text, &event, why) ? native_register(event.name, why) : NULL;
+        catalog_resolve(&host.target, text, &event, why) ? native_register(event.name, why) : NULL;
     natives_lock();
     if (native && !native_find(text))
         spelling_add(text, native); /* without it, the next look-up only takes longer */
@@ -154,7 +154,7 @@ const struct event *native_event(struct native *native, struct refusal *why)
     natives_lock();
     if (!native->event) {
         struct event *event = malloc(sizeof *event);
-        if (event ? catalog_resolve(&host.machine, native->name, event, why)
+        if (event ? catalog_resolve(&host.target, native->name, event, why)
                   : refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", native->name))
             native->event = event;
         else

@@ -34,7 +34,7 @@ static bool options_apply(struct event_set *set, const struct set_options *optio
         members[i].group = NO_GROUP;
         members[i].bundle = members[i].slot;
     }
-    return members && event_set_become(set, members, set->member_count, options, why);
+    return members && event_set_replace(set, members, set->member_count, options, why);
 }
 
 static EventSetInfo_t *set_named_by(int option, const _papi_int_option_t *value)
@@ -111,6 +111,6 @@ int options_control(hwd_context_t *context, int option, _papi_int_option_t *valu
     if (!option_change(&options, option, value, &why) || !options_apply(set, &options, &why))
         return report(&why);
     if (option == PAPI_DETACH)
-        core_repair_detach(core);
+        repair_detach(core);
     return PAPI_OK;
 }

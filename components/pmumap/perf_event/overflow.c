@@ -68,7 +68,7 @@ static bool handler_install(struct refusal *why)
 static bool periods_follow(struct event_set *set, bool only_fewer, struct refusal *why)
 {
     EventSetInfo_t *core = set->core;
-    core_repair_overflow_columns(core);
+    repair_overflow_columns(core);
     struct member *members = event_set_copy_members(set, 0, why);
     if (!members)
         return false;
@@ -86,7 +86,7 @@ static bool periods_follow(struct event_set *set, bool only_fewer, struct refusa
     }
     if (changed && !only_fewer) {
         if (handler_install(why))
-            return event_set_become(set, members, set->member_count, &set->options, why);
+            return event_set_replace(set, members, set->member_count, &set->options, why);
         valid = false;
     }
     if (changed && only_fewer)

@@ -83,7 +83,7 @@ static bool map_presets_load(const struct map *map, struct refusal *why)
         struct event terms[PRESET_MAX_TERMS];
         /* One that the watchdog blocks stays defined, so that adding it gives that reason. */
         const bool defined =
-            preset_resolve(&host.machine, preset, terms, why) || why->kind == REFUSAL_CONFLICT;
+            preset_resolve(&host.target, preset, terms, why) || why->kind == REFUSAL_CONFLICT;
         if (!defined || !kernel_has_terms(preset, terms, why))
             definition_entry(definition_code(preset->name))->note = strdup(why->reason);
         else if (!preset_define(preset, terms, why))
@@ -94,12 +94,12 @@ static bool map_presets_load(const struct map *map, struct refusal *why)
 
 static bool own_presets_load(struct refusal *why)
 {
-    const struct map *map = machine_listed_map(&host.machine);
+    const struct map *map = target_listed_map(&host.target);
     if (map)
         return map_presets_load(map, why);
     if (host.libpfm && host.libpfm->core)
         event_files_load_papi_table();
-    return !host.machine.has_pmu || _perf_event_vector.cmp_info.num_preset_events > 0 ||
+    return !host.target.has_pmu || _perf_event_vector.cmp_info.num_preset_events > 0 ||
            map_presets_load(&generic_map, why);
 }
 

@@ -80,7 +80,7 @@ static bool quirks_apply(const struct driver_quirks *quirks, uint64_t period,
 {
     if (period && quirks->no_overflow)
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", request->name, quirks->no_overflow);
-    if (quirks->exclusive && request->pid < 0 && host.machine.watchdog)
+    if (quirks->exclusive && request->pid < 0 && host.target.watchdog)
         return refuse(why, REFUSAL_CONFLICT,
                       "%s: to count a whole CPU rightly, this kernel's driver must have no other "
                       "user, and the NMI watchdog is one; set kernel.nmi_watchdog to 0 with sysctl",
@@ -95,7 +95,7 @@ static bool quirks_apply(const struct driver_quirks *quirks, uint64_t period,
 bool request_build(const struct event *event, const struct set_options *options, uint64_t period,
                    struct counter_request *request, struct refusal *why)
 {
-    if (!catalog_countable(&host.machine, event, why))
+    if (!catalog_countable(&host.target, event, why))
         return false;
     *request = (struct counter_request){
         .attr = {.type = event->type,
@@ -109,8 +109,8 @@ bool request_build(const struct event *event, const struct set_options *options,
     };
     target_set(event, options, request);
     sharing_set(event, options, request);
-    if (request->hardware && host.machine.host_map &&
-        !quirks_apply(&host.machine.host_map->quirks, period, request, why))
+    if (request->hardware && host.target.host_map &&
+        !quirks_apply(&host.target.host_map->quirks, period, request, why))
         return false;
     return levels_set(event, options->domain, &request->attr, why) &&
            (period == 0 || overflow_set(event, options, period, request, why));
@@ -127,7 +127,7 @@ bool request_probe(const struct event *event, struct refusal *why)
     struct counter_request request;
     if (!request_build(event, &options, 0, &request, why))
         return false;
-    const bool known = event->unit == UNIT_SOFTWARE || event->way_count > 0;
+    const bool known = event->unit == UNIT_SOFTWARE || event->alternative_count > 0;
     return (known && host.may_count_kernel) || counter_probe(&request, why);
 }
 
@@ -135,7 +135,7 @@ bool request_probe_options(const struct set_options *options, struct refusal *wh
 {
     struct event event;
     struct counter_request request;
-    if (!catalog_resolve(&host.machine, "perf::TASK-CLOCK", &event, why) ||
+    if (!catalog_resolve(&host.target, "perf::TASK-CLOCK", &event, why) ||
         !request_build(&event, options, 0, &request, why))
         return false;
     request.name = "the event set";

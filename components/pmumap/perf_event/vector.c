@@ -37,8 +37,8 @@ static int component_disable(const struct refusal *why)
 static int component_init(int index)
 {
     _perf_event_vector.cmp_info.CmpIdx = index;
-    core_repair_unknown_names();
-    core_repair_set_table();
+    repair_unknown_names();
+    repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
     natives_reopen_lock();
     counter_sets_destroy_all();

@@ -18,21 +18,21 @@ enum {
     CCCR_INTERRUPT_SECOND = 1 << 27,
 };
 
-static struct machine machine;
+static struct target target;
 static struct refusal why;
 static size_t checked, refused;
 
 static void begin(void)
 {
     netburst_begin(false);
-    machine_read(&machine, NULL, &why);
+    target_read(&target, NULL, &why);
     checked = refused = 0;
 }
 
 static uint64_t intended(const struct event *event, const char *name)
 {
     struct field fields[MAP_MAX_FIELDS];
-    for (size_t i = machine.map->fields(&machine, event, fields); i-- > 0;)
+    for (size_t i = target.map->fields(&target, event, fields); i-- > 0;)
         if (strcmp(fields[i].name, name) == 0)
             return fields[i].value;
     return UINT64_MAX;
@@ -47,7 +47,7 @@ static void expect_programmed(const struct event *event, int cpu)
     const uint64_t found = netburst_msr(intended(event, "escr_address") + cpu);
     EXPECT(found == escr, "%s on CPU %d: ESCR %#lx, not %#lx", event->name, cpu, found, escr);
 
-    const uint32_t allowed = event->ways[0].counters << 2 * cpu;
+    const uint32_t allowed = event->alternatives[0].counters << 2 * cpu;
     bool seen = false;
     for (uint32_t left = netburst_running() & allowed; left; left &= left - 1)
         seen |= netburst_msr(MSR_CCCR + __builtin_ctz(left)) == cccr;
@@ -91,7 +91,7 @@ static void expect_rejected(const struct event *event)
 static void name_check(const char *name)
 {
     struct event event;
-    if (!EXPECT(catalog_resolve(&machine, name, &event, &why), "%s", why.reason))
+    if (!EXPECT(catalog_resolve(&target, name, &event, &why), "%s", why.reason))
         return;
     if (!event.unavailable) {
         expect_running(name, &event, 1);
@@ -112,14 +112,14 @@ static void every_event_and_mask(void)
 {
     begin();
     static const char *const filters[] = {"thr=9", "e", "cmpl:thr=15", "e:cmpl:thr=1"};
-    for (size_t i = 0; i < machine.map->event_count; i++) {
-        const char *event = machine.map->events[i].name;
+    for (size_t i = 0; i < target.map->event_count; i++) {
+        const char *event = target.map->events[i].name;
         char name[EVENT_NAME_SIZE];
         name_check(event);
         snprintf(name, sizeof name, "%s:%s", event, filters[i % LENGTH_OF(filters)]);
         name_check(name);
         struct modifier modifier;
-        for (size_t n = 0; machine.map->modifier(i, n, &modifier) && modifier.max == 0; n++) {
+        for (size_t n = 0; target.map->modifier(i, n, &modifier) && modifier.max == 0; n++) {
             snprintf(name, sizeof name, "%s:%s", event, modifier.name);
             name_check(name);
         }
@@ -130,10 +130,10 @@ static void every_event_and_mask(void)
 static void every_preset(void)
 {
     begin();
-    for (size_t i = 0; i < machine.map->preset_count; i++) {
-        const struct preset *preset = &machine.map->presets[i];
+    for (size_t i = 0; i < target.map->preset_count; i++) {
+        const struct preset *preset = &target.map->presets[i];
         struct event terms[PRESET_MAX_TERMS];
-        if (preset_resolve(&machine, preset, terms, &why))
+        if (preset_resolve(&target, preset, terms, &why))
             expect_running(preset->name, terms, preset_term_count(preset));
         else
             expect_refused(preset->name);

@@ -19,23 +19,23 @@ enum {
 static struct event pool[POOL_SIZE];
 static size_t pool_count;
 
-static void pool_add(const struct machine *machine, const char *name)
+static void pool_add(const struct target *target, const char *name)
 {
     struct refusal why;
-    if (catalog_resolve(machine, name, &pool[pool_count], &why) && !pool[pool_count].unavailable)
+    if (catalog_resolve(target, name, &pool[pool_count], &why) && !pool[pool_count].unavailable)
         pool_count++;
 }
 
 /* The cycles that the driver may move come last, which is where they must be opened. */
 static void pool_fill(void)
 {
-    struct machine machine;
+    struct target target;
     struct refusal why;
-    machine_read(&machine, NULL, &why);
+    target_read(&target, NULL, &why);
     pool_count = 0;
-    for (size_t i = 0; i < machine.map->event_count; i++)
-        pool_add(&machine, machine.map->events[i].name);
-    pool_add(&machine, "GLOBAL_POWER_EVENTS:alias");
+    for (size_t i = 0; i < target.map->event_count; i++)
+        pool_add(&target, target.map->events[i].name);
+    pool_add(&target, "GLOBAL_POWER_EVENTS:alias");
 }
 
 /* A pinned group that opens but finds its counters taken reads as the end of a file. */

@@ -21,14 +21,14 @@ static json_t *text_rows(json_t *findings)
 
 static int doctor_run(const struct invocation *invocation)
 {
-    const struct machine *chosen = &invocation->target.machine;
-    struct machine host = *chosen;
+    const struct target *chosen = &invocation->subject.target;
+    struct target host = *chosen;
     host.map = host.host_map;
     host.chosen = false;
 
     json_t *findings = json_array();
     hardware_examine(&host, findings);
-    if (!machine_is_host(chosen))
+    if (!target_is_host(chosen))
         finding_add(findings, "Chosen map", SEVERITY_NOTE, "to count here, unset PMUMAP_CPU",
                     "%s, which this host is not: its events are listed, but do not count",
                     chosen->map->title);

@@ -27,8 +27,8 @@ __attribute__((format(printf, 5, 6))) void finding_add(json_t *findings, const c
                                                        const char *format, ...);
 enum severity finding_severity(const json_t *finding);
 
-void hardware_examine(const struct machine *machine, json_t *findings);
-void settings_examine(const struct machine *machine, json_t *findings);
-void trials_run(const struct machine *machine, json_t *findings);
+void hardware_examine(const struct target *target, json_t *findings);
+void settings_examine(const struct target *target, json_t *findings);
+void trials_run(const struct target *target, json_t *findings);
 
 #endif

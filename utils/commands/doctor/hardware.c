@@ -9,31 +9,31 @@
 #include "utils/library.h"
 #include "utils/topology.h"
 
-static void processor_examine(const struct machine *machine, json_t *findings)
+static void processor_examine(const struct target *target, json_t *findings)
 {
     struct utsname system;
     uname(&system);
     char model[256] = "unnamed", maker[16], part[16];
-    if (machine_field(machine, "CPU implementer", maker, sizeof maker) &&
-        machine_field(machine, "CPU part", part, sizeof part))
+    if (target_field(target, "CPU implementer", maker, sizeof maker) &&
+        target_field(target, "CPU part", part, sizeof part))
         snprintf(model, sizeof model, "implementer %s, part %s", maker, part);
-    else if (!machine_field(machine, "model name", model, sizeof model))
-        machine_field(machine, "cpu", model, sizeof model);
+    else if (!target_field(target, "model name", model, sizeof model))
+        target_field(target, "cpu", model, sizeof model);
     finding_add(findings, "Processor", SEVERITY_OK, NULL, "%s (%s), under Linux %s", model,
                 system.machine, system.release);
 }
 
-static void map_examine(const struct machine *machine, json_t *findings)
+static void map_examine(const struct target *target, json_t *findings)
 {
-    const struct map *map = machine->host_map;
-    const struct libpfm *pfm = !map && machine->has_pmu ? libpfm_load() : NULL;
+    const struct map *map = target->host_map;
+    const struct libpfm *pfm = !map && target->has_pmu ? libpfm_load() : NULL;
     if (map)
         finding_add(findings, "Map", SEVERITY_OK, NULL, "%s (%s), with %zu events", map->name,
                     map->title, map->event_count);
     else if (pfm && pfm->core)
         finding_add(findings, "Map", SEVERITY_OK, NULL, "libpfm4's %s (%s)", pfm->core->name,
                     pfm->core->desc);
-    else if (machine->has_pmu)
+    else if (target->has_pmu)
         finding_add(findings, "Map", SEVERITY_NOTE,
                     "for the vendor's event names, install a libpfm4 that knows this processor",
                     "the kernel's generic and sysfs events only, as libpfm4 %s",
@@ -126,17 +126,17 @@ static const char *hypervisor_sign(void)
     return NULL;
 }
 
-static const char *missing_pmu_remedy(const struct machine *machine, bool is_virtual)
+static const char *missing_pmu_remedy(const struct target *target, bool is_virtual)
 {
-    if (machine->host_map)
-        return machine->host_map->no_driver;
+    if (target->host_map)
+        return target->host_map->no_driver;
     return is_virtual ? "turn on the virtual PMU (QEMU with KVM: -cpu host,pmu=on; VMware: "
                         "vpmc.enable), or use a bare-metal host; software events need no PMU"
                       : "boot a kernel that has a driver for this processor (dmesg | grep -i -e "
                         "pmu -e perf shows why none loaded); software events need no PMU";
 }
 
-static void pmu_examine(const struct machine *machine, json_t *findings)
+static void pmu_examine(const struct target *target, json_t *findings)
 {
     const char *sign = hypervisor_sign();
     if (sign)
@@ -144,22 +144,22 @@ static void pmu_examine(const struct machine *machine, json_t *findings)
     else
         finding_add(findings, "Virtual machine", SEVERITY_OK, NULL, "no sign of one");
     library_start();
-    if (machine->host_map && machine->has_pmu)
+    if (target->host_map && target->has_pmu)
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present, with %d counters",
                     PAPI_num_cmp_hwctrs(0));
-    else if (machine->has_pmu)
+    else if (target->has_pmu)
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present");
     else
-        finding_add(findings, "PMU", SEVERITY_PROBLEM, missing_pmu_remedy(machine, sign != NULL),
+        finding_add(findings, "PMU", SEVERITY_PROBLEM, missing_pmu_remedy(target, sign != NULL),
                     "none: with no PMU, hardware events and presets cannot be counted");
 }
 
-void hardware_examine(const struct machine *machine, json_t *findings)
+void hardware_examine(const struct target *target, json_t *findings)
 {
-    processor_examine(machine, findings);
-    map_examine(machine, findings);
+    processor_examine(target, findings);
+    map_examine(target, findings);
     topology_examine(findings);
     caches_examine(findings);
     core_kinds_examine(findings);
-    pmu_examine(machine, findings);
+    pmu_examine(target, findings);
 }

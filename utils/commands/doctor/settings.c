@@ -60,9 +60,9 @@ static void paranoid_examine(struct rights rights, json_t *findings)
                     level);
 }
 
-static void watchdog_examine(const struct machine *machine, json_t *findings)
+static void watchdog_examine(const struct target *target, json_t *findings)
 {
-    if (machine->watchdog)
+    if (target->watchdog)
         finding_add(findings, "NMI watchdog", SEVERITY_NOTE,
                     "as root, run: sysctl -w kernel.nmi_watchdog=0",
                     "on: where it uses the PMU, it takes a counter and fewer events fit");
@@ -70,7 +70,7 @@ static void watchdog_examine(const struct machine *machine, json_t *findings)
         finding_add(findings, "NMI watchdog", SEVERITY_OK, NULL, "holds no counter");
 }
 
-static void user_reads_examine(const struct machine *machine, json_t *findings)
+static void user_reads_examine(const struct target *target, json_t *findings)
 {
     static const char subject[] = "User-space reads";
     static const struct {
@@ -80,7 +80,7 @@ static void user_reads_examine(const struct machine *machine, json_t *findings)
         {PMU_DIRECTORY "/cpu/rdpmc", "as root, run: echo 1 >" PMU_DIRECTORY "/cpu/rdpmc"},
         {PMU_DIRECTORY "/cpu_core/rdpmc", "as root, run: echo 1 >" PMU_DIRECTORY "/cpu_core/rdpmc"},
     };
-    for (size_t i = 0; machine->has_pmu && i < LENGTH_OF(switches); i++) {
+    for (size_t i = 0; target->has_pmu && i < LENGTH_OF(switches); i++) {
         if (!host_file_exists("%s", switches[i].path))
             continue;
         const long setting = host_file_number(-1, "%s", switches[i].path);
@@ -117,10 +117,10 @@ static void limits_examine(json_t *findings)
                 allowance, own);
 }
 
-void settings_examine(const struct machine *machine, json_t *findings)
+void settings_examine(const struct target *target, json_t *findings)
 {
     paranoid_examine(rights_examine(findings), findings);
-    watchdog_examine(machine, findings);
-    user_reads_examine(machine, findings);
+    watchdog_examine(target, findings);
+    user_reads_examine(target, findings);
     limits_examine(findings);
 }

@@ -26,21 +26,21 @@ static enum status placement_read(const struct invocation *invocation, hwloc_cpu
     return STATUS_YES;
 }
 
-static enum status item_admit(const struct target *target, struct item *item)
+static enum status item_admit(const struct subject *subject, struct item *item)
 {
     struct refusal why;
     for (size_t i = 0; i < item->event_count; i++) {
-        if (!catalog_countable(&target->machine, item->events[i], &why))
+        if (!catalog_countable(&subject->target, item->events[i], &why))
             return complain(STATUS_NO, "%s%s%s", item->is_preset ? item->name : "",
                             item->is_preset ? ": " : "", why.reason);
-        if (target->cpu_wide && item->events[i]->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
+        if (subject->cpu_wide && item->events[i]->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
             return complain(STATUS_NO, "%s: it is tied to one CPU, so count it without --per",
                             item->name);
     }
-    if (target->cpu_wide && item->formula && strstr(item->formula, " / "))
+    if (subject->cpu_wide && item->formula && strstr(item->formula, " / "))
         return complain(STATUS_NO, "%s: a ratio cannot be summed over CPUs; count its events",
                         item->name);
-    const char *obstacle = verdict_on_item(target, item);
+    const char *obstacle = verdict_on_item(subject, item);
     return obstacle ? complain(STATUS_NO, "%s", obstacle) : STATUS_YES;
 }
 
@@ -49,13 +49,13 @@ static enum status passes_plan(const struct invocation *invocation, struct tally
 {
     enum status status = STATUS_YES;
     for (size_t i = 0; i < tally->selection.count; i++)
-        status = status_worse(status, item_admit(&invocation->target, tally->selection.items[i]));
+        status = status_worse(status, item_admit(&invocation->subject, tally->selection.items[i]));
     tally->plan.run_count = 1;
     struct verdict verdict;
     if (status != STATUS_YES || tally->estimated ||
-        verdict_on_set(&invocation->target, &tally->selection, &verdict))
+        verdict_on_set(&invocation->subject, &tally->selection, &verdict))
         return status;
-    runs_plan(&invocation->target, &tally->selection, &tally->plan);
+    runs_plan(&invocation->subject, &tally->selection, &tally->plan);
     if (invocation->options[OPTION_PASSES])
         return STATUS_YES;
     complain(STATUS_NO, "%s", verdict.why.reason);
@@ -141,7 +141,7 @@ static int stat_run(const struct invocation *invocation)
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
     if (!binding)
         out_of_memory();
-    int status = lists_visit(invocation, selection_add, &tally.selection);
+    int status = event_lists_visit(invocation, selection_add, &tally.selection);
     if (status == STATUS_YES)
         status = placement_read(invocation, binding, &tally);
     if (status == STATUS_YES)
