@@ -10,6 +10,7 @@ AM_SILENT_RULES([yes])
 AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([pmumap counts through Linux perf_event])])
 
 AC_PROG_CC
+AC_SYS_LARGEFILE
 AC_PROG_FC
 AM_CONDITIONAL([HAVE_FORTRAN], [test -n "$FC"])
 AM_PROG_AR
