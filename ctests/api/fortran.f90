@@ -9,18 +9,20 @@ program fortran
       integer(c_size_t), value :: count
     end subroutine
   end interface
-  integer :: set, outcome, round
+  integer :: set, outcome = 0, round
   integer(8) :: counts(2), pages
 
+  call execute_command_line('"${top_builddir:-.}/ctests/support/host_counts"', exitstat=outcome)
+  if (outcome == 1) then
+    print *, "SKIPPED: perf_event_open is not permitted here"
+    stop 77
+  end if
   outcome = PAPI_VER_CURRENT
   call PAPIF_library_init(outcome)
   set = PAPI_NULL
   call PAPIF_create_eventset(set, outcome)
   call PAPIF_add_named_event(set, "perf::PAGE-FAULTS", outcome)
-  if (outcome == PAPI_EPERM .or. outcome == PAPI_ENOSUPP) then
-    print *, "SKIPPED: perf_event_open is not permitted here"
-    stop 77
-  end if
+  if (outcome /= PAPI_OK) error stop "page faults were refused"
   call PAPIF_add_named_event(set, "no_such_event", outcome)
   if (outcome /= PAPI_ENOEVNT) error stop "an unknown name was not refused"
   call PAPIF_add_named_event(set, "task-clock      ", outcome)

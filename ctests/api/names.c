@@ -6,12 +6,6 @@
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/workload.h"
 
-static bool host_has_pmu(void)
-{
-    papi_restart();
-    return PAPI_add_named_event(SET_OF(NULL), "perf::CYCLES") != PAPI_ENOSUPP;
-}
-
 static void restart_for(const char *processor)
 {
     setenv("PMUMAP_CPU", processor, true);
@@ -118,7 +112,8 @@ static void expect_no_hardware(int code, const PAPI_event_info_t *info)
 
 static void a_host_without_a_pmu_says_so(void)
 {
-    SKIP_UNLESS(!host_has_pmu(), "this host has a PMU");
+    SKIP_UNLESS_COUNTING();
+    SKIP_UNLESS(!host_counts_cycles(), "this host has a PMU");
     CU_ASSERT(listing_walk(expect_no_hardware) >= 20);
     EXPECT_EQUAL(PAPI_get_component_info(0)->num_preset_events, 0);
     EXPECT_TEXT(VERBOSE_TEXT(PAPI_add_named_event(SET_OF(NULL), "INSTRUCTIONS")), "has no PMU");

@@ -8,7 +8,7 @@
 #include "ctests/support/workload.h"
 
 #define SKIP_UNLESS_PRIVILEGED()                                                                   \
-    SKIP_UNLESS(papi_can_count() && geteuid() == 0, "counting the kernel or a CPU needs root")
+    SKIP_UNLESS(papi_restart_to_count() && host_counts_cpus(), "needs the right to count a CPU")
 
 /* A process's own start and end, which it cannot be counted without. */
 enum {
@@ -150,7 +150,8 @@ static void faults_on_two_cpus(void)
 
 static void a_cpu_narrows_a_threads_count(void)
 {
-    SKIP_UNLESS(papi_can_count() && cpu_allowed(0) != cpu_allowed(1), "needs two CPUs");
+    SKIP_UNLESS_COUNTING();
+    SKIP_UNLESS(cpu_allowed(0) != cpu_allowed(1), "needs two CPUs");
     const int set = SET_OF("perf::PAGE-FAULTS");
     EXPECT_EQUAL(set_cpu(set, 100000), PAPI_EINVAL);
     EXPECT_OK(set_cpu(set, cpu_allowed(1)));
@@ -196,7 +197,7 @@ static void brief_spin(void)
 static void a_sysfs_event_counts_beside_software_ones(void)
 {
     SKIP_UNLESS_PRIVILEGED();
-    SKIP_UNLESS(PAPI_query_named_event("msr/tsc/") == PAPI_OK, "the kernel has no msr PMU");
+    SKIP_UNLESS(host_counts_tsc(), "the kernel has no msr PMU");
     CU_ASSERT(count_during(SET_OF("MSR/TSC/", "perf::TASK-CLOCK"), brief_spin) > 500000);
 }
 

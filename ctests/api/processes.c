@@ -247,11 +247,7 @@ static void ordinary_user_counts(void)
 static void an_ordinary_user_counts_switches_and_is_told_the_rest(void)
 {
     SKIP_UNLESS_COUNTING();
-    FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
-    const int level = file ? fgetc(file) : EOF;
-    if (file)
-        fclose(file);
-    SKIP_UNLESS(level == '2', "perf_event_paranoid is not 2");
+    SKIP_UNLESS(host_paranoia() == 2, "perf_event_paranoid is not 2");
     PAPI_shutdown();
     in_child(ordinary_user_counts);
 }

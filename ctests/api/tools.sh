@@ -36,7 +36,7 @@ nm -g --defined-only "$stage/lib/libpapi.a" | awk 'NF == 3 { print $3 }' | sort 
 
 # The distribution's binary, if it was built for the same release.
 system_tool=/usr/bin/papi_component_avail
-if LD_LIBRARY_PATH=$stage/lib ldd "$system_tool" 2>/dev/null | grep -qF "$stage/lib/libpapi"; then
+if objdump -p "$system_tool" 2>/dev/null | grep -q "NEEDED *libpapi.so.${PAPI_RELEASE:?}$"; then
     expect pmumap env LD_LIBRARY_PATH="$stage/lib" "$system_tool"
     expect PM_RUN_CYC env LD_LIBRARY_PATH="$stage/lib" PMUMAP_CPU=power8 /usr/bin/papi_native_avail
 else

@@ -62,5 +62,5 @@ json() {
 }
 
 counting_works() {
-    pmumap doctor --csv | grep -q '^Trial: page faults,[a-z]*,.* counted '
+    "$top_builddir/ctests/support/host_counts"
 }

@@ -16,7 +16,7 @@ run 1 pmumap stat --cpu itanium -e PAPI_FP_OPS touch ran
 has err 'Itanium'
 [ ! -e ran ] || fail 'the command ran'
 
-counting_works || skip 'this user may not count; see pmumap doctor'
+counting_works || skip 'perf_event_open is not permitted here'
 
 # Starting a process takes some faults more.
 run 0 pmumap stat --json -e page-faults -e TASK-CLOCK -- touch_pages 5000

@@ -1,4 +1,5 @@
 /* A processor that has no map of ours: names from libpfm4, and presets from PAPI's own table. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,17 @@
 #include "ctests/support/recorded_host.h"
 #include "lib/base/host_files.h"
 
+/* libpfm4 is built with the tables of its own architecture only. */
+static bool libpfm_knows_skylake(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    void *library = dlopen("libpfm.so.4", RTLD_LAZY);
+    return library && dlclose(library) == 0;
+#else
+    return false;
+#endif
+}
+
 static bool skylake_boots(void)
 {
     setenv("LIBPFM_FORCE_PMU", "skl", true);
@@ -14,9 +26,9 @@ static bool skylake_boots(void)
     recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
     fake_kernel_reset(4);
     papi_restart();
-    const bool known = PAPI_query_named_event("skl::INST_RETIRED") == PAPI_OK;
+    (void)PAPI_query_named_event("skl::INST_RETIRED"); /* loads libpfm4 while the host is made up */
     recorded_host_end();
-    return known;
+    return libpfm_knows_skylake();
 }
 
 #define SKIP_UNLESS_SKYLAKE() SKIP_UNLESS(skylake_boots(), "this libpfm4 has no x86 tables")

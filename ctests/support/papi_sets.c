@@ -26,13 +26,10 @@ void papi_restart_with_file(const char *variable, const char *text)
     close(file);
 }
 
-bool papi_can_count(void)
+bool papi_restart_to_count(void)
 {
     papi_restart();
-    const int set = SET_OF(NULL);
-    const int outcome = PAPI_add_named_event(set, "perf::TASK-CLOCK");
-    set_discard(set);
-    return outcome != PAPI_EPERM && outcome != PAPI_ENOSUPP;
+    return host_counts();
 }
 
 int set_of(const char *const *names)

@@ -5,6 +5,7 @@
 #include <papi.h>
 #include <sys/types.h>
 
+#include "ctests/support/host.h"
 #include "ctests/support/suite.h"
 
 #define EXPECT_OK(call) EXPECT_EQUAL(call, PAPI_OK)
@@ -15,10 +16,10 @@ void papi_restart(void);
 /* The same, with the variable naming a file of this text meanwhile. */
 void papi_restart_with_file(const char *variable, const char *text);
 
-/* Whether this kernel lets us count at all. */
-bool papi_can_count(void);
+/* The same, and whether the kernel lets this user count at all. */
+bool papi_restart_to_count(void);
 #define SKIP_UNLESS_COUNTING()                                                                     \
-    SKIP_UNLESS(papi_can_count(), "perf_event_open is not permitted here")
+    SKIP_UNLESS(papi_restart_to_count(), "perf_event_open is not permitted here")
 
 /* A new set of component 0, with these events. */
 #define SET_OF(...) set_of((const char *const[]){__VA_ARGS__, NULL})
