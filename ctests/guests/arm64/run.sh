@@ -1,4 +1,7 @@
 # shellcheck shell=sh
+# files: ctests/guests/arm64/counting ctests/guests/arm64/emulator ctests/guests/arm64/names
+# files: ctests/guests/arm64/refusals ctests/guests/arm64/user_reads
+# files: ctests/api/high_level ctests/api/names ctests/api/overflow ctests/api/processes
 tests=ctests/guests/arm64
 check $tests/emulator
 check_as_both $tests/names

@@ -1,20 +1,28 @@
-/* Prints a line for each measure: its name, how many times cheaper than stock it should be, and
- * the instructions it took. With the argument "user", reads are expected to need no system call. */
+/* Prints a line for each measure: its name, its goal, and the instructions it took. A goal is how
+ * many times cheaper than stock it should be, or names the line that it should stay close to.
+ *   calls plain|unheld|region|derived|multiplexed EVENT... */
 #include <err.h>
+#include <limits.h>
 #include <papi.h>
-#include <stdbool.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "ctests/guests/bench/clock.h"
 
 enum {
-    WARM_UP_CALLS = 1000,
-    TIMED_CALLS = 2000
+    PASSES = 4,
+    TIMED_CALLS = 256,
+    SELDOM_USES = 10,
+    SELDOM_MICROSECONDS = 50000,
+    MOST_EVENTS = 32
 };
 
-static long long values[3];
+static long long values[MOST_EVENTS];
+static char **events;
 
 #define MUST(call) must(call, #call)
 
@@ -24,14 +32,42 @@ static void must(int outcome, const char *call)
         errx(EXIT_FAILURE, "%s: %s", call, PAPI_strerror(outcome));
 }
 
-static int set_make(bool with_clock)
+#define BOTH(first, second) ((first) == PAPI_OK ? (second) : PAPI_EMISC)
+
+/* The mean of a pass, so that work done only now and then is paid for, and with the loop's few.
+ * The cheapest pass has the fewest timer ticks in it. */
+#define MEASURE(name, goal, calls)                                                                 \
+    do {                                                                                           \
+        long long least = LLONG_MAX;                                                               \
+        for (int pass = 0; pass < PASSES; pass++) {                                                \
+            int outcome = PAPI_OK;                                                                 \
+            long long spent = instructions_so_far();                                               \
+            for (int i = 0; i < TIMED_CALLS; i++)                                                  \
+                outcome |= (calls);                                                                \
+            spent = instructions_so_far() - spent;                                                 \
+            least = spent < least ? spent : least;                                                 \
+            must(outcome, name);                                                                   \
+        }                                                                                          \
+        line_print(name, goal, least / TIMED_CALLS);                                               \
+    } while (0)
+
+static void line_print(const char *name, const char *goal, long long instructions)
+{
+    printf("%s\t%s\t%lld\n", name, goal, instructions);
+}
+
+static int set_new(void)
 {
     int set = PAPI_NULL;
     MUST(PAPI_create_eventset(&set));
-    MUST(PAPI_add_event(set, PAPI_TOT_INS));
-    MUST(PAPI_add_event(set, PAPI_TOT_CYC));
-    if (with_clock)
-        MUST(PAPI_add_named_event(set, "perf::TASK-CLOCK"));
+    MUST(PAPI_assign_eventset_component(set, 0));
+    return set;
+}
+
+static int set_fill(int set)
+{
+    for (char **event = events; *event; event++)
+        must(PAPI_add_named_event(set, *event), *event);
     return set;
 }
 
@@ -41,61 +77,136 @@ static void set_destroy(int set)
     MUST(PAPI_destroy_eventset(&set));
 }
 
-static void start_and_stop(int set)
+/* The first event counts instructions. */
+static long long empty_region_count(int set, int uses, unsigned microseconds_apart)
 {
-    MUST(PAPI_start(set));
-    MUST(PAPI_stop(set, values));
-}
-
-static void read_once(int set)
-{
-    MUST(PAPI_read(set, values));
-}
-
-/* A mean, so that work done only now and then is paid for. */
-static long long cost_of(void (*call)(int), int set)
-{
-    for (int i = 0; i < WARM_UP_CALLS; i++)
-        call(set);
-    const long long before = instructions_so_far();
-    for (int i = 0; i < TIMED_CALLS; i++)
-        call(set);
-    return (instructions_so_far() - before) / TIMED_CALLS;
+    long long counted = 0;
+    for (int i = 0; i < uses; i++) {
+        if (microseconds_apart)
+            usleep(microseconds_apart);
+        const int started = PAPI_start(set);
+        MUST(PAPI_stop(set, values));
+        MUST(started);
+        counted += values[0];
+    }
+    return counted / uses;
 }
 
 static void start_and_stop_measure(void)
 {
-    const int set = set_make(false);
-    start_and_stop(set);
-    printf("counted in an empty region, first use\t1\t%lld\n", values[0]);
-    start_and_stop(set);
-    printf("counted in an empty region, second use\t1\t%lld\n", values[0]);
-    printf("start + stop\t2\t%lld\n", cost_of(start_and_stop, set));
-    long long counted = 0;
-    for (int i = 0; i < TIMED_CALLS; i++) {
-        start_and_stop(set);
-        counted += values[0];
-    }
-    printf("counted in an empty region, polled\t1\t%lld\n", counted / TIMED_CALLS);
+    const int set = set_fill(set_new());
+    line_print("counted in an empty region, first use", "1", empty_region_count(set, 1, 0));
+    line_print("counted in an empty region, used seldom", "2",
+               empty_region_count(set, SELDOM_USES, SELDOM_MICROSECONDS));
+    MEASURE("start + stop", "15", BOTH(PAPI_start(set), PAPI_stop(set, values)));
+    line_print("counted in an empty region, used often", "2",
+               empty_region_count(set, TIMED_CALLS, 0));
     set_destroy(set);
 }
 
-static void read_measure(const char *name, int target, bool with_clock)
+static void read_measure(const char *name, const char *goal, int set)
 {
-    const int set = set_make(with_clock);
     MUST(PAPI_start(set));
-    printf("%s\t%d\t%lld\n", name, target, cost_of(read_once, set));
+    MEASURE(name, goal, PAPI_read(set, values));
     MUST(PAPI_stop(set, values));
     set_destroy(set);
 }
 
+static void read_and_reset_measure(void)
+{
+    const int set = set_fill(set_new());
+    MUST(PAPI_start(set));
+    MEASURE("read + reset", "8", BOTH(PAPI_read(set, values), PAPI_reset(set)));
+    MUST(PAPI_stop(set, values));
+    set_destroy(set);
+}
+
+static void attached_measure(void)
+{
+    const pid_t child = fork();
+    if (child < 0)
+        err(EXIT_FAILURE, "fork");
+    while (child == 0)
+        pause();
+    const int set = set_new();
+    MUST(PAPI_attach(set, child));
+    read_measure("read, attached", "1", set_fill(set));
+    kill(child, SIGKILL);
+    wait(NULL);
+}
+
+static void plain_measure(void)
+{
+    start_and_stop_measure();
+    read_measure("read", "2.5", set_fill(set_new()));
+    read_and_reset_measure();
+
+    int set = set_fill(set_new());
+    MUST(PAPI_add_named_event(set, "perf::TASK-CLOCK"));
+    read_measure("read, with the task clock", "1", set);
+
+    set = set_new();
+    MUST(PAPI_set_opt(PAPI_INHERIT, &(PAPI_option_t){.inherit = {set, PAPI_INHERIT_ALL}}));
+    read_measure("read, inherited", "1", set_fill(set));
+    attached_measure();
+}
+
+static void unheld_measure(void)
+{
+    const int set = set_fill(set_new());
+    MEASURE("start + stop, PMUMAP_HOLD=never", "1", BOTH(PAPI_start(set), PAPI_stop(set, values)));
+}
+
+static void region_measure(void)
+{
+    MEASURE("high-level region", "1.5", BOTH(PAPI_hl_region_begin("r"), PAPI_hl_region_end("r")));
+}
+
+static void derived_measure(void)
+{
+    int code = PAPI_NULL;
+    PAPI_event_info_t info;
+    MUST(PAPI_event_name_to_code(events[0], &code));
+    MUST(PAPI_get_event_info(code, &info));
+    if (info.count < 2)
+        errx(EXIT_FAILURE, "%s is not derived", events[0]);
+    const int terms = set_new();
+    for (unsigned i = 0; i < info.count; i++)
+        MUST(PAPI_add_event(terms, (int)info.code[i]));
+    read_measure("read, its terms", "2.5", terms);
+    read_measure("read, a derived preset", "read, its terms", set_fill(set_new()));
+}
+
+static void multiplexed_measure(void)
+{
+    MUST(PAPI_multiplex_init());
+    const int set = set_new();
+    MUST(PAPI_set_multiplex(set));
+    MUST(PAPI_start(set_fill(set)));
+    /* Each group has a turn meanwhile. */
+    for (const long long begin = PAPI_get_virt_usec(); PAPI_get_virt_usec() - begin < 100000;)
+        continue;
+    MEASURE("read, multiplexed", "1", PAPI_read(set, values));
+}
+
 int main(int argc, char **argv)
 {
-    const bool in_user_space = argc > 1 && strcmp(argv[1], "user") == 0;
+    if (argc < 3 || argc - 2 >= MOST_EVENTS)
+        errx(EXIT_FAILURE, "usage: calls MEASURES EVENT...");
+    events = argv + 2;
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         errx(EXIT_FAILURE, "PAPI_library_init failed");
-    start_and_stop_measure();
-    read_measure("read", 1, false);
-    read_measure("read, with the task clock", in_user_space ? 5 : 1, true);
-    return 0;
+    if (strcmp(argv[1], "unheld") == 0)
+        unheld_measure();
+    else if (strcmp(argv[1], "region") == 0)
+        region_measure();
+    else if (strcmp(argv[1], "derived") == 0)
+        derived_measure();
+    else if (strcmp(argv[1], "multiplexed") == 0)
+        multiplexed_measure();
+    else
+        plain_measure();
+    /* Nobody wants the high-level report, which would be written at exit. */
+    fflush(stdout);
+    _exit(0);
 }

@@ -1,23 +1,67 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154 # the guest's settings
+# files: ctests/guests/bench/calls ctests/guests/bench/fortran ctests/guests/bench/load
 # Runs each program on stock and on ours, as an ordinary user, and prints them side by side.
+# The setting "others" gives two presets to count beside instructions and cycles, and "derived" one
+# that both libraries compute from several events.
+PATH=$PATH:/tests/ctests/guests/bench
 
+# Where every read needs the kernel, the goal is to cost no more than stock.
+user_reads() {
+    case $(uname -m) in
+    x86_64) echo 1 ;;
+    aarch64) sysctl -n kernel.perf_user_access ;;
+    *) echo 0 ;;
+    esac
+}
+
+# side_by_side FUNCTION ARGUMENT...
 side_by_side() {
-    as_user env LD_LIBRARY_PATH=/opt/stock "$@" >/tmp/stock
-    as_user "$@" >/tmp/ours
-    awk -F '\t' 'NR == FNR { stock[$1] = $3; next } {
-        printf "| %-38s | %8d | %8d | %6.2f | %d%s |\n", $1, stock[$1], $3, stock[$1] / $3, $2,
-            stock[$1] < $2 * $3 ? ", missed" : "" }' /tmp/stock /tmp/ours
+    (export LD_LIBRARY_PATH=/opt/stock && "$@") >/tmp/stock
+    "$@" >/tmp/ours
+    awk -F '\t' -v user_reads="$(user_reads)" 'NR == FNR { stock[$1] = $3; next } {
+        ours[$1] = $3
+        relative = $2 in ours
+        if (!relative && !user_reads && $1 != "load and init") $2 = 1
+        missed = relative ? $3 > ours[$2] + 25 : stock[$1] < $2 * $3
+        printf "| %-42s | %8d | %8d | %6.2f | %s%s |\n", $1, stock[$1], $3, stock[$1] / $3,
+            relative ? "within 25 of \"" $2 "\"" : $2 "x", missed ? ", missed" : "" }' /tmp/stock /tmp/ours
 }
 
 heading() {
-    printf '| %-38s | %8s | %8s | %6s | Target |\n' "$1" Stock Ours Ratio
+    printf '|\n| %-42s | %8s | %8s | %6s | Goal |\n' "$1" Stock Ours Ratio
 }
 
-heading "Instructions on $(uname -m)"
-side_by_side ctests/guests/bench/load
-side_by_side ctests/guests/bench/calls
-if [ -e /proc/sys/kernel/perf_user_access ]; then
+set_measure() {
+    as_user calls plain "$@"
+    as_user env PMUMAP_HOLD=never calls unheld "$@"
+    as_user env PAPI_EVENTS="$(echo "$@" | tr ' ' ,)" PAPI_OUTPUT_DIRECTORY=/tmp calls region "$@"
+    as_user fortran "$@"
+}
+
+rest_measure() {
+    as_user load
+    as_user calls derived "$derived"
+    # shellcheck disable=SC2046 # twelve names for one event
+    as_user calls multiplexed $(seq 1000000000 1000000011 | sed 's/^/perf::INSTRUCTIONS:period=/')
+}
+
+four_measure() {
+    heading "Four events$1"
+    side_by_side set_measure PAPI_TOT_INS PAPI_TOT_CYC "${others%,*}" "${others#*,}"
+}
+
+echo "| Instructions on $cpu, Linux $(uname -r)"
+[ ! -e /proc/sys/kernel/perf_user_access ] || {
+    four_measure ", kernel.perf_user_access=0"
     sysctl -q -w kernel.perf_user_access=1
-    heading "With kernel.perf_user_access=1"
-    side_by_side ctests/guests/bench/calls user
-fi
+}
+# On Intel's processors the watchdog has the fixed counter of cycles.
+[ "$(uname -m)" != x86_64 ] || {
+    four_measure ", NMI watchdog on"
+    sysctl -q -w kernel.nmi_watchdog=0
+}
+heading "One event"
+side_by_side set_measure PAPI_TOT_INS
+four_measure ""
+heading Others
+side_by_side rest_measure

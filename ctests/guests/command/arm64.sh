@@ -1,7 +1,5 @@
 # shellcheck shell=sh
 # The command on a processor that has no map of ours, so that the kernel judges.
-# shellcheck source=ctests/guests/command/common.sh
-. ctests/guests/command/common.sh
 
 # Nine names for the same event, where six counters can count it.
 nine=$(seq 9 | sed 's/^/INSTRUCTIONS:period=/' | xargs)

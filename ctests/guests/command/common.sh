@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+# files: utils/pmumap ctests/guests/command/loop ctests/guests/command/with_perfmon
+# files: ctests/command/expect.sh
 # Tests of the command that hold in every guest with a PMU.
 PATH=$PATH:/tests/ctests/guests/command
 

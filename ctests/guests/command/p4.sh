@@ -1,7 +1,5 @@
 # shellcheck shell=sh
 # The command under a real NMI watchdog. Bochs's counters do not count by themselves.
-# shellcheck source=ctests/guests/command/common.sh
-. ctests/guests/command/common.sh
 
 advice_frees_the_watchdogs_counter() {
     sysctl -q -w kernel.nmi_watchdog=1

@@ -1,7 +1,5 @@
 # shellcheck shell=sh
 # The command on a processor that has a map.
-# shellcheck source=ctests/guests/command/common.sh
-. ctests/guests/command/common.sh
 
 the_host_is_the_default() {
     run 0 as_user pmumap doctor

@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2034,SC2154 # shared with the machine's file and with our callers
-# Loads the description of the machine named by $1, which must give:
+# Loads the machine that $1 names: a row of the table of guests, which also gives $row_scripts and
+# $row_settings, or else a file of machines/. That file must give:
 #   architecture, triplet    Debian's name for it, and its compiler's prefix
-#   kernel_package           the kernel's metapackage
+#   kernel_package           the metapackage of the distribution's own kernel
 #   modules                  optional: kernel modules that the guest finds in /modules
 #   machine_boot KERNEL INITRAMFS KERNEL_OPTIONS
 #                            runs the emulator through time_limited, in an empty folder, with the
@@ -12,9 +13,23 @@ fail() {
     exit 1
 }
 
-machine_file=$top_srcdir/ctests/guests/machines/$1.sh
-[ -f "$machine_file" ] || fail "there is no machine '$1'; see ctests/guests/machines"
+fetch() {
+    action=$1
+    shift
+    flock "$DOWNLOADS/$architecture.lock" \
+        "$top_srcdir/scripts/fetch-package" --arch "$architecture" "$action" "$DOWNLOADS" "$@"
+}
+
+guests=$top_srcdir/ctests/guests
+read -r _ machine row_scripts row_settings <<END
+$(awk -v name="$1" '$1 == name' "$guests/table")
+END
+machine_file=$guests/machines/${machine:-$1}.sh
+[ -f "$machine_file" ] || fail "'$1' is neither in ctests/guests/table nor in ctests/guests/machines"
+mkdir -p "$DOWNLOADS"
+DOWNLOADS=$(realpath "$DOWNLOADS")
 modules=
 # shellcheck source=/dev/null
 . "$machine_file"
-machine_folder=$top_builddir/guests/$1
+# The machines of one architecture share their libraries and their cross build.
+architecture_folder=$top_builddir/guests/$architecture

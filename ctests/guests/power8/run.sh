@@ -1,4 +1,5 @@
 # shellcheck shell=sh
+# files: ctests/guests/power8/counting ctests/guests/power8/loop ctests/guests/power8/verdicts
 # An ordinary user counts a task under the kernel's default, and a CPU once that is allowed.
 tests=ctests/guests/power8
 check_as_both $tests/counting
