@@ -1,15 +1,9 @@
-/* The processors that have a map of their own. */
+/* All the maps and sources of event names that there are. */
 #ifndef PMUMAP_REGISTRY_H
 #define PMUMAP_REGISTRY_H
 
-#include "lib/model/map.h"
+#include "lib/model/target.h"
 
-/* Ends with NULL. */
-extern const struct map *const registry_maps[];
-
-const struct map *registry_detect(const struct target *target);
-
-/* The map that answers to this name or prefix, in any letter case. */
-const struct map *registry_choose(const char *name, struct refusal *why);
+extern const struct registry registry;
 
 #endif

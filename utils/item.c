@@ -131,7 +131,7 @@ static struct item *missing_preset_make(const struct target *target, const PAPI_
     struct refusal why;
     if (target_is_host(target) && *info->note)
         refuse(&why, REFUSAL_UNSUPPORTED, "%s: %s", info->symbol, info->note);
-    else if (!target->map && !target->has_pmu)
+    else if (!target->map && !target_has_pmu(target))
         refuse(&why, REFUSAL_UNSUPPORTED,
                "%s: this host has no PMU, and so no presets; pmumap doctor gives the remedy, and "
                "--cpu describes another processor",

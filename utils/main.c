@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "native_maps/registry.h"
 #include "utils/command.h"
 
 static const struct command *const commands[] = {
@@ -148,7 +149,7 @@ static enum status invocation_complete(const struct command *command, struct inv
     invocation->subject.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
 
     struct refusal why;
-    if (!target_read(&invocation->subject.target,
+    if (!target_read(&invocation->subject.target, &registry,
                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
         return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
                         why.reason);

@@ -12,6 +12,7 @@ static struct target target;
 static void expect_finding(const char *subject, enum severity severity, const char *advice)
 {
     json_t *findings = json_array(), *found = NULL;
+    target.privileges = privileges_read();
     settings_examine(&target, findings);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
@@ -46,7 +47,7 @@ static void paranoid_level_is_weighed_against_capabilities(void)
 static void each_hindrance_gets_its_remedy(void)
 {
     recorded_host_begin();
-    target = (struct target){.has_pmu = true, .watchdog = true};
+    target = (struct target){.pmu_count = 1, .watchdog = true};
     expect_finding("NMI watchdog", SEVERITY_NOTE, "kernel.nmi_watchdog=0");
     recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "0\n");
     expect_finding("User-space reads", SEVERITY_NOTE, "/cpu/rdpmc");

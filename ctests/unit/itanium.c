@@ -10,6 +10,7 @@
 #include "lib/schedule/conflict.h"
 #include "native_maps/itanium/layout.h"
 #include "native_maps/itanium/map-itanium.h"
+#include "native_maps/registry.h"
 
 static struct target target;
 static struct event event;
@@ -18,7 +19,7 @@ static struct refusal why;
 static void on_itanium(enum itanium_kernel kernel)
 {
     itanium_host_record(kernel);
-    EXPECT(target_read(&target, NULL, &why), "%s", why.reason);
+    EXPECT(target_read(&target, &registry, NULL, &why), "%s", why.reason);
 }
 
 /* An x86 host, whose own PMU has a term called event too. */
@@ -27,7 +28,7 @@ static void elsewhere(void)
     recorded_host_begin();
     recorded_host_file("/proc/cpuinfo", "vendor_id : GenuineIntel\ncpu family : 6\n");
     recorded_host_file(PMU_DIRECTORY "/cpu/format/event", "config:32-39\n");
-    EXPECT(target_read(&target, "itanium", &why), "%s", why.reason);
+    EXPECT(target_read(&target, &registry, "itanium", &why), "%s", why.reason);
 }
 
 static bool resolve(const char *name)
@@ -98,7 +99,8 @@ static void only_merced_is_detected(void)
     };
     for (size_t i = 0; i < LENGTH_OF(others); i++) {
         recorded_host_file("/proc/cpuinfo", others[i]);
-        EXPECT(target_read(&target, NULL, &why) && !target.host_map, "took %s", others[i]);
+        EXPECT(target_read(&target, &registry, NULL, &why) && !target.host_map, "took %s",
+               others[i]);
     }
 }
 
@@ -119,7 +121,7 @@ static void an_unknown_layout_is_not_guessed(void)
 {
     itanium_host_record(NEWER_DRIVER);
     recorded_host_file(PMU_DIRECTORY "/cpu/format/umask", "config1:0-3\n");
-    target_read(&target, NULL, &why);
+    target_read(&target, &registry, NULL, &why);
     expect_uncountable("CPU_CYCLES", "sysfs does not say");
 }
 

@@ -9,8 +9,9 @@
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "native_maps/registry.h"
 
-static const struct target bare_target;
+static const struct target bare_target = {.registry = &registry};
 static struct event event;
 static struct refusal why;
 

@@ -12,6 +12,7 @@
 #include "lib/schedule/conflict.h"
 #include "native_maps/p4/map-p4.h"
 #include "native_maps/p4/table.h"
+#include "native_maps/registry.h"
 
 static struct target target;
 static struct event event;
@@ -27,7 +28,7 @@ static const struct host prescott = {"GenuineIntel", 4, 1024, 1, false};
 static void host_gains(const char *path, const char *text)
 {
     recorded_host_file(path, text);
-    EXPECT(target_read(&target, NULL, &why), "%s", why.reason);
+    EXPECT(target_read(&target, &registry, NULL, &why), "%s", why.reason);
 }
 
 static void host_is(struct host host)
@@ -49,7 +50,7 @@ static void host_is_another(void)
 {
     host_is((struct host){"AuthenticAMD", 2, 512, 2, true});
     EXPECT(!target.host_map, "a K8 was taken for a Pentium 4");
-    EXPECT(target_read(&target, "netburst", &why), "%s", why.reason);
+    EXPECT(target_read(&target, &registry, "netburst", &why), "%s", why.reason);
 }
 
 static bool resolve(const char *name)

@@ -15,7 +15,7 @@ enum {
 };
 
 static uint64_t seed;
-static struct target target;
+static struct target target = {.registry = &registry};
 static struct event events[MOST_EVENTS];
 static size_t event_count;
 static const struct event *terms[MOST_EVENTS][PRESET_MAX_TERMS];
@@ -25,8 +25,8 @@ static struct plan plan;
 
 static void request_begin(const char *processor)
 {
-    target = (struct target){.chosen = true};
-    target.map = processor ? registry_choose(processor, &(struct refusal){0}) : NULL;
+    target = (struct target){.registry = &registry, .chosen = true};
+    target.map = processor ? registry_choose(&registry, processor, &(struct refusal){0}) : NULL;
     event_count = 0;
     request = (struct plan_request){.target = &target, .items = items};
 }
@@ -166,7 +166,7 @@ static void small_plans_equal_brute_force(void)
         made_up_items_draw(1 + turn % BRUTE_FORCE_ITEMS);
         expect_optimal_plan();
     }
-    for (const struct map *const *map = registry_maps; *map; map++) {
+    for (const struct map *const *map = registry.maps; *map; map++) {
         for (size_t turn = 0; turn < 66; turn++) {
             real_items_draw(*map, 1 + turn % BRUTE_FORCE_ITEMS);
             expect_optimal_plan();
@@ -178,7 +178,7 @@ static void plans_are_valid_at_any_size_and_proven_up_to_twenty(void)
 {
     seed = 2;
     static const size_t sizes[] = {0, 14, 17, 20, 21, 60};
-    for (const struct map *const *map = registry_maps; *map; map++) {
+    for (const struct map *const *map = registry.maps; *map; map++) {
         for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
             real_items_draw(*map, sizes[i]);
             expect_valid_plan();

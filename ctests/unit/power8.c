@@ -8,10 +8,11 @@
 #include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/power8/map-power8.h"
+#include "native_maps/registry.h"
 
 extern const struct map power8_map;
 
-static const struct target target = {.map = &power8_map, .chosen = true};
+static const struct target target = {.registry = &registry, .map = &power8_map, .chosen = true};
 static struct event event;
 static struct refusal why;
 
@@ -112,7 +113,8 @@ static void bad_raw_codes_are_barred_with_their_fault(void)
 
 static void generic_events_become_the_drivers_codes(void)
 {
-    const struct target host = {.map = &power8_map, .host_map = &power8_map, .has_pmu = true};
+    const struct target host = {
+        .registry = &registry, .map = &power8_map, .host_map = &power8_map, .pmu_count = 1};
     CU_ASSERT(catalog_resolve(&host, "perf::BRANCH-MISSES", &event, &why));
     EXPECT_EQUAL(event.config, 0x400f6);
     EXPECT_EQUAL(event.alternatives[0].counters, 1 << 3);
@@ -263,7 +265,7 @@ static bool detected(const char *cpu, const char *revision)
     recorded_host_begin();
     recorded_host_file("/proc/cpuinfo", cpuinfo);
     struct target host;
-    CU_ASSERT(target_read(&host, NULL, &why));
+    CU_ASSERT(target_read(&host, &registry, NULL, &why));
     recorded_host_end();
     return host.host_map == &power8_map;
 }

@@ -17,7 +17,7 @@ enum {
 };
 
 static uint64_t seed;
-static struct target target;
+static struct target target = {.registry = &registry};
 static struct event events[MOST_EVENTS];
 static const struct event *members[MOST_EVENTS];
 static struct event_list list = {.events = members};
@@ -233,8 +233,8 @@ static void real_draw(struct event *event)
 static void real_sets_get_the_oracles_verdict(void)
 {
     seed = 3;
-    for (const struct map *const *map = registry_maps; *map; map++) {
-        target = (struct target){.map = *map, .chosen = true};
+    for (const struct map *const *map = registry.maps; *map; map++) {
+        target = (struct target){.registry = &registry, .map = *map, .chosen = true};
         expect_random_sets(REAL_SETS, real_draw);
     }
 }

@@ -9,7 +9,7 @@
 #include "lib/count/kernel.h"
 #include "lib/count/switch_log.h"
 #include "lib/count/user_counter.h"
-#include "native_maps/linux/generic.h"
+#include "lib/model/event.h"
 
 enum counter_kind counter_kind_of(const struct counter_request *request)
 {

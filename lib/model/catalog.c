@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "native_maps/registry.h"
 
 bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
                    const struct name *name, struct event *event, struct refusal *why)
@@ -47,23 +46,21 @@ static bool processor_resolve(const struct target *target, const struct name *na
                        : source_pass(why);
 }
 
-const struct source processor_source = {processor_list, processor_resolve, table_modifier};
+const struct source processor_source = {
+    .list = processor_list, .resolve = processor_resolve, .modifier = table_modifier};
 
 static bool foreign_resolve(const struct target *target, const struct name *name,
                             struct event *event, struct refusal *why)
 {
     source_pass(why);
-    for (const struct map *const *map = registry_maps; *map && why->kind == REFUSAL_UNKNOWN; map++)
+    for (const struct map *const *map = target->registry->maps;
+         *map && why->kind == REFUSAL_UNKNOWN; map++)
         if (*map != target->map && table_resolve(target, *map, true, name, event, why))
             return true;
     return false;
 }
 
-const struct source foreign_source = {NULL, foreign_resolve, table_modifier};
-
-static const struct source *const sources[] = {
-    &processor_source, &generic_source, &raw_source, &sysfs_source, &libpfm_source, &foreign_source,
-};
+const struct source foreign_source = {.resolve = foreign_resolve, .modifier = table_modifier};
 
 static void event_begin(struct event *event, const struct source *source)
 {
@@ -76,42 +73,16 @@ static void event_begin(struct event *event, const struct source *source)
         event->qualifiers[i] = QUALIFIER_UNSET;
 }
 
-static void generic_translate(const struct target *target, struct event *event)
-{
-    const struct map *host = target->host_map;
-    if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
-        !host->translate_generic)
-        return;
-    if (!host->translate_generic(target, event)) {
-        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
-                               "this processor has no such event; pmumap list shows its own");
-        return;
-    }
-    event->type = PERF_TYPE_RAW;
-    event->map = NULL;
-}
-
-/* A raw code obeys the processor's rules, however it was spelt. */
-static void event_adopt(const struct target *target, struct event *event)
-{
-    const struct map *owner = event->source == &raw_source ? target->map : target->host_map;
-    if (event->map || event->unit != UNIT_CORE || event->type != PERF_TYPE_RAW || !owner)
-        return;
-    event->map = owner;
-    owner->constrain(target, event);
-}
-
 bool catalog_resolve(const struct target *target, const char *text, struct event *event,
                      struct refusal *why)
 {
     struct name name;
     if (!name_parse(text, &name, why))
         return false;
-    for (size_t i = 0; i < LENGTH_OF(sources); i++) {
-        event_begin(event, sources[i]);
-        if (sources[i]->resolve(target, &name, event, why)) {
-            generic_translate(target, event);
-            event_adopt(target, event);
+    for (const struct source *const *source = target->registry->sources; *source; source++) {
+        event_begin(event, *source);
+        if ((*source)->resolve(target, &name, event, why)) {
+            target->registry->complete(target, event);
             if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
                 event_mark_unavailable(
                     event, REFUSAL_INVALID,
@@ -129,8 +100,8 @@ bool catalog_resolve(const struct target *target, const char *text, struct event
 
 bool catalog_list(const struct target *target, name_callback *visit, void *context)
 {
-    for (size_t i = 0; i < LENGTH_OF(sources); i++)
-        if (sources[i]->list && !sources[i]->list(target, visit, context))
+    for (const struct source *const *source = target->registry->sources; *source; source++)
+        if ((*source)->list && !(*source)->list(target, visit, context))
             return false;
     return true;
 }
@@ -162,7 +133,7 @@ bool catalog_modifier(const struct event *event, size_t n, struct modifier *modi
 
 const struct map *catalog_processor(const struct event *event)
 {
-    return event->source == &generic_source ? NULL : event->map;
+    return event->source->portable ? NULL : event->map;
 }
 
 bool catalog_countable(const struct target *target, const struct event *event, struct refusal *why)
@@ -172,7 +143,7 @@ bool catalog_countable(const struct target *target, const struct event *event, s
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: an event of the %s, which this host is not; count it on such a host",
                       event->name, processor->title);
-    if (event->unit == UNIT_CORE && !target->has_pmu)
+    if (event->unit == UNIT_CORE && !target_has_pmu(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
                       target->host_map ? target->host_map->no_driver
                                        : "this host has no PMU; if it is a virtual machine, turn "

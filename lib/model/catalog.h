@@ -15,14 +15,11 @@ struct source {
                     struct refusal *why);
     /* Gives the n-th modifier of a resolved event, or returns false past the last. */
     bool (*modifier)(const struct event *event, size_t n, struct modifier *modifier);
+    bool portable; /* its events mean the same on every processor */
 };
 
 extern const struct source processor_source; /* the machine's own map */
-extern const struct source generic_source;   /* the kernel's perf:: events */
-extern const struct source raw_source;       /* rNNNN */
-extern const struct source sysfs_source;     /* pmu/event/ */
-extern const struct source libpfm_source;
-extern const struct source foreign_source; /* the maps of other processors */
+extern const struct source foreign_source;   /* the maps of other processors */
 
 static inline bool source_pass(struct refusal *why)
 {

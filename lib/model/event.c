@@ -31,3 +31,26 @@ bool event_available(const struct event *event, struct refusal *why)
     return !event->unavailable ||
            refuse(why, event->unavailable_kind, "%s: %s", event->name, event->unavailable);
 }
+
+bool software_is_clock(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK;
+}
+
+bool software_is_page_fault(uint64_t config)
+{
+    return config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+           config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+}
+
+bool software_is_scheduling(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+           config == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
+
+bool event_has_levels(const struct event *event)
+{
+    return event->unit == UNIT_SOFTWARE ? !software_is_scheduling(event->config)
+                                        : event->unit == UNIT_CORE;
+}

@@ -2,11 +2,13 @@
 #ifndef PMUMAP_MODEL_EVENT_H
 #define PMUMAP_MODEL_EVENT_H
 
+#include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "lib/base/refusal.h"
+#include "lib/model/pmu.h"
 
 enum {
     EVENT_NAME_SIZE = 512,
@@ -15,6 +17,9 @@ enum {
     SET_MAX_EVENTS = 384, /* native events in a set: as many as stock PAPI takes */
     QUALIFIER_UNSET = -1,
 };
+
+/* Linux 5.13 added it, so older headers lack the name. */
+#define PERF_COUNT_SW_CGROUP_SWITCHES 11
 
 /* What does the counting. */
 enum event_unit {
@@ -55,6 +60,13 @@ struct alternative {
     struct register_setting settings[ALTERNATIVE_MAX_SETTINGS];
 };
 
+/* What the kernel is asked for on one PMU, in the terms of perf_event_attr. */
+struct encoding {
+    size_t pmu; /* of a core event: the place in the target's PMUs */
+    uint32_t type;
+    uint64_t config, config1, config2;
+};
+
 struct map;
 struct source;
 
@@ -65,9 +77,13 @@ struct event {
     const char *description;
 
     enum event_unit unit;
-    uint32_t type; /* type and configs are those of perf_event_attr */
+    uint32_t type; /* the type and configs as the source gives them */
     uint64_t config, config1, config2;
+    bool of_one_pmu; /* its name asks for one kind of core */
+    size_t encoding_count;
+    struct encoding encodings[MAX_CORE_PMUS]; /* one for each PMU that counts it */
     int64_t qualifiers[QUALIFIER_COUNT];
+    const char *leader; /* the name of an event that must lead its group, or NULL */
 
     /* Why it cannot be counted, as a clause that follows "NAME: ". NULL if it can. */
     const char *unavailable;
@@ -94,5 +110,14 @@ void event_mark_unavailable(struct event *event, enum refusal_kind kind, const c
 
 /* Refuses an unavailable event with its reason. */
 bool event_available(const struct event *event, struct refusal *why);
+
+/* What moves a software event, by its config. */
+bool software_is_clock(uint64_t config);
+bool software_is_page_fault(uint64_t config);
+bool software_is_scheduling(uint64_t config);
+
+/* Whether :u, :k and :h apply. The kernel files switches under its own level, and other PMUs know
+ * no levels. */
+bool event_has_levels(const struct event *event);
 
 #endif

@@ -5,28 +5,55 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "native_maps/linux/sysfs.h"
-#include "native_maps/registry.h"
+#include "lib/model/map.h"
 
-bool target_read(struct target *target, const char *choice, struct refusal *why)
+static const struct map *map_detect(const struct target *target)
 {
-    *target = (struct target){.has_pmu = sysfs_has_core_pmu()};
+    for (const struct map *const *map = target->registry->maps; *map; map++)
+        if ((*map)->detect(target))
+            return *map;
+    return NULL;
+}
+
+const struct map *registry_choose(const struct registry *registry, const char *name,
+                                  struct refusal *why)
+{
+    char copy[64];
+    text_copy(copy, sizeof copy, name);
+    const char *trimmed = text_trim(copy);
+
+    char valid[256] = "";
+    for (const struct map *const *map = registry->maps; *map; map++) {
+        if (map_has_prefix(*map, trimmed))
+            return *map;
+        text_append(valid, sizeof valid, "%s%s", *valid ? ", " : "", (*map)->name);
+    }
+    refuse(why, REFUSAL_INVALID, "unknown processor '%s'; the valid ones are %s", trimmed, valid);
+    return NULL;
+}
+
+bool target_read(struct target *target, const struct registry *registry, const char *choice,
+                 struct refusal *why)
+{
+    *target = (struct target){.registry = registry, .privileges = privileges_read()};
+    target->pmu_count = pmus_read(target->pmus);
     host_file_text(target->cpuinfo, sizeof target->cpuinfo, "/proc/cpuinfo");
-    target->watchdog = target->has_pmu && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
-    target->host_map = registry_detect(target);
+    target->watchdog =
+        target_has_pmu(target) && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
+    target->host_map = map_detect(target);
     if (target->host_map && target->host_map->learn)
         target->host_map->learn(target);
     target->map = target->host_map;
     if (!choice || !*choice)
         return true;
     target->chosen = true;
-    target->map = registry_choose(choice, why);
+    target->map = registry_choose(registry, choice, why);
     return target->map != NULL;
 }
 
 const struct map *target_listed_map(const struct target *target)
 {
-    return target->chosen || target->has_pmu ? target->map : NULL;
+    return target->chosen || target_has_pmu(target) ? target->map : NULL;
 }
 
 bool target_field(const struct target *target, const char *key, char *value, size_t size)

@@ -6,22 +6,49 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lib/base/privileges.h"
 #include "lib/base/refusal.h"
+#include "lib/model/pmu.h"
 
+struct event;
 struct map;
+struct source;
+struct target;
+
+/* What the library is told of processors and names, since it knows none itself. */
+struct registry {
+    const struct map *const *maps;       /* ends with NULL */
+    const struct source *const *sources; /* in the order they are asked; ends with NULL */
+    /* Finishes each event that a source has resolved. */
+    void (*complete)(const struct target *target, struct event *event);
+};
 
 struct target {
+    const struct registry *registry;
     const struct map *map;      /* the one whose names need no prefix: chosen, or else host_map */
     const struct map *host_map; /* the map of the processor we run on, or NULL */
     bool chosen;                /* `map` was asked for by name */
-    bool has_pmu;               /* the kernel drives this processor's counters */
-    bool watchdog;              /* the NMI watchdog is on */
-    uint64_t facts[4];          /* what host_map's learn() read, in its own terms */
-    char cpuinfo[1024];         /* the start of /proc/cpuinfo */
+    size_t pmu_count;           /* 0 unless the kernel drives this processor's counters */
+    struct pmu pmus[MAX_CORE_PMUS];
+    bool watchdog; /* the NMI watchdog is on */
+    struct privileges privileges;
+    uint64_t facts[4];  /* what host_map's learn() read, in its own terms */
+    char cpuinfo[1024]; /* the start of /proc/cpuinfo */
 };
 
 /* Reads the host. `choice` names the map to list (PMUMAP_CPU, --cpu), or is NULL or empty. */
-bool target_read(struct target *target, const char *choice, struct refusal *why);
+bool target_read(struct target *target, const struct registry *registry, const char *choice,
+                 struct refusal *why);
+
+static inline bool target_has_pmu(const struct target *target)
+{
+    return target->pmu_count > 0;
+}
+
+static inline bool target_is_hybrid(const struct target *target)
+{
+    return target->pmu_count > 1;
+}
 
 /* The map whose events and presets are listed: none on a host without a PMU, unless chosen. */
 const struct map *target_listed_map(const struct target *target);
@@ -29,5 +56,9 @@ const struct map *target_listed_map(const struct target *target);
 /* Copies the first processor's value for a key of /proc/cpuinfo, such as "cpu family". */
 bool target_field(const struct target *target, const char *key, char *value, size_t size);
 long target_number(const struct target *target, const char *key, long if_missing);
+
+/* The map that answers to this name or prefix, in any letter case. */
+const struct map *registry_choose(const struct registry *registry, const char *name,
+                                  struct refusal *why);
 
 #endif

@@ -32,7 +32,7 @@ static uint64_t term_bits(const struct target *target, size_t term)
 
 bool itanium_layout_known(const struct target *target)
 {
-    return target->host_map != &itanium_map || !target->has_pmu ||
+    return target->host_map != &itanium_map || !target_has_pmu(target) ||
            (target->facts[TERM_EVENT] && target->facts[TERM_UMASK] &&
             target->facts[TERM_THRESHOLD]);
 }

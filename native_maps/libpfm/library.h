@@ -5,6 +5,10 @@
 #include <perfmon/pfmlib.h>
 #include <stddef.h>
 
+#include "lib/model/catalog.h"
+
+extern const struct source libpfm_source;
+
 struct libpfm {
     __typeof__(pfm_find_event) *find_event;
     __typeof__(pfm_get_event_attr_info) *get_event_attr_info;

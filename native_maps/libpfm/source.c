@@ -143,6 +143,7 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
     event->description = info.desc;
     if (pmu.type != PFM_PMU_TYPE_CORE)
         event->unit = pmu.type == PFM_PMU_TYPE_UNCORE ? UNIT_UNCORE : UNIT_OTHER;
+    event->of_one_pmu = name->pmu && strcmp(pmu.name, "ix86arch") != 0;
     base_name_write(pfm, &pmu, &info, event->name);
 
     char own[EVENT_NAME_SIZE] = "";
@@ -157,7 +158,7 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
 
 static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
 {
-    const struct libpfm *pfm = target->has_pmu && !target->map ? libpfm_load() : NULL;
+    const struct libpfm *pfm = target_has_pmu(target) && !target->map ? libpfm_load() : NULL;
     for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
         const pfm_pmu_info_t *pmu = &pfm->pmus[i];
         for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {
@@ -173,4 +174,5 @@ static bool libpfm_list(const struct target *target, name_callback *visit, void 
     return true;
 }
 
-const struct source libpfm_source = {libpfm_list, libpfm_resolve, libpfm_modifier};
+const struct source libpfm_source = {
+    .list = libpfm_list, .resolve = libpfm_resolve, .modifier = libpfm_modifier};

@@ -41,32 +41,6 @@
     CACHE_ROW(id, name "-STORES", "Writes to " text, WRITE, ACCESS)                                \
     CACHE_ROW(id, name "-STORE-MISSES", "Writes that missed " text, WRITE, MISS)
 
-/* Linux 5.13 added it, so older headers lack the name. */
-#define PERF_COUNT_SW_CGROUP_SWITCHES 11
-
-bool software_is_clock(uint64_t config)
-{
-    return config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK;
-}
-
-bool software_is_page_fault(uint64_t config)
-{
-    return config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-           config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
-}
-
-bool software_is_scheduling(uint64_t config)
-{
-    return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-           config == PERF_COUNT_SW_CGROUP_SWITCHES;
-}
-
-bool event_has_levels(const struct event *event)
-{
-    return event->unit == UNIT_SOFTWARE ? !software_is_scheduling(event->config)
-                                        : event->unit == UNIT_CORE;
-}
-
 static const struct map_event events[] = {
 #define ROW(name, text, type, config, masked) {name, text},
 #include "native_maps/linux/events.def"
@@ -145,7 +119,7 @@ size_t generic_event_count(const struct target *target)
 {
     size_t count = 0;
     while (count < LENGTH_OF(events) &&
-           (target->has_pmu || codes[count].type == PERF_TYPE_SOFTWARE))
+           (target_has_pmu(target) || codes[count].type == PERF_TYPE_SOFTWARE))
         count++;
     return count;
 }
@@ -174,4 +148,7 @@ static bool generic_event_modifier(const struct event *event, size_t n, struct m
     return generic_modifier(event->index, n, modifier);
 }
 
-const struct source generic_source = {generic_list, generic_resolve, generic_event_modifier};
+const struct source generic_source = {.list = generic_list,
+                                      .resolve = generic_resolve,
+                                      .modifier = generic_event_modifier,
+                                      .portable = true};

@@ -4,7 +4,7 @@
 
 #include <linux/perf_event.h>
 
-#include "lib/model/map.h"
+#include "lib/model/catalog.h"
 
 /* The type and the config of a generic event, for the tables of translate_generic(). */
 #define GENERIC_CACHE(cache, operation, result)                                                    \
@@ -12,19 +12,13 @@
                             PERF_COUNT_HW_CACHE_RESULT_##result << 16
 #define GENERIC_HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
 
+extern const struct source generic_source; /* perf::EVENT */
+extern const struct source raw_source;     /* rNNNN */
+
 /* Its presets serve a processor that nothing else has presets for. */
 extern const struct map generic_map;
 
 /* How many of its events the machine lists. */
 size_t generic_event_count(const struct target *target);
-
-/* What moves a software event, by its config. */
-bool software_is_clock(uint64_t config);
-bool software_is_page_fault(uint64_t config);
-bool software_is_scheduling(uint64_t config);
-
-/* Whether :u, :k and :h apply. The kernel files switches under its own level, and other PMUs know
- * no levels. */
-bool event_has_levels(const struct event *event);
 
 #endif

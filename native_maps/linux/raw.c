@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/model/catalog.h"
+#include "native_maps/linux/generic.h"
 
 static bool raw_resolve(const struct target *target, const struct name *name, struct event *event,
                         struct refusal *why)
@@ -26,4 +26,4 @@ static bool raw_resolve(const struct target *target, const struct name *name, st
     return name_apply_parts(name, event, &none, why);
 }
 
-const struct source raw_source = {NULL, raw_resolve, source_no_modifier};
+const struct source raw_source = {.resolve = raw_resolve, .modifier = source_no_modifier};

@@ -11,20 +11,6 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
-/* Where cores have PMUs of several kinds, or on Arm, each says which CPUs it serves. */
-static bool pmu_is_core(const char *pmu, void *unused)
-{
-    (void)unused;
-    return strcmp(pmu, "cpu") == 0 || strcmp(pmu, "cpum_cf") == 0 ||
-           host_file_exists(PMU_DIRECTORY "/%s/cpus", pmu);
-}
-
-bool sysfs_has_core_pmu(void)
-{
-    return host_file_exists(PMU_DIRECTORY "/cpu") ||
-           host_directory_visit(pmu_is_core, NULL, PMU_DIRECTORY);
-}
-
 static uint64_t *config_named(struct event *event, const char *word)
 {
     if (strcasecmp(word, "config") == 0)
@@ -136,11 +122,22 @@ static bool terms_apply(const char *pmu, const char *terms, const char *given, s
     return true;
 }
 
+bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config)
+{
+    struct event event = {0};
+    struct refusal unheard;
+    if (!terms_apply(pmu, name, name, &event, &unheard))
+        return false;
+    *config = event.config;
+    return true;
+}
+
 static void unit_find(const char *pmu, struct event *event)
 {
     char cpus[256];
-    if (pmu_is_core(pmu, NULL)) {
+    if (pmu_is_core(pmu)) {
         event->unit = UNIT_CORE;
+        event->of_one_pmu = true;
     } else if (!host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu)) {
         event->unit = strcmp(pmu, "software") == 0 ? UNIT_SOFTWARE : UNIT_OTHER;
     } else {
@@ -193,7 +190,7 @@ static bool pmu_ends_listing(const char *pmu, void *context)
     struct listing *listing = context;
     listing->pmu = pmu;
     /* A map of ours lists its processor better than the driver does. */
-    if (listing->target->host_map && pmu_is_core(pmu, NULL))
+    if (listing->target->host_map && pmu_is_core(pmu))
         return false;
     return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
 }
@@ -204,4 +201,5 @@ static bool sysfs_list(const struct target *target, name_callback *visit, void *
     return !host_directory_visit(pmu_ends_listing, &listing, PMU_DIRECTORY);
 }
 
-const struct source sysfs_source = {sysfs_list, sysfs_resolve, source_no_modifier};
+const struct source sysfs_source = {
+    .list = sysfs_list, .resolve = sysfs_resolve, .modifier = source_no_modifier};

@@ -2,9 +2,12 @@
 #ifndef PMUMAP_SYSFS_H
 #define PMUMAP_SYSFS_H
 
-#include "lib/model/event.h"
+#include "lib/model/catalog.h"
 
-bool sysfs_has_core_pmu(void);
+extern const struct source sysfs_source; /* pmu/event/ */
+
+/* The config of an event that the PMU lists. False, with `config` as it was, if it lists none. */
+bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config);
 
 /* Puts a value into the event's configs, at the bits that the PMU's format file gives the term. */
 bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct event *event,

@@ -1,6 +1,5 @@
 #include "native_maps/p4/host.h"
 
-#include <linux/capability.h>
 #include <string.h>
 
 #include "lib/base/host_files.h"
@@ -54,19 +53,13 @@ static bool has_hyper_threading(const struct target *target)
             strcmp(control, "off") == 0);
 }
 
-static bool may_watch_cpu(void)
-{
-    return host_file_number(2, PARANOID_FILE) <= 0 ||
-           (host_status_number("\nCapEff:", 16) &
-            (UINT64_C(1) << CAP_SYS_ADMIN | UINT64_C(1) << CAP_PERFMON));
-}
-
 void p4_learn(struct target *target)
 {
-    target->facts[0] = (is_late_model(target) ? P4_LATE_MODEL : 0U) |
-                       (has_l3(target) ? P4_L3 : 0U) | (target->watchdog ? P4_WATCHDOG : 0U) |
-                       (has_hyper_threading(target) ? P4_HYPER_THREADING : 0U) |
-                       (may_watch_cpu() ? P4_MAY_WATCH_CPU : 0U);
+    target->facts[0] =
+        (is_late_model(target) ? P4_LATE_MODEL : 0U) | (has_l3(target) ? P4_L3 : 0U) |
+        (target->watchdog ? P4_WATCHDOG : 0U) |
+        (has_hyper_threading(target) ? P4_HYPER_THREADING : 0U) |
+        (privileges_allow(&target->privileges, PARANOID_CPU) ? P4_MAY_WATCH_CPU : 0U);
 }
 
 bool p4_has(const struct target *target, enum p4_fact fact)

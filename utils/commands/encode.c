@@ -3,14 +3,14 @@
 
 #include "utils/input/event_lists.h"
 
-struct encoding {
+struct encoded_rows {
     const struct invocation *invocation;
     json_t *rows;
 };
 
 static enum status event_encode(struct item *item, const struct tokens *words, void *context)
 {
-    struct encoding *encoding = context;
+    struct encoded_rows *encoding = context;
     struct refusal why;
     if (item->is_preset) {
         refuse(&why, REFUSAL_INVALID, "%s is a preset; pmumap explain shows its native events",
@@ -35,7 +35,7 @@ static enum status event_encode(struct item *item, const struct tokens *words, v
 
 static int encode_run(const struct invocation *invocation)
 {
-    struct encoding encoding = {invocation, json_array()};
+    struct encoded_rows encoding = {invocation, json_array()};
     const enum status status = event_lists_visit(invocation, event_encode, &encoding);
     rows_print(stdout, invocation->format, encoding.rows);
     return status;

@@ -3,6 +3,8 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "native_maps/linux/generic.h"
+#include "native_maps/linux/sysfs.h"
 #include "utils/commands/perf_spelling.h"
 #include "utils/input/event_lists.h"
 #include "utils/output/output.h"

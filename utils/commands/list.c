@@ -88,7 +88,7 @@ static int list_run(const struct invocation *invocation)
     if (listing.matches > 0)
         return STATUS_YES;
     return complain(STATUS_NO, "no %s matches%s", presets ? "preset" : "event",
-                    target->chosen || target->has_pmu
+                    target->chosen || target_has_pmu(target)
                         ? ""
                         : "; this host has no PMU, but --cpu lists a processor on any host");
 }

@@ -29,21 +29,21 @@ static void generic_event_write(const struct event *event, char *text, size_t si
     text_to_lower(text);
 }
 
-struct pmu {
+struct pmu_search {
     uint32_t type;
     char name[NAME_MAX + 1];
 };
 
 static bool pmu_has_type(const char *name, void *context)
 {
-    struct pmu *pmu = context;
+    struct pmu_search *pmu = context;
     return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)pmu->type &&
            text_copy(pmu->name, sizeof pmu->name, name);
 }
 
 static void configs_write(const struct event *event, char *text, size_t size)
 {
-    struct pmu pmu = {event->type, "cpu"};
+    struct pmu_search pmu = {event->type, "cpu"};
     host_directory_visit(pmu_has_type, &pmu, PMU_DIRECTORY);
     text_append(text, size, "%s/config=0x%" PRIx64, pmu.name, event->config);
     if (event->config1)

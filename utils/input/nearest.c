@@ -84,7 +84,7 @@ static void names_rank(const struct target *target, struct ranking *ranking)
             name_offer(info.symbol, ranking);
     if (ranking->count > 0)
         return;
-    for (const struct map *const *map = registry_maps; *map; map++) {
+    for (const struct map *const *map = registry.maps; *map; map++) {
         ranking->prefix = (*map)->name;
         for (size_t i = 0; i < (*map)->event_count; i++)
             name_offer((*map)->events[i].name, ranking);

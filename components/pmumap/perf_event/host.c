@@ -1,8 +1,5 @@
 #include "components/pmumap/perf_event/host.h"
 
-#include <linux/capability.h>
-#include <sys/syscall.h>
-
 #include "components/pmumap/compat/papi_internals.h"
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
@@ -17,26 +14,14 @@ enum {
 
 struct host host;
 
-static bool has_perf_capability(void)
-{
-    const unsigned cap_perfmon = 38; /* older headers lack the name */
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    if (syscall(SYS_capget, &header, sets) < 0)
-        return false;
-    const uint64_t effective = (uint64_t)sets[1].effective << 32 | sets[0].effective;
-    return effective & (UINT64_C(1) << CAP_SYS_ADMIN | UINT64_C(1) << cap_perfmon);
-}
-
 bool host_read(struct refusal *why)
 {
-    if (!target_read(&host.target, getenv("PMUMAP_CPU"), why))
+    if (!target_read(&host.target, &registry, getenv("PMUMAP_CPU"), why))
         return false;
-    const long paranoia = has_perf_capability() ? -1 : host_file_number(2, PARANOID_FILE);
-    host.may_count_kernel = paranoia <= 1;
-    host.may_count_cpus = paranoia <= 0;
-    host.user_reads = host.target.has_pmu && counters_allow_user_reads();
-    host.libpfm = host.target.has_pmu && !host.target.map ? libpfm_load() : NULL;
+    host.may_count_kernel = privileges_allow(&host.target.privileges, PARANOID_KERNEL);
+    host.may_count_cpus = privileges_allow(&host.target.privileges, PARANOID_CPU);
+    host.user_reads = target_has_pmu(&host.target) && counters_allow_user_reads();
+    host.libpfm = target_has_pmu(&host.target) && !host.target.map ? libpfm_load() : NULL;
     return true;
 }
 
@@ -87,7 +72,7 @@ static void prefixes_list(void)
         prefix_add("perf_raw", upper_case);
         libpfm_prefixes_add(PFM_PMU_TYPE_CORE, upper_case);
         libpfm_prefixes_add(PFM_PMU_TYPE_UNCORE, upper_case);
-        for (const struct map *const *map = registry_maps; *map; map++)
+        for (const struct map *const *map = registry.maps; *map; map++)
             map_prefixes_add(*map, upper_case);
     }
 }

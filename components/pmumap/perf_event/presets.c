@@ -99,7 +99,7 @@ static bool own_presets_load(struct refusal *why)
         return map_presets_load(map, why);
     if (host.libpfm && host.libpfm->core)
         event_files_load_papi_table();
-    return !host.target.has_pmu || _perf_event_vector.cmp_info.num_preset_events > 0 ||
+    return !target_has_pmu(&host.target) || _perf_event_vector.cmp_info.num_preset_events > 0 ||
            map_presets_load(&generic_map, why);
 }
 

@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/preset.h"
+#include "native_maps/registry.h"
 
 enum {
     ESCR_USER_FIRST = 1 << 2,
@@ -25,7 +26,7 @@ static size_t checked, refused;
 static void begin(void)
 {
     netburst_begin(false);
-    target_read(&target, NULL, &why);
+    target_read(&target, &registry, NULL, &why);
     checked = refused = 0;
 }
 

@@ -10,6 +10,7 @@
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "native_maps/registry.h"
 
 enum {
     POOL_SIZE = 64,
@@ -31,7 +32,7 @@ static void pool_fill(void)
 {
     struct target target;
     struct refusal why;
-    target_read(&target, NULL, &why);
+    target_read(&target, &registry, NULL, &why);
     pool_count = 0;
     for (size_t i = 0; i < target.map->event_count; i++)
         pool_add(&target, target.map->events[i].name);

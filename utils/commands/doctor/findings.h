@@ -8,13 +8,6 @@
 
 #define PARANOID_REMEDY "as root, run: sysctl -w kernel.perf_event_paranoid="
 
-/* The highest setting at which an ordinary user may count that. */
-enum {
-    PARANOID_CPU,
-    PARANOID_KERNEL,
-    PARANOID_USER,
-};
-
 enum severity {
     SEVERITY_OK,
     SEVERITY_NOTE,    /* counting works, with a limit */

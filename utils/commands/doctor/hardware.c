@@ -26,14 +26,14 @@ static void processor_examine(const struct target *target, json_t *findings)
 static void map_examine(const struct target *target, json_t *findings)
 {
     const struct map *map = target->host_map;
-    const struct libpfm *pfm = !map && target->has_pmu ? libpfm_load() : NULL;
+    const struct libpfm *pfm = !map && target_has_pmu(target) ? libpfm_load() : NULL;
     if (map)
         finding_add(findings, "Map", SEVERITY_OK, NULL, "%s (%s), with %zu events", map->name,
                     map->title, map->event_count);
     else if (pfm && pfm->core)
         finding_add(findings, "Map", SEVERITY_OK, NULL, "libpfm4's %s (%s)", pfm->core->name,
                     pfm->core->desc);
-    else if (target->has_pmu)
+    else if (target_has_pmu(target))
         finding_add(findings, "Map", SEVERITY_NOTE,
                     "for the vendor's event names, install a libpfm4 that knows this processor",
                     "the kernel's generic and sysfs events only, as libpfm4 %s",
@@ -144,10 +144,10 @@ static void pmu_examine(const struct target *target, json_t *findings)
     else
         finding_add(findings, "Virtual machine", SEVERITY_OK, NULL, "no sign of one");
     library_start();
-    if (target->host_map && target->has_pmu)
+    if (target->host_map && target_has_pmu(target))
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present, with %d counters",
                     PAPI_num_cmp_hwctrs(0));
-    else if (target->has_pmu)
+    else if (target_has_pmu(target))
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present");
     else
         finding_add(findings, "PMU", SEVERITY_PROBLEM, missing_pmu_remedy(target, sign != NULL),

@@ -1,6 +1,4 @@
 /* The kernel's settings, and this process's rights and limits. */
-#include <limits.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,46 +7,33 @@
 #include "utils/commands/doctor/findings.h"
 
 enum {
-    BIT_SYS_ADMIN = 21,
-    BIT_PERFMON = 38,
     FEW_FILES = 256,
     DEFAULT_MLOCK_KB = 516,
 };
 
-struct rights {
-    bool sys_admin, perfmon;
-};
-
-/* perf_event_open heeds only the capabilities of the first user namespace, which maps every id. */
-static struct rights rights_examine(json_t *findings)
+static void capabilities_examine(const struct privileges *privileges, json_t *findings)
 {
-    char ids[256];
-    const bool confined =
-        host_file_text(ids, sizeof ids, "/proc/self/uid_map") && !strstr(ids, "4294967295");
-    const unsigned long long held = confined ? 0 : host_status_number("\nCapEff:", 16);
-    const struct rights rights = {held >> BIT_SYS_ADMIN & 1, held >> BIT_PERFMON & 1};
     finding_add(findings, "Capabilities", SEVERITY_OK, NULL, "CAP_PERFMON %s, CAP_SYS_ADMIN %s%s",
-                rights.perfmon ? "yes" : "no", rights.sys_admin ? "yes" : "no",
-                confined ? " (those of a user namespace do not count)" : "");
+                privileges->perfmon ? "yes" : "no", privileges->sys_admin ? "yes" : "no",
+                privileges->confined ? " (those of a user namespace do not count)" : "");
     if (host_status_number("\nSeccomp:", 10) != 0)
         finding_add(findings, "Seccomp", SEVERITY_NOTE,
                     "if the trials are refused, have the container allow that call (Docker: "
                     "--cap-add PERFMON)",
                     "a filter is in force, which may forbid perf_event_open");
-    return rights;
 }
 
-static void paranoid_examine(struct rights rights, json_t *findings)
+static void paranoid_examine(const struct privileges *privileges, json_t *findings)
 {
     static const char subject[] = "perf_event_paranoid";
-    const long level = host_file_number(LONG_MIN, PARANOID_FILE);
-    if (level == LONG_MIN)
+    const long level = privileges->paranoid;
+    if (level == PARANOID_MISSING)
         finding_add(findings, subject, SEVERITY_PROBLEM,
                     "boot a kernel built with CONFIG_PERF_EVENTS, and mount /proc",
                     "missing: this kernel shows no perf_event support");
     else if (level <= PARANOID_CPU)
         finding_add(findings, subject, SEVERITY_OK, NULL, "%ld: anyone may count CPU-wide", level);
-    else if (rights.sys_admin || (rights.perfmon && level <= PARANOID_USER))
+    else if (privileges_allow(privileges, PARANOID_CPU))
         finding_add(findings, subject, SEVERITY_OK, NULL, "%ld, which our capabilities override",
                     level);
     else if (level <= PARANOID_USER)
@@ -80,7 +65,7 @@ static void user_reads_examine(const struct target *target, json_t *findings)
         {PMU_DIRECTORY "/cpu/rdpmc", "as root, run: echo 1 >" PMU_DIRECTORY "/cpu/rdpmc"},
         {PMU_DIRECTORY "/cpu_core/rdpmc", "as root, run: echo 1 >" PMU_DIRECTORY "/cpu_core/rdpmc"},
     };
-    for (size_t i = 0; target->has_pmu && i < LENGTH_OF(switches); i++) {
+    for (size_t i = 0; target_has_pmu(target) && i < LENGTH_OF(switches); i++) {
         if (!host_file_exists("%s", switches[i].path))
             continue;
         const long setting = host_file_number(-1, "%s", switches[i].path);
@@ -119,7 +104,8 @@ static void limits_examine(json_t *findings)
 
 void settings_examine(const struct target *target, json_t *findings)
 {
-    paranoid_examine(rights_examine(findings), findings);
+    capabilities_examine(&target->privileges, findings);
+    paranoid_examine(&target->privileges, findings);
     watchdog_examine(target, findings);
     user_reads_examine(target, findings);
     limits_examine(findings);

@@ -80,6 +80,6 @@ static void trial_run(const struct trial *trial, json_t *findings)
 void trials_run(const struct target *target, json_t *findings)
 {
     for (size_t i = 0; i < LENGTH_OF(trials); i++)
-        if (target->has_pmu || !trials[i].needs_pmu)
+        if (target_has_pmu(target) || !trials[i].needs_pmu)
             trial_run(&trials[i], findings);
 }
