@@ -13,7 +13,7 @@ static long long loop_count(int set, uint64_t length)
 {
     long long count = 0;
     PAPI_start(set);
-    guest_loop(length);
+    loop_run(length);
     EXPECT_OK(PAPI_stop(set, &count));
     return count;
 }
@@ -37,7 +37,7 @@ static void hardware_and_software_count_together(void)
         long long counts[4];
         fault_pages(1);
         EXPECT_OK(PAPI_start(set));
-        guest_loop(LOOP);
+        loop_run(LOOP);
         fault_pages(3);
         EXPECT_OK(PAPI_stop(set, counts));
         /* The guest runs one instruction a cycle, and one cycle a nanosecond. */
@@ -55,15 +55,15 @@ static void reset_accum_and_write_move_the_count(void)
     long long sum = 0;
     long long count = 5LL << 32;
     EXPECT_OK(PAPI_start(set));
-    guest_loop(LOOP);
+    loop_run(LOOP);
     EXPECT_OK(PAPI_reset(set));
     for (int i = 0; i < POLLS; i++) {
-        guest_loop(LOOP);
+        loop_run(LOOP);
         PAPI_accum(set, &sum);
     }
     EXPECT_NEAR(sum, POLLS * LOOP, POLLS * OWN_INSTRUCTIONS);
     EXPECT_OK(PAPI_write(set, &count));
-    guest_loop(LOOP);
+    loop_run(LOOP);
     EXPECT_OK(PAPI_stop(set, &count));
     EXPECT_NEAR(count, (5LL << 32) + LOOP, OWN_INSTRUCTIONS);
     set_discard(set);
@@ -78,7 +78,7 @@ static void user_and_kernel_counts_add_up(void)
         long long counts[3];
         EXPECT_OK(PAPI_add_named_event(set, "perf::INSTRUCTIONS:u:k"));
         EXPECT_OK(PAPI_start(set));
-        guest_loop(LOOP);
+        loop_run(LOOP);
         fault_pages(1000);
         EXPECT_OK(PAPI_stop(set, counts));
         EXPECT(counts[1] > 1000 * 500, "%lld instructions for 1000 faults", counts[1]);
@@ -150,7 +150,7 @@ static void multiplexed_counts_are_sound_in_each_interval(void)
     for (long long length = 200 * LOOP; length >= 100 * LOOP; length /= 2) {
         long long counts[EVENTS];
         EXPECT_OK(PAPI_start(set));
-        guest_loop(length);
+        loop_run(length);
         EXPECT_OK(PAPI_stop(set, counts));
         for (int n = 0; n < EVENTS; n++)
             EXPECT_NEAR(counts[n], length, length / 100);
@@ -216,7 +216,7 @@ static void each_thread_has_all_the_counters(void)
 static void child_loop(void)
 {
     if (fork() == 0) {
-        guest_loop(10 * LOOP);
+        loop_run(10 * LOOP);
         _exit(0);
     }
     wait(NULL);

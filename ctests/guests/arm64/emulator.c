@@ -11,7 +11,7 @@ static void instructions_are_counted_exactly(void)
     const int event = guest_event_open(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, -1);
     uint64_t count = 0;
     ioctl(event, PERF_EVENT_IOC_ENABLE, 0);
-    guest_loop(20000000);
+    loop_run(20000000);
     ioctl(event, PERF_EVENT_IOC_DISABLE, 0);
     EXPECT_EQUAL(read(event, &count, sizeof count), sizeof count);
     EXPECT_NEAR(count, 20000000, 50);

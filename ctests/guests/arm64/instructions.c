@@ -22,7 +22,7 @@ bool loop_expect(int set, uint64_t length)
 {
     long long counts[GENERAL_COUNTERS] = {0};
     const int started = PAPI_start(set);
-    guest_loop(length);
+    loop_run(length);
     const int stopped = PAPI_stop(set, counts);
     bool right = EXPECT_OK(started) && EXPECT_OK(stopped);
     for (int i = 0; right && i < PAPI_num_events(set); i++)

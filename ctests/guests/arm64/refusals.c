@@ -60,7 +60,7 @@ static void recovery_expect(int set)
 {
     long long counts[2];
     EXPECT_OK(PAPI_start(set));
-    guest_loop(LOOP);
+    loop_run(LOOP);
     EXPECT_OK(PAPI_stop(set, counts));
     EXPECT_NEAR(counts[PAPI_num_events(set) - 1], LOOP, OWN_INSTRUCTIONS);
     set_discard(set);
@@ -71,11 +71,11 @@ static void a_passing_loss_is_an_error(void)
     for (enum kind kind = 0; kind < KINDS; kind++) {
         const int set = set_of_kind(kind);
         EXPECT_OK(PAPI_start(set));
-        guest_loop(LOOP);
+        loop_run(LOOP);
         rivals_arrive();
-        guest_loop(LOOP);
+        loop_run(LOOP);
         rivals_leave();
-        guest_loop(10 * LOOP);
+        loop_run(10 * LOOP);
         loss_expect(set);
         recovery_expect(set);
     }
@@ -88,7 +88,7 @@ static void counters_taken_before_the_start_are_an_error(void)
         rivals_arrive();
         for (int attempt = 0; attempt < 2; attempt++) {
             const int started = PAPI_start(set);
-            guest_loop(LOOP);
+            loop_run(LOOP);
             if (started == PAPI_OK)
                 loss_expect(set);
             else
@@ -104,7 +104,7 @@ static void a_loss_while_stopped_does_no_harm(void)
     for (enum kind kind = 0; kind < KINDS; kind++) {
         const int set = set_of_kind(kind);
         rivals_arrive();
-        guest_loop(LOOP);
+        loop_run(LOOP);
         rivals_leave();
         recovery_expect(set);
     }
@@ -118,9 +118,9 @@ static void a_reset_begins_anew_after_a_loss(void)
         EXPECT_OK(PAPI_start(set));
         rivals_arrive();
         rivals_leave();
-        guest_loop(10 * LOOP);
+        loop_run(10 * LOOP);
         EXPECT_OK(PAPI_reset(set));
-        guest_loop(LOOP);
+        loop_run(LOOP);
         EXPECT_OK(PAPI_stop(set, counts));
         EXPECT_NEAR(counts[PAPI_num_events(set) - 1], LOOP, OWN_INSTRUCTIONS);
         set_discard(set);
@@ -135,7 +135,7 @@ static void a_multiplexed_set_with_no_turn_is_an_error(void)
     EXPECT_OK(PAPI_set_multiplex(set));
     rivals_arrive();
     EXPECT_OK(PAPI_start(set));
-    guest_loop(50 * LOOP);
+    loop_run(50 * LOOP);
     loss_expect(set);
     rivals_leave();
     recovery_expect(set);
@@ -149,12 +149,12 @@ static void a_multiplexed_estimate_outlives_a_passing_loss(void)
     EXPECT_OK(PAPI_set_multiplex(set));
     long long count = 0;
     EXPECT_OK(PAPI_start(set));
-    guest_loop(20 * LOOP);
+    loop_run(20 * LOOP);
     rivals_arrive();
-    guest_loop(20 * LOOP);
+    loop_run(20 * LOOP);
     rivals_leave();
     for (int i = 0; i < POLLS; i++) {
-        guest_loop(LOOP);
+        loop_run(LOOP);
         PAPI_read(set, &count);
     }
     EXPECT_OK(PAPI_stop(set, &count));

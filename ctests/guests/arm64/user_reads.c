@@ -23,7 +23,7 @@ __attribute__((noinline)) static long long lead_over_kernel(int set, int descrip
 
 static void disturb(int turn)
 {
-    guest_loop(2 + 2 * (turn * 7919 % 50000));
+    loop_run(2 + 2 * (turn * 7919 % 50000));
     if (turn % 3 == 0)
         sleep_times(1);
     if (turn % 5 == 0)

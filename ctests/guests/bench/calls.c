@@ -126,8 +126,8 @@ static void attached_measure(void)
     const pid_t child = fork();
     if (child < 0)
         err(EXIT_FAILURE, "fork");
-    while (child == 0)
-        pause();
+    if (child == 0)
+        _exit(pause());
     const int set = set_new();
     MUST(PAPI_attach(set, child));
     read_measure("read, attached", "1", set_fill(set));

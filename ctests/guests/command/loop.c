@@ -7,6 +7,6 @@ int main(int argc, char **argv)
 {
     if (argc != 2)
         return EXIT_FAILURE;
-    guest_loop(strtoull(argv[1], NULL, 10));
+    loop_run(strtoull(argv[1], NULL, 10));
     return EXIT_SUCCESS;
 }

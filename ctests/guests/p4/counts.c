@@ -388,7 +388,7 @@ static void overflow_is_by_timer_only(void)
     EXPECT_EQUAL(PAPI_start(set), PAPI_OK);
     happen(1500);
     for (const time_t end = time(NULL) + 3; !overflows && time(NULL) < end;)
-        guest_loop(10000);
+        loop_run(10000);
     EXPECT_EQUAL(overflows, 1);
     EXPECT_EQUAL(PAPI_stop(set, values), PAPI_OK);
     EXPECT_EQUAL(values[0], 1500);

@@ -66,6 +66,6 @@ void fixture_add_all(int set, const char *const *names)
 void fixture_count(int set, long long instructions, long long *values)
 {
     expect_ok(PAPI_start(set), "start");
-    guest_loop((uint64_t)instructions);
+    loop_run(instructions);
     expect_ok(PAPI_stop(set, values), "stop");
 }

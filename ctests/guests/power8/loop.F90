@@ -5,7 +5,7 @@ program loop
 #include "f90papi.h"
 
     interface
-        subroutine guest_loop(instructions) bind(c)
+        subroutine loop_run(instructions) bind(c)
             import :: c_int64_t
             integer(c_int64_t), value :: instructions
         end subroutine
@@ -29,7 +29,7 @@ program loop
         length = 10000000 * round
         call PAPIF_start(set, status)
         call expect_ok('start')
-        call guest_loop(length)
+        call loop_run(length)
         call PAPIF_stop(set, values, status)
         call expect_ok('stop')
         print *, 'a loop of', length, 'counted as', values

@@ -12,20 +12,6 @@ enum {
     ORDINARY_USER = 1000
 };
 
-void guest_loop(uint64_t instructions)
-{
-    uint64_t turns = instructions / 2;
-#if defined(__aarch64__)
-    __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(turns) : : "cc");
-#elif defined(__powerpc64__)
-    __asm__ volatile("1: addic. %0, %0, -1\n bne 1b" : "+r"(turns) : : "cr0", "xer");
-#elif defined(__x86_64__)
-    __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(turns) : : "cc");
-#else
-#error "no guest has this architecture"
-#endif
-}
-
 int guest_attr_open(struct perf_event_attr attr, int pid, int cpu, int leader)
 {
     attr.size = sizeof attr;

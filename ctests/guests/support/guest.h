@@ -6,8 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Runs that many instructions (an even number above 0), and a few to enter and leave. */
-void guest_loop(uint64_t instructions);
+#include "ctests/hardware/loop.h"
 
 /* Counts the calling thread's user mode. Returns a descriptor, or minus errno. With a leader of
  * -1 the event starts disabled; any other joins that group. */
