@@ -45,6 +45,11 @@ bool suite_expect_text(const char *text, const char *part, const char *file, int
 
 int suite_run(int argc, char **argv, const struct test *tests, size_t count)
 {
+    if (argc > 1 && strcmp(argv[1], "--list") == 0) {
+        for (size_t i = 0; i < count; i++)
+            puts(tests[i].name);
+        return EXIT_SUCCESS;
+    }
     setvbuf(stdout, NULL, _IONBF, 0); /* tests fork */
     if (CU_initialize_registry() != CUE_SUCCESS)
         return EXIT_FAILURE;

@@ -16,7 +16,8 @@ struct test {
 #function, function                                                                        \
     }
 
-/* Defines main(). With an argument, the program runs only the test of that name. */
+/* Defines main(). With an argument, the program runs only the test of that name, or with
+ * --list prints the names. */
 #define SUITE(...)                                                                                 \
     int main(int argc, char **argv)                                                                \
     {                                                                                              \
