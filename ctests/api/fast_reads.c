@@ -127,6 +127,45 @@ static void a_signal_handler_may_read_during_a_read(void)
     EXPECT_EQUAL(backwards, 0);
 }
 
+static volatile sig_atomic_t in_interval;
+
+static void read_amid_a_change(int signal)
+{
+    (void)signal;
+    long long counts[EVENTS];
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): sampling tools do this */
+    if (!in_interval || PAPI_read(shared_set, counts) != PAPI_OK)
+        return;
+    handler_faults += counts[FAULTS] < 0 || counts[FAULTS] >= 10 || counts[CLOCK] < 0;
+    handler_reads++;
+}
+
+/* The intervals have next to no fault, and the times between them have many. */
+static void a_handler_never_reads_what_happened_while_stopped(void)
+{
+    SKIP_UNLESS_COUNTING();
+    shared_set = polled_set();
+    set_poll(shared_set);
+    handler_reads = handler_faults = 0;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = read_amid_a_change}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 53}, {0, 53}}, NULL);
+    for (int round = 0; round < 10000; round++) {
+        long long counts[EVENTS] = {0};
+        in_interval = true;
+        PAPI_start(shared_set);
+        if (round % 3 == 1)
+            PAPI_reset(shared_set);
+        if (round % 3 == 2)
+            PAPI_accum(shared_set, counts);
+        PAPI_stop(shared_set, counts);
+        in_interval = false;
+        fault_pages(10);
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    CU_ASSERT(handler_reads > 0);
+    EXPECT_EQUAL(handler_faults, 0);
+}
+
 static void *read_from_afar(void *counts)
 {
     PAPI_register_thread();
@@ -156,4 +195,5 @@ static void another_thread_reads_the_owners_counts(void)
 }
 
 SUITE(TEST(fast_reads_lie_between_the_kernels), TEST(a_signal_handler_may_read_during_a_read),
+      TEST(a_handler_never_reads_what_happened_while_stopped),
       TEST(another_thread_reads_the_owners_counts))

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -23,29 +24,6 @@ static void child_expect(pid_t child)
     int status = -1;
     waitpid(child, &status, 0);
     EXPECT_EQUAL(status, 0);
-}
-
-static void in_child(void (*work)(void))
-{
-    const unsigned failures = CU_get_number_of_failures();
-    const pid_t child = fork();
-    if (child == 0) {
-        work();
-        if (CU_get_number_of_failures() > failures)
-            CU_basic_show_failures(CU_get_failure_list());
-        _exit(CU_get_number_of_failures() > failures);
-    }
-    child_expect(child);
-}
-
-static void set_poll(void)
-{
-    long long counts[3];
-    for (int round = 0; round < 300; round++) {
-        PAPI_start(set);
-        PAPI_read(set, counts);
-        PAPI_stop(set, counts);
-    }
 }
 
 static void own_faults_expect(void)
@@ -93,10 +71,10 @@ static void a_child_leaves_its_parents_counters_be(void)
         papi_restart();
         set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
         if (alternative >= 4)
-            set_poll();
+            set_poll(set);
         EXPECT_OK(PAPI_start(set));
         fault_pages(1000);
-        in_child(works[alternative % 4]);
+        suite_in_child(works[alternative % 4]);
         fault_pages(1000);
         long long counts[2];
         EXPECT_OK(PAPI_stop(set, counts));
@@ -108,7 +86,7 @@ static void a_fork_behind_the_c_librarys_back_is_seen(void)
 {
     SKIP_UNLESS_COUNTING();
     set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-    set_poll();
+    set_poll(set);
     EXPECT_OK(PAPI_start(set));
     const pid_t child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     long long counts[2];
@@ -122,7 +100,7 @@ static void a_set_changes_while_a_child_holds_its_descriptors(void)
 {
     SKIP_UNLESS_COUNTING();
     set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::MAJOR-FAULTS");
-    set_poll();
+    set_poll(set);
     const pid_t child = fork();
     if (child == 0)
         pause();
@@ -137,7 +115,7 @@ static void no_descriptor_survives_exec(void)
 {
     SKIP_UNLESS_COUNTING();
     set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-    set_poll();
+    set_poll(set);
     CU_ASSERT(perf_descriptor_count() >= 2);
     for (int i = 0; i < perf_descriptor_count(); i++)
         CU_ASSERT(fcntl(perf_descriptor(i), F_GETFD) & FD_CLOEXEC);
@@ -169,7 +147,7 @@ static void a_set_counts_the_thread_that_starts_it(void)
 {
     SKIP_UNLESS_COUNTING();
     set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-    set_poll();
+    set_poll(set);
     long long counts[2] = {0};
     in_thread(count_with_shared_set, counts);
     EXPECT_NEAR(counts[0], 700, 2);
@@ -198,7 +176,7 @@ static void descriptors_run_out(void)
     EXPECT_OK(PAPI_add_named_event(set, "perf::TASK-CLOCK"));
     EXPECT_OK(PAPI_remove_named_event(set, "perf::MINOR-FAULTS"));
     dup(STDOUT_FILENO);
-    set_poll();
+    set_poll(set);
     EXPECT_OK(PAPI_start(set));
     own_faults_expect();
 }
@@ -208,13 +186,12 @@ static void a_set_outlives_a_lack_of_descriptors(void)
     SKIP_UNLESS_COUNTING();
     PAPI_shutdown();
     EXPECT_EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
-    in_child(descriptors_run_out);
+    suite_in_child(descriptors_run_out);
 }
 
 static void ordinary_user_counts(void)
 {
-    const uid_t nobody = 65534;
-    CU_ASSERT(geteuid() != 0 || (setgid(nobody) == 0 && setuid(nobody) == 0));
+    CU_ASSERT(user_become_ordinary());
     papi_restart();
     set = SET_OF("perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES");
     for (int round = 0; round < 2; round++) {
@@ -228,7 +205,7 @@ static void ordinary_user_counts(void)
         EXPECT_OK(PAPI_stop(set, counts));
         CU_ASSERT(counts[1] >= before_stop - after_start && counts[1] > 500);
         CU_ASSERT(counts[1] <= switches_so_far() - before_start);
-        set_poll();
+        set_poll(set);
     }
     int outcome = PAPI_OK;
     EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_add_named_event(set, "perf::FAULTS:k=1")),
@@ -249,11 +226,54 @@ static void an_ordinary_user_counts_switches_and_is_told_the_rest(void)
     SKIP_UNLESS_COUNTING();
     SKIP_UNLESS(host_paranoia() == 2, "perf_event_paranoid is not 2");
     PAPI_shutdown();
-    in_child(ordinary_user_counts);
+    suite_in_child(ordinary_user_counts);
+}
+
+static bool container_enter(void)
+{
+    return user_become_ordinary() && unshare(CLONE_NEWUSER) == 0;
+}
+
+static bool container_is_possible(void)
+{
+    const pid_t child = fork();
+    if (child == 0)
+        _exit(!container_enter());
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* It holds every capability there, and perf_event honours none of them. */
+static void root_of_a_container_counts(void)
+{
+    CU_ASSERT(container_enter());
+    papi_restart();
+    EXPECT_OK(PAPI_set_domain(PAPI_DOM_ALL));
+    set = SET_OF("perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES");
+    EXPECT_OK(PAPI_start(set));
+    own_faults_expect();
+    EXPECT_OK(set_domain(set, PAPI_DOM_USER));
+    EXPECT_OK(set_domain(set, PAPI_DOM_ALL));
+    int outcome = PAPI_OK;
+    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_add_named_event(set, "perf::FAULTS:k=1")),
+                "perf_event_paranoid");
+    EXPECT_EQUAL(outcome, PAPI_EPERM);
+    EXPECT_OK(PAPI_start(set));
+    own_faults_expect();
+}
+
+static void all_domains_in_a_container_are_those_of_its_user(void)
+{
+    SKIP_UNLESS_COUNTING();
+    SKIP_UNLESS(host_paranoia() == 2, "perf_event_paranoid is not 2");
+    SKIP_UNLESS(container_is_possible(), "an ordinary user may not make a user namespace");
+    PAPI_shutdown();
+    suite_in_child(root_of_a_container_counts);
 }
 
 SUITE(TEST(a_child_leaves_its_parents_counters_be), TEST(a_fork_behind_the_c_librarys_back_is_seen),
       TEST(a_set_changes_while_a_child_holds_its_descriptors), TEST(no_descriptor_survives_exec),
       TEST(a_set_counts_the_thread_that_starts_it), TEST(shutdown_closes_other_threads_sets),
       TEST(a_set_outlives_a_lack_of_descriptors),
-      TEST(an_ordinary_user_counts_switches_and_is_told_the_rest))
+      TEST(an_ordinary_user_counts_switches_and_is_told_the_rest),
+      TEST(all_domains_in_a_container_are_those_of_its_user))

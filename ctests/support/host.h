@@ -69,4 +69,11 @@ static inline bool host_counts_tsc(void)
     return type >= 0 && host_opens((struct perf_event_attr){.type = (uint32_t)type}, 0, -1);
 }
 
+/* For good. Locked pages are charged to the user, so root becomes one that no other test is. */
+static inline bool user_become_ordinary(void)
+{
+    const uid_t user = 50000 + (uid_t)getpid() % 10000;
+    return geteuid() != 0 || (setgid(user) == 0 && setuid(user) == 0);
+}
+
 #endif

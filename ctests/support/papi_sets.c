@@ -50,6 +50,16 @@ void set_discard(int set)
     EXPECT_OK(PAPI_destroy_eventset(&set));
 }
 
+void set_poll(int set)
+{
+    long long counts[16];
+    for (int round = 0; round < 300; round++) {
+        PAPI_start(set);
+        PAPI_read(set, counts);
+        PAPI_stop(set, counts);
+    }
+}
+
 int code_of(const char *name)
 {
     int code = PAPI_NULL;

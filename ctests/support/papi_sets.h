@@ -25,6 +25,8 @@ bool papi_restart_to_count(void);
 #define SET_OF(...) set_of((const char *const[]){__VA_ARGS__, NULL})
 int set_of(const char *const *names);
 void set_discard(int set);
+/* Starts, reads and stops it often enough for it to take every fast path. */
+void set_poll(int set);
 
 int code_of(const char *name);
 int set_domain(int set, int domain);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     AUTOMAKE_SKIPPED = 77
@@ -41,6 +43,21 @@ bool suite_expect_text(const char *text, const char *part, const char *file, int
 {
     return suite_expect(text && strstr(text, part), file, line, "'%s' lacks '%s'",
                         text ? text : "(null)", part);
+}
+
+void suite_in_child(void (*work)(void))
+{
+    const unsigned failures = CU_get_number_of_failures();
+    const pid_t child = fork();
+    if (child == 0) {
+        work();
+        if (CU_get_number_of_failures() > failures)
+            CU_basic_show_failures(CU_get_failure_list());
+        _exit(CU_get_number_of_failures() > failures);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT(status == 0, "a child ended with status %#x", status);
 }
 
 int suite_run(int argc, char **argv, const struct test *tests, size_t count)

@@ -38,6 +38,9 @@ int suite_run(int argc, char **argv, const struct test *tests, size_t count);
 
 void suite_skip(const char *reason);
 
+/* Runs the work in a forked child, whose failures or crash fail the running test. */
+void suite_in_child(void (*work)(void));
+
 /* Assertions that print the values involved. Each returns whether it held. */
 #define EXPECT(condition, ...) suite_expect(condition, __FILE__, __LINE__, __VA_ARGS__)
 #define EXPECT_EQUAL(actual, expected) EXPECT_NEAR(actual, expected, 0)
