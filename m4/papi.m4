@@ -73,7 +73,13 @@ AS_IF([test "$cross_compiling" = yes], [
         [papi_arch=$host_cpu papi_cpu=$host_cpu])
     set -- "$[]@" --host="$host_alias" --with-arch="$papi_arch" --with-CPU="$papi_cpu" --with-ffsll \
         --with-walltimer=clock_realtime --with-tls=__thread \
-        --with-virtualtimer=clock_thread_cputime_id])
+        --with-virtualtimer=clock_thread_cputime_id
+    # From 7.2, PAPI looks for these in its own tree with a test that refuses to cross-build.
+    for name in $papi_components sysdetect; do
+        header=components/$name/papi_${name}_presets.h
+        AS_IF([test -f "papi/src/$header"], [found=yes], [found=no])
+        set -- "$[]@" "ac_cv_file_$(echo "$header" | tr /. __)=$found"
+    done])
 
 AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
 (cd papi/src && unset CONFIG_SITE MAKEFLAGS &&
