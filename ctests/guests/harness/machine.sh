@@ -2,6 +2,7 @@
 # Loads the machine that $1 names: a row of the table of guests, which also gives $row_scripts and
 # $row_settings, or else a file of machines/. That file must give:
 #   architecture, triplet    Debian's name for it, and its compiler's prefix
+#   multiarch                optional: the name of its library folders, if that is not the triplet
 #   kernel_package           the metapackage of the distribution's own kernel
 #   modules                  optional: kernel modules that the guest finds in /modules
 #   machine_boot KERNEL INITRAMFS KERNEL_OPTIONS
@@ -31,5 +32,6 @@ DOWNLOADS=$(realpath "$DOWNLOADS")
 modules=
 # shellcheck source=/dev/null
 . "$machine_file"
+: "${multiarch:=$triplet}"
 # The machines of one architecture share their libraries and their cross build.
 architecture_folder=$top_builddir/guests/$architecture

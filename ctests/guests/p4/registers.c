@@ -1,4 +1,5 @@
 /* What the driver writes to the ESCRs and CCCRs for each name is what the map says it will. */
+#include <inttypes.h>
 #include <papi.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,13 +47,14 @@ static void expect_programmed(const struct event *event, int cpu)
     const uint64_t cccr =
         intended(event, "CCCR") ^ (cpu ? CCCR_INTERRUPT_FIRST | CCCR_INTERRUPT_SECOND : 0);
     const uint64_t found = netburst_msr(intended(event, "escr_address") + cpu);
-    EXPECT(found == escr, "%s on CPU %d: ESCR %#lx, not %#lx", event->name, cpu, found, escr);
+    EXPECT(found == escr, "%s on CPU %d: ESCR %#" PRIx64 ", not %#" PRIx64, event->name, cpu, found,
+           escr);
 
     const uint32_t allowed = event->alternatives[0].counters << 2 * cpu;
     bool seen = false;
     for (uint32_t left = netburst_running() & allowed; left; left &= left - 1)
         seen |= netburst_msr(MSR_CCCR + __builtin_ctz(left)) == cccr;
-    EXPECT(seen, "%s on CPU %d: no CCCR holds %#lx", event->name, cpu, cccr);
+    EXPECT(seen, "%s on CPU %d: no CCCR holds %#" PRIx64, event->name, cpu, cccr);
 }
 
 static void expect_running(const char *name, const struct event *terms, size_t count)
