@@ -52,7 +52,7 @@ void set_discard(int set)
 
 void set_poll(int set)
 {
-    long long counts[16];
+    long long counts[64];
     for (int round = 0; round < 300; round++) {
         PAPI_start(set);
         PAPI_read(set, counts);

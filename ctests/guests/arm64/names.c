@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctests/guests/arm64/instructions.h"
+#include "ctests/hardware/fixture.h"
 
 static void name_expect_counting(const char *name)
 {

@@ -5,6 +5,7 @@
 #   multiarch                optional: the name of its library folders, if that is not the triplet
 #   kernel_package           the metapackage of the distribution's own kernel
 #   modules                  optional: kernel modules that the guest finds in /modules
+#   machine_settings         optional: settings that a row or the caller may override
 #   machine_boot KERNEL INITRAMFS KERNEL_OPTIONS
 #                            runs the emulator through time_limited, in an empty folder, with the
 #                            console on standard output
@@ -30,6 +31,7 @@ machine_file=$guests/machines/${machine:-$1}.sh
 mkdir -p "$DOWNLOADS"
 DOWNLOADS=$(realpath "$DOWNLOADS")
 modules=
+machine_settings=
 # shellcheck source=/dev/null
 . "$machine_file"
 : "${multiarch:=$triplet}"

@@ -1,9 +1,11 @@
 # shellcheck shell=sh disable=SC2034 # the harness reads these
-# With -icount, QEMU counts instructions exactly, and the guest's clock is that count.
+# With -icount, QEMU counts instructions exactly, and the guest's clock is that count: an
+# instruction takes 2^shift nanoseconds, and as many cycles.
 # pmus=2 makes two CPUs with a PMU each: a Cortex-A57's and a Cortex-A53's.
 architecture=arm64
 triplet=aarch64-linux-gnu
 kernel_package=linux-image-cloud-arm64
+machine_settings="counts=exact skips=no.fixed.rates"
 
 qemu() {
     time_limited qemu-system-aarch64 -M virt,gic-version=3 -accel tcg \

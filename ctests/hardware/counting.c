@@ -1,0 +1,237 @@
+/* Plain sets: each column has its own event's count. */
+#include <pthread.h>
+
+#include "ctests/hardware/fixture.h"
+#include "ctests/support/random.h"
+
+static long long loop_count(int set, long long length)
+{
+    long long count = 0;
+    PAPI_start(set);
+    loop_run(length);
+    EXPECT_OK(PAPI_stop(set, &count));
+    return count;
+}
+
+/* The least of a few, since a read that is interrupted starts again. */
+static long long least_loop_count(int set, long long length)
+{
+    long long least = loop_count(set, length);
+    for (int i = 0; i < 4; i++) {
+        const long long count = loop_count(set, length);
+        least = count < least ? count : least;
+    }
+    return least;
+}
+
+static void a_longer_loop_adds_its_length(void)
+{
+    BEGIN();
+    const int set = SET_OF("PAPI_TOT_INS");
+    loop_expect(set, LOOP);
+    set_poll(set);
+    const long long added = least_loop_count(set, 3LL * LOOP) - least_loop_count(set, LOOP);
+    const bool exact = counts_are("exact") || counts_are("steady");
+    EXPECT_NEAR(added, 2 * LOOP, exact ? 0 : surplus_allowed(LOOP));
+    set_discard(set);
+}
+
+static long long raw_loop_count(struct perf_event_attr attr, long long length)
+{
+    const int counter = raw_counter_open(attr);
+    loop_run(length);
+    const long long count = raw_read(counter).count;
+    close(counter);
+    return count;
+}
+
+/* Only instructions, branches and faults are certain on real hardware. */
+static void hardware_and_software_count_together(void)
+{
+    BEGIN();
+    const long long cycles =
+        raw_loop_count(raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES), LOOP);
+    const bool has_branches =
+        raw_loop_count(raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS), LOOP) >=
+        LOOP / 2;
+    const int set = SET_OF("perf::PAGE-FAULTS", "perf::CYCLES", "perf::TASK-CLOCK", "PAPI_TOT_INS",
+                           has_branches ? "perf::BRANCHES" : NULL);
+    long long counts[5] = {0};
+    for (int i = 0; i < POLLS / 2; i++) {
+        fault_pages(1);
+        const int started = PAPI_start(set);
+        loop_run(LOOP);
+        fault_pages(3);
+        const int stopped = PAPI_stop(set, counts);
+        if (!(EXPECT_OK(started) && EXPECT_OK(stopped) && EXPECT_BETWEEN(3, counts[0], i ? 3 : 9) &&
+              EXPECT(counts[1] > cycles / 4 && counts[2] > 0, "%lld cycles in %lld ns", counts[1],
+                     counts[2]) &&
+              EXPECT_COUNT(counts[3], LOOP) &&
+              (!has_branches || EXPECT_COUNT(counts[4], LOOP / 2))))
+            break;
+    }
+    set_discard(set);
+}
+
+static void every_counter_goes_to_its_own_column(void)
+{
+    BEGIN();
+    SKIP_UNLESS(counts_are("steady"), "events have no fixed rates");
+    const int columns = pmu_general_counters();
+    long long expected[MOST_COUNTERS];
+    const int set = SET_OF(NULL);
+    for (int i = 0; i < columns; i++) {
+        /* Each mask has another rate. */
+        const unsigned code = (i + 1) << 8 | 0xc5;
+        char name[32];
+        snprintf(name, sizeof name, "perf_raw::r%04x", code);
+        expected[i] = raw_loop_count(raw_event(PERF_TYPE_RAW, code), LOOP);
+        EXPECT_OK(PAPI_add_named_event(set, name));
+    }
+    bool right = true;
+    for (int interval = 0; right && interval < POLLS / 4; interval++) {
+        long long counts[2][MOST_COUNTERS];
+        PAPI_start(set);
+        for (int i = 0; i < 8; i++)
+            PAPI_read(set, counts[0]);
+        PAPI_reset(set);
+        loop_run(LOOP);
+        const int outcome = PAPI_read(set, counts[0]);
+        right = EXPECT_OK(PAPI_stop(set, counts[1])) && EXPECT_OK(outcome);
+        for (int i = 0; right && i < columns; i++)
+            right = EXPECT_NEAR(counts[0][i], expected[i], expected[i] / 50) &&
+                    EXPECT_NEAR(counts[1][i], expected[i], expected[i] / 25);
+    }
+    set_discard(set);
+}
+
+static void reset_accum_and_write_move_the_count(void)
+{
+    BEGIN();
+    const int set = SET_OF("PAPI_TOT_INS");
+    const long long step = LOOP / 10;
+    const long long written = 5LL << 32;
+    long long sum = 0;
+    long long count = written;
+    EXPECT_OK(PAPI_start(set));
+    loop_run(LOOP);
+    EXPECT_OK(PAPI_reset(set));
+    for (int i = 0; i < POLLS; i++) {
+        loop_run(step);
+        PAPI_accum(set, &sum);
+    }
+    EXPECT_BETWEEN(POLLS * step, sum, POLLS * (step + surplus_allowed(step)));
+    EXPECT_OK(PAPI_write(set, &count));
+    loop_run(LOOP);
+    EXPECT_OK(PAPI_stop(set, &count));
+    EXPECT_COUNT(count - written, LOOP);
+    set_discard(set);
+}
+
+static void the_kernel_is_counted_apart_or_refused(void)
+{
+    BEGIN();
+    SKIP_UNLESS(!counts_are("polluted"), "the emulator mixes the modes");
+    const int set = SET_OF("perf::INSTRUCTIONS");
+    const int outcome = PAPI_add_named_event(set, "perf::INSTRUCTIONS:u=0:k=1");
+    if (EXPECT_EQUAL(outcome, host_counts_kernel() ? PAPI_OK : PAPI_EPERM) && outcome == PAPI_OK) {
+        long long counts[3];
+        EXPECT_OK(PAPI_add_named_event(set, "perf::INSTRUCTIONS:u=1:k=1"));
+        EXPECT_OK(PAPI_start(set));
+        loop_run(LOOP);
+        fault_pages(200);
+        EXPECT_OK(PAPI_stop(set, counts));
+        EXPECT_BETWEEN(LOOP, counts[0], LOOP + 200 * 50);
+        EXPECT(counts[1] > 200LL * 500, "%lld instructions for 200 faults", counts[1]);
+        EXPECT_NEAR(counts[0] + counts[1], counts[2], counts[2] / 50);
+    }
+    set_discard(set);
+}
+
+static void one_event_too_many_is_a_conflict(void)
+{
+    BEGIN();
+    const int set = instructions_set(pmu.counters);
+    int outcome = PAPI_OK;
+    const char *reason =
+        VERBOSE_TEXT(outcome = PAPI_add_named_event(set, instructions_name(pmu.counters)));
+    EXPECT_EQUAL(outcome, PAPI_ECNFLCT);
+    EXPECT_EQUAL(PAPI_num_events(set), pmu.counters);
+    loop_expect(set, LOOP);
+    EXPECT_TEXT(reason, "INSTRUCTIONS");
+    set_discard(set);
+}
+
+static void any_adds_and_removes_fit_as_the_counters_allow(void)
+{
+    BEGIN();
+    const int set = SET_OF(NULL);
+    bool held[MOST_EVENTS] = {false};
+    uint64_t seed = 1;
+    for (int step = 0; step < 60; step++) {
+        const int n = (int)random_below(&seed, 2ULL * pmu.counters);
+        const bool full = PAPI_num_events(set) == pmu.counters;
+        if (held[n])
+            EXPECT_OK(PAPI_remove_named_event(set, instructions_name(n)));
+        else
+            EXPECT_EQUAL(PAPI_add_named_event(set, instructions_name(n)),
+                         full ? PAPI_ECNFLCT : PAPI_OK);
+        held[n] = !held[n] && !full;
+        if (PAPI_num_events(set) > 0 && !loop_expect(set, 10000 + 2 * step))
+            break;
+    }
+    set_discard(set);
+}
+
+static void *thread_count(void *unused)
+{
+    static pthread_mutex_t cunit = PTHREAD_MUTEX_INITIALIZER;
+    long long counts[MOST_COUNTERS] = {0};
+    pthread_mutex_lock(&cunit);
+    const int set = instructions_set(pmu.counters);
+    set_poll(set);
+    pthread_mutex_unlock(&cunit);
+    PAPI_start(set);
+    loop_run(6 * pmu.turn);
+    const int outcome = PAPI_stop(set, counts);
+    pthread_mutex_lock(&cunit);
+    EXPECT_OK(outcome);
+    EXPECT_COUNT(counts[pmu.counters - 1], 6 * pmu.turn);
+    set_discard(set);
+    pthread_mutex_unlock(&cunit);
+    return unused;
+}
+
+static void threads_of_one_cpu_each_have_all_the_counters(void)
+{
+    BEGIN();
+    pthread_t thread;
+    pthread_create(&thread, NULL, thread_count, NULL);
+    thread_count(NULL);
+    pthread_join(thread, NULL);
+}
+
+static void a_child_counts_only_with_inherit(void)
+{
+    BEGIN();
+    const long long length = 40LL * LOOP;
+    const int set = SET_OF("PAPI_TOT_INS");
+    set_poll(set);
+    for (int round = 0; round < 4; round++) {
+        const bool inherit = round == 1 || round == 2;
+        long long count = 0;
+        if (round % 2)
+            EXPECT_OK(set_inherit(set, inherit ? PAPI_INHERIT_ALL : PAPI_INHERIT_NONE));
+        EXPECT_OK(PAPI_start(set));
+        child_loop_run(length);
+        EXPECT_OK(PAPI_stop(set, &count));
+        EXPECT_BETWEEN(inherit * length, count, inherit * length + length / 4);
+    }
+    set_discard(set);
+}
+
+SUITE(TEST(a_longer_loop_adds_its_length), TEST(hardware_and_software_count_together),
+      TEST(every_counter_goes_to_its_own_column), TEST(reset_accum_and_write_move_the_count),
+      TEST(the_kernel_is_counted_apart_or_refused), TEST(one_event_too_many_is_a_conflict),
+      TEST(any_adds_and_removes_fit_as_the_counters_allow),
+      TEST(threads_of_one_cpu_each_have_all_the_counters), TEST(a_child_counts_only_with_inherit))

@@ -1,0 +1,319 @@
+/* Multiplexed sets. Lengths are in turns of the kernel's rotation, so they suit any machine. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/time.h>
+
+#include "ctests/hardware/fixture.h"
+
+/* Long enough for every event to have a turn, even if each is a group of its own. */
+static long long round_length(void)
+{
+    return too_many_events() * pmu.turn;
+}
+
+static int crowded_set(void)
+{
+    return instructions_add(multiplexed_set(), too_many_events());
+}
+
+static bool estimates_expect(int set, const long long *counts, long long intervals,
+                             long long length)
+{
+    bool right = true;
+    for (int i = 0; right && i < PAPI_num_events(set); i++)
+        right = EXPECT_ESTIMATE(counts[i], intervals, length);
+    return right;
+}
+
+static void interval_expect(int set, long long length)
+{
+    long long counts[MOST_EVENTS] = {0};
+    EXPECT_OK(PAPI_start(set));
+    loop_run(length);
+    if (EXPECT_OK(PAPI_stop(set, counts)))
+        estimates_expect(set, counts, 1, length);
+}
+
+static void each_long_interval_is_estimated(void)
+{
+    BEGIN();
+    const int set = crowded_set();
+    interval_expect(set, 2 * round_length());
+    interval_expect(set, round_length() * 3 / 2);
+    set_discard(set);
+}
+
+/* Each of these counts one region into zeroed counts. */
+typedef int region_count(int set, long long length, long long *counts);
+
+static int by_read_and_reset(int set, long long length, long long *counts)
+{
+    loop_run(length);
+    const int outcome = PAPI_read(set, counts);
+    const int reset = PAPI_reset(set);
+    return outcome == PAPI_OK ? reset : outcome;
+}
+
+static int by_accum(int set, long long length, long long *counts)
+{
+    loop_run(length);
+    return PAPI_accum(set, counts);
+}
+
+static int by_start_and_stop(int set, long long length, long long *counts)
+{
+    const int started = PAPI_start(set);
+    loop_run(length);
+    return started == PAPI_OK ? PAPI_stop(set, counts) : started;
+}
+
+/* Regions may be refused until each group has had a turn. A refused accum keeps its interval, so
+ * the sum begins after the first region that is counted. */
+static void sum_expect(int set, region_count *count, long long length)
+{
+    long long counts[MOST_EVENTS] = {0};
+    int outcome = count(set, length, counts);
+    for (long long done = length; outcome == PAPI_ECLOST && done < 2 * round_length();
+         done += length)
+        outcome = count(set, length, counts);
+    if (!EXPECT(outcome == PAPI_OK, "regions of %lld are never counted: %s", length,
+                PAPI_strerror(outcome)))
+        return;
+
+    long long sums[MOST_EVENTS] = {0};
+    const int events = PAPI_num_events(set);
+    const long long regions = 2 * round_length() / length;
+    for (long long region = 0; region < regions; region++) {
+        memset(counts, 0, events * sizeof *counts);
+        outcome = count(set, length, counts);
+        if (outcome != PAPI_OK) {
+            EXPECT(false, "region %lld of length %lld: %s", region, length, PAPI_strerror(outcome));
+            return;
+        }
+        for (int i = 0; i < events; i++)
+            sums[i] += counts[i];
+    }
+    EXPECT(estimates_expect(set, sums, regions, length), "in regions of %lld", length);
+}
+
+static void sums_expect(region_count *count)
+{
+    const long long lengths[] = {pmu.turn / 12, pmu.turn * 2 / 5, pmu.turn * 5 / 2};
+    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
+        const int set = crowded_set();
+        if (count != by_start_and_stop)
+            EXPECT_OK(PAPI_start(set));
+        sum_expect(set, count, lengths[i]);
+        if (count != by_start_and_stop)
+            EXPECT_OK(PAPI_stop(set, NULL));
+        set_discard(set);
+    }
+}
+
+static void regions_add_up_by_read_and_reset(void)
+{
+    BEGIN();
+    sums_expect(by_read_and_reset);
+}
+
+static void regions_add_up_by_accum(void)
+{
+    BEGIN();
+    sums_expect(by_accum);
+}
+
+static void regions_add_up_by_start_and_stop(void)
+{
+    BEGIN();
+    sums_expect(by_start_and_stop);
+}
+
+/* A region that is counted before every group has had a turn must not give the others 0. */
+static void the_first_regions_are_refused_or_right(void)
+{
+    BEGIN();
+    const int set = crowded_set();
+    const long long length = pmu.turn / 4;
+    long long sums[MOST_EVENTS] = {0};
+    long long counted = 0;
+    EXPECT_OK(PAPI_start(set));
+    for (long long done = 0; done < 2 * round_length(); done += length) {
+        long long counts[MOST_EVENTS] = {0};
+        const int outcome = by_read_and_reset(set, length, counts);
+        EXPECT(outcome == PAPI_OK || outcome == PAPI_ECLOST, "%s", PAPI_strerror(outcome));
+        counted += outcome == PAPI_OK;
+        for (int i = 0; outcome == PAPI_OK && i < too_many_events(); i++)
+            sums[i] += counts[i];
+    }
+    EXPECT(counted > 0, "no region was counted");
+    estimates_expect(set, sums, counted, length);
+    EXPECT_OK(PAPI_stop(set, NULL));
+    set_discard(set);
+}
+
+/* Spends this long in the kernel, and so runs few instructions of its own. */
+static void kernel_phase(long long microseconds)
+{
+    static char buffer[1 << 14];
+    const int random = open("/dev/urandom", O_RDONLY);
+    for (const long long end = PAPI_get_virt_usec() + microseconds; PAPI_get_virt_usec() < end;)
+        if (read(random, buffer, sizeof buffer) < 0)
+            break;
+    close(random);
+}
+
+static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
+{
+    BEGIN();
+    SKIP_UNLESS(!counts_are("polluted"), "the emulator mixes the modes");
+    const int set = crowded_set();
+    const long long length = 2 * round_length();
+    long long counts[MOST_EVENTS] = {0};
+    long long microseconds = -PAPI_get_virt_usec();
+    EXPECT_OK(PAPI_start(set));
+    loop_run(length);
+    microseconds += PAPI_get_virt_usec();
+
+    EXPECT_OK(PAPI_reset(set));
+    kernel_phase(microseconds);
+    EXPECT_OK(PAPI_read(set, counts));
+    for (int i = 0; i < too_many_events() && EXPECT_BETWEEN(0, counts[i], length / 50); i++)
+        continue;
+
+    EXPECT_OK(PAPI_reset(set));
+    loop_run(length);
+    EXPECT_OK(PAPI_stop(set, counts));
+    estimates_expect(set, counts, 1, length);
+    set_discard(set);
+}
+
+static void a_pinned_member_starves_nobody(void)
+{
+    BEGIN();
+    const int set = multiplexed_set();
+    EXPECT_OK(PAPI_add_named_event(set, "perf::INSTRUCTIONS:pinned=1"));
+    interval_expect(instructions_add(set, too_many_events()), 2 * round_length());
+    set_discard(set);
+}
+
+/* They come after the set is made, and leave it only two counters. */
+static void the_programs_pinned_counters_starve_nobody(void)
+{
+    BEGIN();
+    const int set = crowded_set();
+    struct perf_event_attr pinned = pmu.home->instructions;
+    pinned.pinned = 1;
+    struct raw_group rivals = {0};
+    while (rivals.size < pmu.home->counters - 2)
+        rivals.descriptors[rivals.size++] = raw_counter_open(pinned);
+    interval_expect(set, 2 * round_length());
+    EXPECT(raw_read(rivals.descriptors[0]).count >= 2 * round_length(), "the rival was starved");
+    raw_group_close(&rivals);
+    set_discard(set);
+}
+
+/* What the readers of one set share. */
+static int shared_set;
+static atomic_llong least, most;
+static atomic_int failed_outcome, handler_reads;
+
+static void shared_set_read(void)
+{
+    long long counts[MOST_EVENTS];
+    const int outcome = PAPI_read(shared_set, counts);
+    if (outcome != PAPI_OK)
+        failed_outcome = outcome;
+    for (int i = 0; outcome == PAPI_OK && i < too_many_events(); i++) {
+        if (counts[i] < least)
+            least = counts[i];
+        if (counts[i] > most)
+            most = counts[i];
+    }
+}
+
+/* After a long loop, `readers_run` only reads. Even if all its time were spent as the loop's was,
+ * no count could grow by more than that share. */
+static void readers_expect(void (*readers_run)(void))
+{
+    const long long length = 2 * round_length();
+    shared_set = crowded_set();
+    least = 2 * length;
+    most = 0;
+    failed_outcome = PAPI_OK;
+    const long long begin = PAPI_get_virt_usec();
+    EXPECT_OK(PAPI_start(shared_set));
+    loop_run(length);
+    const long long looping = PAPI_get_virt_usec() - begin;
+    readers_run();
+    const long long longest = length * (PAPI_get_virt_usec() - begin) / looping;
+    EXPECT_OK(failed_outcome);
+    EXPECT_BETWEEN(length / 10 * 9, least, longest / 10 * 11);
+    EXPECT_BETWEEN(length / 10 * 9, most, longest / 10 * 11);
+    EXPECT_OK(PAPI_stop(shared_set, NULL));
+    set_discard(shared_set);
+}
+
+static void handler_read(int signal)
+{
+    (void)signal;
+    shared_set_read();
+    handler_reads++;
+}
+
+/* One signal at a time, so that a slow machine is not left running nothing but the handler. */
+static void reads_beside_a_handler(void)
+{
+    signal(SIGALRM, handler_read);
+    for (handler_reads = 0; handler_reads < 30;) {
+        const int before = handler_reads;
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50 + 7 * before}, NULL);
+        while (handler_reads == before)
+            shared_set_read();
+    }
+    signal(SIGALRM, SIG_DFL);
+}
+
+static void a_handlers_read_scales_nothing_twice(void)
+{
+    BEGIN();
+    readers_expect(reads_beside_a_handler);
+}
+
+static atomic_bool finished;
+
+/* Each time it wakes, it takes the CPU from the owner in the middle of a read. */
+static void *second_thread_read(void *unused)
+{
+    for (int i = 0; i < 20; i++) {
+        usleep(100 + 7 * i);
+        shared_set_read();
+    }
+    finished = true;
+    return unused;
+}
+
+static void reads_beside_a_thread(void)
+{
+    pthread_t thread;
+    finished = false;
+    pthread_create(&thread, NULL, second_thread_read, NULL);
+    while (!finished)
+        shared_set_read();
+    pthread_join(thread, NULL);
+}
+
+static void a_second_threads_read_scales_nothing_twice(void)
+{
+    BEGIN();
+    readers_expect(reads_beside_a_thread);
+}
+
+SUITE(TEST(each_long_interval_is_estimated), TEST(regions_add_up_by_read_and_reset),
+      TEST(regions_add_up_by_accum), TEST(regions_add_up_by_start_and_stop),
+      TEST(the_first_regions_are_refused_or_right),
+      TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(a_pinned_member_starves_nobody),
+      TEST(the_programs_pinned_counters_starve_nobody), TEST(a_handlers_read_scales_nothing_twice),
+      TEST(a_second_threads_read_scales_nothing_twice))
