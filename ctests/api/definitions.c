@@ -69,6 +69,19 @@ static void definitions_nest_and_keep_the_rules_of_arithmetic(void)
     CU_ASSERT_STRING_EQUAL(info.derived, "DERIVED_ADD");
 }
 
+/* The first term stands for cycles. */
+static void a_rate_is_the_later_terms_over_the_first_times_the_clock(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file("PAPI_USER_EVENTS_FILE",
+                           "CPU,perf\nEVENT,TWICE,DERIVED_ADD,PAGE-FAULTS,MINOR-FAULTS\n"
+                           "EVENT,RATE,DERIVED_PS,TWICE,PAGE-FAULTS\n"
+                           "EVENT,SUMMED,DERIVED_ADD_PS,PAGE-FAULTS,MINOR-FAULTS,TWICE\n");
+    const long long hertz = PAPI_get_hardware_info()->cpu_max_mhz * 1000000LL;
+    EXPECT_EQUAL(count_for_ten_faults("RATE"), hertz / 2);
+    EXPECT_EQUAL(count_for_ten_faults("SUMMED"), hertz * 3);
+}
+
 static void a_bad_definition_is_skipped_with_its_line(void)
 {
     static const char *const bad[] = {"DERIVED_POSTFIX,N0|N1|+|,CS",
@@ -107,4 +120,5 @@ static void a_file_for_other_processors_says_so(void)
 
 SUITE(TEST(a_file_for_other_processors_says_so), TEST(definition_files_load_as_users_save_them),
       TEST(definitions_nest_and_keep_the_rules_of_arithmetic),
+      TEST(a_rate_is_the_later_terms_over_the_first_times_the_clock),
       TEST(a_bad_definition_is_skipped_with_its_line))

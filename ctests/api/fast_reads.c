@@ -1,7 +1,9 @@
 /* Reads in user space against the kernel's own read of the very same counters. */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -89,6 +91,59 @@ static void fast_reads_lie_between_the_kernels(void)
     for (int i = 0; i < 3; i++)
         pthread_join(loads[i], NULL);
     run_anywhere();
+}
+
+static long kernel_reads_made(void)
+{
+    char text[256] = "";
+    const int file = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
+    const char *field = read(file, text, sizeof text - 1) > 0 ? strstr(text, "syscr:") : NULL;
+    close(file);
+    return field ? strtol(field + strlen("syscr:"), NULL, 10) : -1;
+}
+
+/* A clock that ran on by the wall clock alone would drift. */
+static void a_polled_clock_asks_the_kernel_each_millisecond(void)
+{
+    SKIP_UNLESS_COUNTING();
+    SKIP_UNLESS(kernel_reads_made() >= 0, "the kernel does not count system calls");
+    const int set = SET_OF("perf::TASK-CLOCK");
+    long long count = 0;
+    long polls = 0;
+    set_poll(set);
+    EXPECT_OK(PAPI_start(set));
+    const long before = kernel_reads_made();
+    while (count < 100000000 && EXPECT_OK(PAPI_read(set, &count)))
+        polls++;
+    const long reads = kernel_reads_made() - before;
+    EXPECT(reads >= 50 && reads < polls / 10, "%ld of %ld reads went to the kernel", reads, polls);
+}
+
+/* A set's descriptor reads as a group, which is longer than what any other gives. */
+static int sets_enabled(int descriptors)
+{
+    int enabled = 0;
+    for (int i = 0; i < descriptors; i++) {
+        struct kernel_reading before = {0};
+        struct kernel_reading after = {0};
+        const int descriptor = perf_descriptor(i);
+        const ssize_t size = read(descriptor, &before, sizeof before);
+        fault_pages(1);
+        enabled += size > (ssize_t)offsetof(struct kernel_reading, totals) &&
+                   read(descriptor, &after, sizeof after) == size &&
+                   after.totals[FAULTS] > before.totals[FAULTS];
+    }
+    return enabled;
+}
+
+/* Each adds to the cost of every fault and switch of the thread. */
+static void a_thread_keeps_few_stopped_sets_enabled(void)
+{
+    SKIP_UNLESS_COUNTING();
+    for (int i = 0; i < 12; i++)
+        set_poll(SET_OF("perf::PAGE-FAULTS"));
+    const int enabled = sets_enabled(perf_descriptor_count());
+    EXPECT(enabled >= 1 && enabled <= 4, "%d of 12 stopped sets still count", enabled);
 }
 
 static int shared_set;
@@ -194,6 +249,8 @@ static void another_thread_reads_the_owners_counts(void)
     CU_ASSERT(afar[CLOCK] > 0 && afar[CLOCK] <= own[CLOCK] + 1000);
 }
 
-SUITE(TEST(fast_reads_lie_between_the_kernels), TEST(a_signal_handler_may_read_during_a_read),
+SUITE(TEST(fast_reads_lie_between_the_kernels),
+      TEST(a_polled_clock_asks_the_kernel_each_millisecond),
+      TEST(a_thread_keeps_few_stopped_sets_enabled), TEST(a_signal_handler_may_read_during_a_read),
       TEST(a_handler_never_reads_what_happened_while_stopped),
       TEST(another_thread_reads_the_owners_counts))

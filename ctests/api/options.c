@@ -63,6 +63,19 @@ static void child_faults(void)
     waitpid(child, NULL, 0);
 }
 
+/* It faults and ends once it is continued. */
+static pid_t child_stopped(void)
+{
+    const pid_t child = fork();
+    if (child == 0) {
+        raise(SIGSTOP);
+        fault_pages(5000);
+        _exit(0);
+    }
+    waitpid(child, NULL, WUNTRACED);
+    return child;
+}
+
 static void *thread_faults(void *unused)
 {
     fault_pages(100);
@@ -84,6 +97,24 @@ static void inherit_counts_children_once(void)
     EXPECT_NEAR(count_during(set, ten_faults), 10, 5);
     EXPECT_OK(set_inherit(set, PAPI_INHERIT_NONE));
     EXPECT_NEAR(count_during(set, child_faults), 0, CHILD_FAULTS);
+}
+
+/* The child has its copy of the first event only. It must count in both columns or in neither. */
+static void an_event_added_after_a_fork_counts_the_same_tasks(void)
+{
+    SKIP_UNLESS_COUNTING();
+    const int set = SET_OF(NULL);
+    EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+    EXPECT_OK(PAPI_add_named_event(set, "perf::PAGE-FAULTS"));
+    count_during(set, ten_faults);
+    const pid_t child = child_stopped();
+    EXPECT_OK(PAPI_add_named_event(set, "perf::MINOR-FAULTS"));
+    long long counts[2] = {0};
+    EXPECT_OK(PAPI_start(set));
+    kill(child, SIGCONT);
+    waitpid(child, NULL, 0);
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_NEAR(counts[1], counts[0], CHILD_FAULTS);
 }
 
 static void an_inherited_set_reads_while_threads_come_and_go(void)
@@ -111,13 +142,7 @@ static void attach_follows_the_task_and_detach_comes_back(void)
 {
     SKIP_UNLESS_COUNTING();
     const int set = SET_OF("perf::PAGE-FAULTS", "perf::MINOR-FAULTS");
-    const pid_t child = fork();
-    if (child == 0) {
-        raise(SIGSTOP);
-        fault_pages(5000);
-        _exit(0);
-    }
-    waitpid(child, NULL, WUNTRACED);
+    const pid_t child = child_stopped();
     EXPECT_OK(PAPI_attach(set, (unsigned long)child));
     long long counts[2] = {0};
     EXPECT_OK(PAPI_start(set));
@@ -202,7 +227,8 @@ static void a_sysfs_event_counts_beside_software_ones(void)
 }
 
 SUITE(TEST(the_domain_applies_after_the_add), TEST(qualifiers_choose_the_levels),
-      TEST(inherit_counts_children_once), TEST(an_inherited_set_reads_while_threads_come_and_go),
+      TEST(inherit_counts_children_once), TEST(an_event_added_after_a_fork_counts_the_same_tasks),
+      TEST(an_inherited_set_reads_while_threads_come_and_go),
       TEST(attach_follows_the_task_and_detach_comes_back), TEST(a_cpu_narrows_a_threads_count),
       TEST(system_granularity_counts_every_task_on_the_cpu),
       TEST(a_multiplexed_software_set_is_exact), TEST(a_sysfs_event_counts_beside_software_ones))

@@ -69,10 +69,18 @@ equal "$(json 0 formula)" '((perf::PAGE-FAULTS + perf::MAJOR-FAULTS) - perf::MAJ
 run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e twice touch_pages 5000
 between 10000 "$(json counts 0 count)" 10600
 
-if pmumap doctor --csv | grep -q '^Trial: CPU-wide,ok'; then
+if "$top_builddir/ctests/support/host_counts" cpus; then
     run 0 pmumap stat --json -e PAGE-FAULTS --per core --bind core:0 touch_pages 5000
     equal "$(json counts 0 scope)" core:0
     between 5000 "$(json counts 0 count)" 1000000000
+    # Other programs may fault anywhere, but hardly so that two cores agree in two runs.
+    if [ "$(lscpu -p=core | grep -v '^#' | sort -u | wc -l)" -gt 1 ]; then
+        first=$(($(json counts 0 count) - $(json counts 1 count)))
+        run 0 pmumap stat --json -e PAGE-FAULTS --per core --bind core:1 touch_pages 5000
+        between 5000 "$(json counts 1 count)" 1000000000
+        [ "$first" != 0 ] || [ "$(json counts 0 count)" != "$(json counts 1 count)" ] ||
+            fail 'both cores have the same count'
+    fi
 else
     run 1 pmumap stat -e PAGE-FAULTS --per core true
     has err perf_event_paranoid
