@@ -226,6 +226,56 @@ static void presets_that_share_a_marker_conflict(void)
     expect_no_fit("PAPI_L1_LDM PAPI_L2_LDM", "CRU_ESCR2");
 }
 
+/* `missing` is NULL for a set that may start. */
+static void expect_companions(const char *names, const char *missing)
+{
+    static struct event events[PRESET_MAX_TERMS];
+    const struct event *members[LENGTH_OF(events)];
+    struct event_list list = {.events = members};
+    char copy[256];
+    text_copy(copy, sizeof copy, names);
+    for (const char *name = strtok(copy, " "); name && resolve(name); name = strtok(NULL, " ")) {
+        events[list.count] = event;
+        members[list.count] = &events[list.count];
+        list.count++;
+    }
+    const bool starts = companions_check(&target, &list, &why);
+    if (EXPECT(starts == !missing, "%s: %s", names, starts ? "starts" : why.reason) && missing)
+        EXPECT_TEXT(why.reason, missing);
+}
+
+static void an_event_needs_its_companion(void)
+{
+    host_is_another();
+    expect_companions("FRONT_END_EVENT INSTR_RETIRED", "add UOP_TYPE");
+    expect_companions("UOP_TYPE:TAGLOADS", "add FRONT_END_EVENT");
+    expect_companions("FRONT_END_EVENT UOP_TYPE:TAGLOADS", NULL);
+    expect_companions("EXECUTION_EVENT X87_FP_UOP", ":TAG0");
+    expect_companions("EXECUTION_EVENT:NBOGUS1 X87_FP_UOP:TAG0", ":TAG1");
+    expect_companions("EXECUTION_EVENT:BOGUS1 X87_FP_UOP:TAG1", NULL);
+    expect_companions("EXECUTION_EVENT:cmpl:thr=15 X87_FP_UOP:TAG0 GLOBAL_POWER_EVENTS:alias",
+                      NULL);
+    expect_companions("INSTR_RETIRED:NBOGUSTAG", "only marked instructions");
+    expect_companions("INSTR_RETIRED:NBOGUSTAG UOP_TYPE", NULL);
+    expect_companions("REPLAY_EVENT:NBOGUS", "without a metric");
+    expect_companions("r4a00020000000000", "without a metric");
+    expect_companions("REPLAY_EVENT", NULL);
+    expect_companions("REPLAY_EVENT:SP_LD_RET STORE_PORT_REPLAY", "LOAD_PORT_REPLAY");
+    expect_companions("REPLAY_EVENT:SP_ST_RET STORE_PORT_REPLAY", NULL);
+    expect_companions("REPLAY_EVENT:MOB_LD_REPLAY", "MOB_LOAD_REPLAY");
+    expect_companions("IOQ_ACTIVE_ENTRIES BSQ_ALLOCATION", "IOQ_ALLOCATION");
+    expect_companions("BSQ_ACTIVE_ENTRIES BSQ_ALLOCATION", NULL);
+    expect_barred("FSB_DATA_ACTIVITY:DBSY_OWN:DBSY_OTHER", "exclude each other");
+    expect_available("FSB_DATA_ACTIVITY:DRDY_DRV:DRDY_OWN:DBSY_OTHER");
+    for (const struct preset *preset = p4_map.presets;
+         preset < p4_map.presets + p4_map.preset_count; preset++) {
+        char names[256] = "";
+        for (size_t n = 0; n < PRESET_MAX_TERMS && preset->terms[n].event; n++)
+            text_append(names, sizeof names, "%s ", preset->terms[n].event);
+        expect_companions(names, NULL);
+    }
+}
+
 static void l3_presets_need_an_l3(void)
 {
     host_is(prescott);
@@ -285,6 +335,7 @@ static void generic_events_are_translated_on_the_host_only(void)
 SUITE(TEST(enum_keeps_papis_values), TEST(names_give_the_drivers_codes),
       TEST(bad_modifiers_are_refused), TEST(bare_events_count_something_or_say_why_not),
       TEST(raw_codes_obey_the_same_rules), TEST(sets_fit_as_the_driver_places_them),
-      TEST(presets_that_share_a_marker_conflict), TEST(l3_presets_need_an_l3),
-      TEST(watchdog_holds_the_first_counter), TEST(hyper_threading_narrows_the_choice),
+      TEST(presets_that_share_a_marker_conflict), TEST(an_event_needs_its_companion),
+      TEST(l3_presets_need_an_l3), TEST(watchdog_holds_the_first_counter),
+      TEST(hyper_threading_narrows_the_choice),
       TEST(generic_events_are_translated_on_the_host_only))

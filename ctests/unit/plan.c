@@ -105,7 +105,8 @@ static void real_items_draw(const struct map *map, size_t count)
 /* Few counters and much sharing, which leads a greedy packing astray. */
 static void made_up_items_draw(size_t count)
 {
-    static const struct shared_register registers[] = {{"A", false}, {"B", false}, {"C", true}};
+    static const struct shared_register registers[] = {
+        {"A", false, 0}, {"B", false, 0}, {"C", true, 0}};
     static const struct map map = {.registers = registers};
     request_begin(NULL);
     for (; event_count < count + 3; event_count++) {

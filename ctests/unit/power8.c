@@ -1,4 +1,5 @@
 /* The POWER8 map: its table, its header, its rules and its presets. */
+#include <fnmatch.h>
 #include <string.h>
 
 #include "ctests/support/recorded_host.h"
@@ -184,6 +185,35 @@ static void shared_registers_must_agree(void)
     expect_verdict("PM_MRK_FAB_RSP_MATCH_CYC r100030156", false, "fabric match");
 }
 
+/* The prefetches that an event counts or leaves out, going by its name: 'D', 'I' or 0. */
+static int reload_kind(const char *name)
+{
+    const bool pump = strstr(name, "PUMP_CPRED") || strstr(name, "PUMP_MPRED");
+    if (fnmatch("PM_INST_*", name, 0) == 0)
+        return pump || (strstr(name, "_FROM_") && strcmp(name, "PM_INST_FROM_L1") != 0) ? 'I' : 0;
+    return pump || fnmatch("PM_DATA_*FROM_*", name, 0) == 0 ? 'D' : 0;
+}
+
+static void demand_events_conflict_with_what_inflates_them(void)
+{
+    expect_verdict("PM_DATA_FROM_L2 PM_DATA_ALL_FROM_L3", false, "qualifier for data");
+    expect_verdict("PM_INST_FROM_L2 r544042", false, "qualifier for instructions");
+    expect_verdict("PM_INST_FROM_L2 PM_DATA_ALL_FROM_L3", false, NULL);
+    for (size_t i = 0; i < power8_map.event_count; i++) {
+        const char *name = power8_map.events[i].name;
+        if (!expect_known(name, &event) || event.config & 0x400000)
+            continue;
+        for (int kind = 'D'; kind <= 'I'; kind += 'I' - 'D') {
+            struct event all;
+            expect_known(kind == 'D' ? "r60c042" : "r504042", &all); /* on any counter */
+            const struct event_list pair = {(const struct event *[]){&event, &all}, 2, false};
+            const bool inflated =
+                !conflict_check(&target, &pair, &why) && strstr(why.reason, "reload qualifier");
+            EXPECT(inflated == (reload_kind(name) == kind), "%s beside %s", name, all.name);
+        }
+    }
+}
+
 static void expect_fields(const char *name, const char *expected)
 {
     struct field fields[MAP_MAX_FIELDS];
@@ -287,6 +317,6 @@ SUITE(TEST(the_header_follows_the_table), TEST(codes_are_the_corrected_ones),
       TEST(bad_raw_codes_are_barred_with_their_fault),
       TEST(generic_events_become_the_drivers_codes), TEST(events_keep_to_their_counters),
       TEST(alternative_codes_make_room), TEST(only_a_task_may_swap_cycles_and_instructions),
-      TEST(shared_registers_must_agree), TEST(codes_are_decoded),
-      TEST(every_preset_fits_even_cpu_wide), TEST(presets_add_up),
+      TEST(shared_registers_must_agree), TEST(demand_events_conflict_with_what_inflates_them),
+      TEST(codes_are_decoded), TEST(every_preset_fits_even_cpu_wide), TEST(presets_add_up),
       TEST(the_chip_is_detected_whatever_mode_it_runs_in))

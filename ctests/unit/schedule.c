@@ -22,62 +22,118 @@ static struct event events[MOST_EVENTS];
 static const struct event *members[MOST_EVENTS];
 static struct event_list list = {.events = members};
 
-/* The oracle. It compares the chosen ways pair by pair, and keeps no state of its own. */
+/* The oracle tries every alternative on every counter, for one PMU at a time. */
 
-static bool alternatives_agree(const struct map *map, const struct alternative *one,
-                               const struct alternative *other)
+struct choice {
+    const struct alternative *alternative;
+    uint32_t counters;
+};
+
+struct trial {
+    const struct map *map;
+    size_t pmu;
+    bool cpu_wide;
+    size_t count;
+    struct event members[MOST_EVENTS + 2];
+    struct choice choices[MOST_EVENTS + 2];
+};
+
+static const struct register_setting *setting_of(const struct choice *choice, unsigned number)
 {
-    for (const struct register_setting *a = one->settings; a < one->settings + one->setting_count;
-         a++)
-        for (const struct register_setting *b = other->settings;
-             b < other->settings + other->setting_count; b++)
-            if (a->shared_register == b->shared_register &&
-                (map->registers[a->shared_register].exclusive || a->value != b->value))
-                return false;
-    return true;
+    for (unsigned i = 0; i < choice->alternative->setting_count; i++)
+        if (choice->alternative->settings[i].shared_register == number)
+            return &choice->alternative->settings[i];
+    return NULL;
 }
 
-/* Whether event n may stand where it is placed, given those before it. */
-static bool placement_legal(const struct event_list *set, const struct placement *placed, size_t n)
+static unsigned registers_needed(const struct trial *trial, size_t last, unsigned number)
 {
-    const struct event *event = set->events[n];
-    if (event->alternative_count == 0 || placed[n].counter == NO_COUNTER)
-        return event->alternative_count == 0 && placed[n].counter == NO_COUNTER;
-    const struct alternative *alternative = &event->alternatives[placed[n].alternative];
-    const uint32_t counter = UINT32_C(1) << placed[n].counter;
-    if (placed[n].alternative >= event->alternative_count || !(alternative->counters & counter) ||
-        (alternative->per_task_only && set->cpu_wide))
-        return false;
+    unsigned needed = 0;
+    for (size_t i = 0; i <= last; i++) {
+        const struct register_setting *own = setting_of(&trial->choices[i], number);
+        bool is_new = own != NULL;
+        for (size_t j = 0; is_new && !trial->map->registers[number].exclusive && j < i; j++) {
+            const struct register_setting *other = setting_of(&trial->choices[j], number);
+            is_new = !other || other->value != own->value;
+        }
+        needed += is_new;
+    }
+    return needed;
+}
 
-    const struct reservation *held = event->map->reserved ? event->map->reserved(&target) : NULL;
-    if (held && ((held->alternative.counters & counter) ||
-                 !alternatives_agree(event->map, alternative, &held->alternative)))
-        return false;
+/* Whether member n may stand where it is placed, given those before it. */
+static bool choice_legal(const struct trial *trial, size_t n)
+{
+    const struct alternative *alternative = trial->choices[n].alternative;
+    bool legal = alternative->pmu == trial->pmu && !(alternative->per_task_only && trial->cpu_wide);
     for (size_t i = 0; i < n; i++)
-        if (placed[i].counter != NO_COUNTER &&
-            (placed[i].counter == placed[n].counter ||
-             !alternatives_agree(event->map, alternative,
-                                 &set->events[i]->alternatives[placed[i].alternative])))
-            return false;
-    return true;
+        legal &= !(trial->choices[i].counters & trial->choices[n].counters);
+    for (unsigned i = 0; legal && i < alternative->setting_count; i++) {
+        const unsigned number = alternative->settings[i].shared_register;
+        legal = registers_needed(trial, n, number) <= 1 + trial->map->registers[number].spares;
+    }
+    return legal;
 }
 
-static bool oracle_places(const struct event_list *set, struct placement *placed, size_t n)
+static bool oracle_places(struct trial *trial, size_t n)
 {
-    if (n == set->count)
+    if (n == trial->count)
         return true;
-    const struct event *event = set->events[n];
-    placed[n] = (struct placement){NO_COUNTER, 0};
-    if (event->alternative_count == 0)
-        return oracle_places(set, placed, n + 1);
-    for (unsigned alternative = 0; alternative < event->alternative_count; alternative++) {
-        for (uint32_t left = event->alternatives[alternative].counters; left; left &= left - 1) {
-            placed[n] = (struct placement){__builtin_ctz(left), alternative};
-            if (placement_legal(set, placed, n) && oracle_places(set, placed, n + 1))
+    for (unsigned i = 0; i < trial->members[n].alternative_count; i++) {
+        const struct alternative *alternative = &trial->members[n].alternatives[i];
+        for (uint32_t left = alternative->counters; left; left &= left - 1) {
+            trial->choices[n] =
+                (struct choice){alternative, (left & -left) * (alternative->paired ? 3 : 1)};
+            if (choice_legal(trial, n) && oracle_places(trial, n + 1))
                 return true;
         }
     }
     return false;
+}
+
+static void trial_add(struct trial *trial, struct alternative alternative)
+{
+    alternative.pmu = (uint8_t)trial->pmu;
+    trial->members[trial->count].alternative_count = 1;
+    trial->members[trial->count++].alternatives[0] = alternative;
+}
+
+/* With `placed`, an event that was placed on this PMU may stand only there. */
+static bool oracle_fits_on(const struct event_list *set, const struct placement *placed, size_t pmu)
+{
+    static struct trial trial;
+    trial.pmu = pmu;
+    trial.cpu_wide = set->cpu_wide;
+    trial.count = 0;
+    uint32_t leader_counters = 0, roles = 0;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct event *event = set->events[i];
+        bool is_here = false;
+        for (unsigned n = 0; n < event->alternative_count; n++)
+            is_here |= event->alternatives[n].pmu == pmu;
+        roles |= event->roles;
+        if (!is_here)
+            continue;
+        trial.map = event->map;
+        leader_counters |= event->leader_counters;
+        if (placed && event->alternatives[placed[i].alternative].pmu == pmu) {
+            struct alternative only = event->alternatives[placed[i].alternative];
+            only.counters &= UINT32_C(1) << placed[i].counter;
+            trial_add(&trial, only);
+        } else {
+            trial.members[trial.count++] = *event;
+        }
+    }
+    if (leader_counters && !roles)
+        trial_add(&trial, (struct alternative){.counters = leader_counters});
+    if (trial.count && trial.map->reserved && trial.map->reserved(&target, pmu))
+        trial_add(&trial, trial.map->reserved(&target, pmu)->alternative);
+    return oracle_places(&trial, 0);
+}
+
+static bool oracle_allows(const struct event_list *set, const struct placement *placed)
+{
+    return oracle_fits_on(set, placed, 0) && oracle_fits_on(set, placed, 1);
 }
 
 /* Bit n of `chosen` stands for event n of the list. */
@@ -88,8 +144,7 @@ static bool oracle_fits(unsigned chosen)
     for (size_t i = 0; i < list.count; i++)
         if (chosen >> i & 1)
             subset[set.count++] = members[i];
-    struct placement placed[MOST_EVENTS];
-    return oracle_places(&set, placed, 0);
+    return oracle_allows(&set, NULL);
 }
 
 /* The properties. */
@@ -113,7 +168,7 @@ static void expect_smallest_conflict(void)
     EXPECT(!oracle_fits(chosen), "these fit: %s", why.reason);
     for (unsigned subset = 1; subset < 1U << list.count; subset++)
         if ((size_t)__builtin_popcount(subset) + 1 == conflict.count)
-            EXPECT(oracle_fits(subset), "%#x is a smaller clash than: %s", subset, why.reason);
+            EXPECT(oracle_fits(subset), "%#x is a smaller conflict than: %s", subset, why.reason);
 }
 
 static void list_shuffle(void)
@@ -136,7 +191,8 @@ static bool expect_oracle_verdict(void)
         if (!EXPECT_EQUAL(schedule_fit(&target, &list, placed), fits))
             return fits;
         for (size_t i = 0; fits && i < list.count; i++)
-            EXPECT(placement_legal(&list, placed, i), "%s is misplaced", members[i]->name);
+            EXPECT_EQUAL(placed[i].counter == NO_COUNTER, members[i]->alternative_count == 0);
+        EXPECT(!fits || oracle_allows(&list, placed), "the placement breaks a rule");
     }
     if (!fits)
         expect_smallest_conflict();
@@ -159,30 +215,39 @@ static void expect_random_sets(int sets, void (*event_draw)(struct event *event)
            "%d of %d sets fit, so one verdict is hardly tested", fitting, sets);
 }
 
-/* A made-up processor, whose watchdog holds counter A and sets the mode to 0. */
+/* A made-up processor, whose watchdog takes counter A, or on a second PMU A or B, and sets the mode
+ * to 0. */
 
 enum {
     MODE,
     FILTER,
     PORT,
+    OFFCORE,
+    QUEUE,
     REGISTER_COUNT,
     COUNTER_COUNT = 6,
 };
 
-static const struct reservation *made_up_reserved(const struct target *host)
+static const struct reservation *made_up_reserved(const struct target *host, size_t pmu)
 {
-    static const struct reservation watchdog = {
-        "the watchdog",
-        "turn it off",
-        {.counters = 1, .setting_count = 1, .settings = {{MODE, 0}}}};
-    return host->watchdog ? &watchdog : NULL;
+    static const struct reservation watchdogs[] = {
+        {"the watchdog",
+         "turn it off",
+         {.counters = 1, .setting_count = 1, .settings = {{MODE, 0}}}},
+        {"the watchdog", "turn it off", {.counters = 3}},
+    };
+    return host->watchdog ? &watchdogs[pmu] : NULL;
 }
 
+static const char *counter_names[MAP_MAX_COUNTERS] = {"A", "B", "C", "D", "E", "F"};
+
 static const struct map made_up_map = {
-    .counter_names = (const char *const[COUNTER_COUNT]){"A", "B", "C", "D", "E", "F"},
-    .registers = (const struct shared_register[REGISTER_COUNT]){{"the mode", false},
-                                                                {"the filter", false},
-                                                                {"the port", true}},
+    .counter_names = counter_names,
+    .registers = (const struct shared_register[REGISTER_COUNT]){{"the mode", false, 0},
+                                                                {"the filter", false, 0},
+                                                                {"the port", true, 0},
+                                                                {"the off-core masks", false, 1},
+                                                                {"the queues", true, 1}},
     .reserved = made_up_reserved,
 };
 
@@ -192,7 +257,8 @@ static void made_up_begin(struct event *event)
     text_append(event->name, sizeof event->name, "event%d", (int)(event - events));
 }
 
-/* Some get no ways, like a software event. As in the real maps, the first way is for any use. */
+/* Some get no alternatives, like a software event. As in the real maps, the first is for any use.
+ */
 static void made_up_draw(struct event *event)
 {
     made_up_begin(event);
@@ -203,9 +269,50 @@ static void made_up_draw(struct event *event)
             counters |= 1U << random_below(&seed, COUNTER_COUNT);
         struct alternative *alternative = event_add_alternative(event, 0, counters);
         alternative->per_task_only = event->alternative_count > 1 && random_below(&seed, 3) == 0;
-        for (unsigned shared = 0; shared < REGISTER_COUNT; shared++)
+        for (unsigned shared = 0; shared <= PORT; shared++)
             if (random_below(&seed, 3) == 0)
                 alternative_set_register(alternative, shared, random_below(&seed, 3));
+    }
+}
+
+/* Adds what today's processors have: pairs, spare registers, a second PMU and a leader. */
+static void modern_draw(struct event *event)
+{
+    static const struct companion leader = {1, "it needs its leader"};
+    enum {
+        LEADER_COUNTERS = 0x30
+    };
+    made_up_begin(event);
+    if (random_below(&seed, 12) == 0) {
+        event->roles = leader.roles;
+        event_add_alternative(event, 0, LEADER_COUNTERS);
+        return;
+    }
+    const bool follows = random_below(&seed, 6) == 0;
+    if (follows) {
+        event->companion = &leader;
+        event->leader = "the leader";
+        event->leader_counters = LEADER_COUNTERS;
+    }
+    for (size_t left = 1 + random_below(&seed, 3); left > 0; left--) {
+        const bool paired = random_below(&seed, 4) == 0;
+        const size_t places = random_below(&seed, 2) ? 0x15 : 1 + random_below(&seed, 31);
+        struct alternative *alternative = event_add_alternative(
+            event, 0, (uint32_t)(paired ? places : 1 + random_below(&seed, 63)));
+        alternative->paired = paired;
+        alternative->pmu = !follows && random_below(&seed, 3) == 0;
+        for (unsigned shared = FILTER; shared < REGISTER_COUNT; shared++)
+            if (random_below(&seed, shared < OFFCORE ? 8 : 2) == 0)
+                alternative_set_register(alternative, shared, random_below(&seed, 4));
+    }
+}
+
+static void so_do_pairs_spares_hybrids_and_leaders(void)
+{
+    seed = 4;
+    for (int watchdog = false; watchdog <= true; watchdog++) {
+        target = (struct target){.watchdog = watchdog};
+        expect_random_sets(MADE_UP_SETS / 2, modern_draw);
     }
 }
 
@@ -258,7 +365,7 @@ static struct alternative *list_add(uint32_t counters)
 static void expect_reason(const char *reason)
 {
     struct refusal why;
-    if (EXPECT(!conflict_check(&target, &list, &why), "no clash, in place of: %s", reason))
+    if (EXPECT(!conflict_check(&target, &list, &why), "no conflict, in place of: %s", reason))
         EXPECT_TEXT(why.reason, reason);
 }
 
@@ -315,8 +422,71 @@ static void a_long_list_is_searched_to_its_end(void)
     list_begin(false);
 }
 
-SUITE(TEST(made_up_sets_get_the_oracles_verdict), TEST(so_they_do_beside_a_reservation),
-      TEST(real_sets_get_the_oracles_verdict), TEST(a_reason_names_the_counters),
-      TEST(a_reason_names_only_the_register_at_fault),
+/* No search through permutations would come to an end on these. */
+
+static struct event wide_events[MAP_MAX_COUNTERS + 1];
+static const struct event *wide_members[MAP_MAX_COUNTERS + 1];
+
+static struct alternative *wide_add(uint32_t counters)
+{
+    struct event *event = &wide_events[list.count];
+    *event = (struct event){.map = &made_up_map, .name = "an_event_with_a_name_of_some_length"};
+    list.events = wide_members;
+    wide_members[list.count++] = event;
+    return event_add_alternative(event, 0, counters);
+}
+
+static void expect_conflict_of(size_t size)
+{
+    struct conflict conflict;
+    struct refusal why;
+    CU_ASSERT_FATAL(!schedule_fit(&target, &list, NULL));
+    conflict_find(&target, &list, &conflict, &why);
+    EXPECT_EQUAL(conflict.count, size);
+    EXPECT_TEXT(why.reason, " more compete for A, B, ");
+    EXPECT_TEXT(why.reason, "separate runs");
+    list.count--;
+    CU_ASSERT(schedule_fit(&target, &list, NULL));
+}
+
+static void thirty_two_counters_are_judged_and_explained(void)
+{
+    for (size_t i = COUNTER_COUNT; i < MAP_MAX_COUNTERS; i++)
+        counter_names[i] = "X";
+    /* 31 different events on 30 counters, beside one that has the other two. */
+    list_begin(false);
+    wide_add(0xc0000000);
+    for (unsigned i = 0; i < 31; i++)
+        wide_add(0x3fffffff & ~(UINT32_C(1) << i));
+    expect_conflict_of(31);
+
+    /* Eight events spoil a pair of counters each, so eight pairs fit and nine do not. */
+    list_begin(false);
+    for (unsigned i = 0; i < 8; i++)
+        wide_add(UINT32_C(1) << (16 + 2 * i + i % 2));
+    for (unsigned i = 0; i < 9; i++)
+        wide_add(0x55555555)->paired = true;
+    CU_ASSERT(!schedule_fit(&target, &list, NULL));
+    list.count--;
+    CU_ASSERT(schedule_fit(&target, &list, NULL));
+    list_begin(false);
+}
+
+static void a_reason_names_the_crowded_kind_of_core(void)
+{
+    list_begin(false);
+    target = (struct target){.pmu_count = 2, .pmus = {{.name = "big"}, {.name = "little"}}};
+    for (size_t i = 0; i < 2; i++) {
+        list_add(0x3);
+        event_add_alternative(&events[i], 0, 0x4)->pmu = 1;
+    }
+    expect_reason("event0 and event1 compete for C of little; ");
+}
+
+SUITE(TEST(so_do_pairs_spares_hybrids_and_leaders),
+      TEST(thirty_two_counters_are_judged_and_explained),
+      TEST(a_reason_names_the_crowded_kind_of_core), TEST(made_up_sets_get_the_oracles_verdict),
+      TEST(so_they_do_beside_a_reservation), TEST(real_sets_get_the_oracles_verdict),
+      TEST(a_reason_names_the_counters), TEST(a_reason_names_only_the_register_at_fault),
       TEST(a_reason_names_a_reservation_only_if_it_matters),
       TEST(a_long_list_is_searched_to_its_end))

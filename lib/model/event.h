@@ -55,9 +55,17 @@ struct register_setting {
 struct alternative {
     uint64_t code;
     uint32_t counters; /* bit n: may use the map's counter n */
+    uint8_t pmu;       /* on a hybrid, an event takes one alternative of each PMU that it names */
+    bool paired;       /* also takes the counter after its own */
     bool per_task_only;
     unsigned setting_count;
     struct register_setting settings[ALTERNATIVE_MAX_SETTINGS];
+};
+
+/* Another event without which an event's count means nothing. */
+struct companion {
+    uint32_t roles;      /* any event of the set that has one of these will do */
+    const char *missing; /* a clause that follows "NAME: " if there is none */
 };
 
 /* What the kernel is asked for on one PMU, in the terms of perf_event_attr. */
@@ -83,7 +91,13 @@ struct event {
     size_t encoding_count;
     struct encoding encodings[MAX_CORE_PMUS]; /* one for each PMU that counts it */
     int64_t qualifiers[QUALIFIER_COUNT];
-    const char *leader; /* the name of an event that must lead its group, or NULL */
+
+    uint32_t roles;                    /* what it does for other events, in its map's bits */
+    const struct companion *companion; /* or NULL */
+    /* The name of a companion that must lead its group, or NULL. A set that lacks it is given it,
+     * and so needs one of these counters too. */
+    const char *leader;
+    uint32_t leader_counters;
 
     /* Why it cannot be counted, as a clause that follows "NAME: ". NULL if it can. */
     const char *unavailable;
@@ -100,10 +114,15 @@ struct event {
     char name[EVENT_NAME_SIZE]; /* as listed, with the masks and qualifiers that were given */
 };
 
-/* Adds a way, to which alternative_set_register() then adds shared registers. */
+/* Adds an alternative, to which alternative_set_register() then adds shared registers. */
 struct alternative *event_add_alternative(struct event *event, uint64_t code, uint32_t counters);
 void alternative_set_register(struct alternative *alternative, unsigned shared_register,
                               uint64_t value);
+
+static inline bool event_accompanies(const struct event *other, const struct event *event)
+{
+    return event->companion && other->map == event->map && (other->roles & event->companion->roles);
+}
 
 /* Keeps the event listed and encoded, but refuses to count it. The first reason stands. */
 void event_mark_unavailable(struct event *event, enum refusal_kind kind, const char *reason);

@@ -8,6 +8,7 @@
 enum {
     MAP_MAX_COUNTERS = 32,
     MAP_MAX_REGISTERS = 64,
+    MAP_MAX_SPARES = 3,
     MAP_MAX_MODIFIERS = 64,
     MAP_MAX_FIELDS = 24,
     MAP_INDEX_SIZE = 4096,
@@ -56,13 +57,14 @@ struct preset {
 struct shared_register {
     const char *name;
     bool exclusive;
+    unsigned spares; /* further registers, at most MAP_MAX_SPARES, any of which will do instead */
 };
 
 /* What something else holds before any event is placed. */
 struct reservation {
     const char *holder; /* such as "the NMI watchdog" */
     const char *remedy;
-    struct alternative alternative; /* holds all of its counters */
+    struct alternative alternative; /* takes one of its counters, as an event does */
 };
 
 /* One decoded field or register value, for `pmumap explain`. */
@@ -113,8 +115,9 @@ struct map {
     /* Gives the n-th modifier of an event, or returns false past the last. May be NULL. */
     bool (*modifier)(size_t event, size_t n, struct modifier *modifier);
     /*
-     * Sets the config, ways and limits of event->index. The event arrives as a raw core event,
-     * with its name set. Where target->host_map is another map, the host's facts do not apply.
+     * Sets the config, alternatives and limits of event->index. The event arrives as a raw core
+     * event, with its name set. Where target->host_map is another map, the host's facts do not
+     * apply.
      */
     bool (*encode)(const struct target *target, const struct choices *choices, struct event *event,
                    struct refusal *why);
@@ -127,8 +130,8 @@ struct map {
     bool (*translate_generic)(const struct target *target, struct event *event);
     /* Decodes an encoded event into at most MAP_MAX_FIELDS fields, and returns how many. */
     size_t (*fields)(const struct target *target, const struct event *event, struct field *fields);
-    /* What is taken on this machine, or NULL. May itself be NULL. */
-    const struct reservation *(*reserved)(const struct target *target);
+    /* What is taken on one PMU of this machine, or NULL. May itself be NULL. */
+    const struct reservation *(*reserved)(const struct target *target, size_t pmu);
 };
 
 bool map_has_prefix(const struct map *map, const char *prefix);

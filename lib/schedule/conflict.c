@@ -6,7 +6,7 @@
 
 /* Past this many subsets tried, a minimal conflict stands in for the smallest. */
 enum {
-    SUBSET_BUDGET = 200000
+    SUBSET_BUDGET = 2000
 };
 
 struct subset {
@@ -34,10 +34,15 @@ static bool members_fit(const struct target *target, const struct event_list *li
 static void minimal_find(const struct target *target, const struct event_list *list,
                          struct conflict *conflict)
 {
+    const size_t pmu = schedule_crowded_pmu(target, list);
     conflict->count = 0;
-    for (size_t i = 0; i < list->count && members_fit(target, list, conflict); i++)
-        if (list->events[i]->alternative_count > 0)
-            conflict->members[conflict->count++] = i;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!(schedule_pmus(list->events[i]) >> pmu & 1))
+            continue;
+        conflict->members[conflict->count++] = i;
+        if (!members_fit(target, list, conflict))
+            break;
+    }
 
     for (size_t i = conflict->count - 1; i-- > 0;) {
         struct conflict fewer = *conflict;
@@ -48,24 +53,13 @@ static void minimal_find(const struct target *target, const struct event_list *l
     }
 }
 
-static bool alternatives_alike(const struct alternative *one, const struct alternative *other)
-{
-    if (one->counters != other->counters || one->per_task_only != other->per_task_only ||
-        one->setting_count != other->setting_count)
-        return false;
-    for (unsigned n = 0; n < one->setting_count; n++)
-        if (one->settings[n].shared_register != other->settings[n].shared_register ||
-            one->settings[n].value != other->settings[n].value)
-            return false;
-    return true;
-}
-
 /* Whether an event from `first` on, before this one, is the same to the scheduler. */
 static bool has_twin(const struct event_list *list, size_t first, size_t place)
 {
     const struct event *event = list->events[place];
     for (size_t i = place; i-- > first;) {
-        bool alike = list->events[i]->alternative_count == event->alternative_count;
+        bool alike = list->events[i]->alternative_count == event->alternative_count &&
+                     list->events[i]->leader_counters == event->leader_counters;
         for (unsigned w = 0; alike && w < event->alternative_count; w++)
             alike = alternatives_alike(&list->events[i]->alternatives[w], &event->alternatives[w]);
         if (alike)
@@ -113,25 +107,27 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
                     map->counter_names[__builtin_ctz(counters)]);
 }
 
-struct wants {
+struct demand {
     uint32_t counters;
     uint64_t registers;
 };
 
-static struct wants wants_of(const struct event_list *list)
+static struct demand demand_of(const struct event_list *list, size_t pmu)
 {
-    struct wants wants = {0};
+    struct demand demand = {0};
     for (size_t i = 0; i < list->count; i++) {
         for (unsigned w = 0; w < list->events[i]->alternative_count; w++) {
             const struct alternative *alternative = &list->events[i]->alternatives[w];
-            if (alternative->per_task_only && list->cpu_wide)
+            const uint32_t counters = alternative_counters(alternative, pmu, list->cpu_wide);
+            if (!counters)
                 continue;
-            wants.counters |= alternative->counters;
+            demand.counters |= counters | (alternative->paired ? counters << 1 : 0) |
+                               list->events[i]->leader_counters;
             for (unsigned n = 0; n < alternative->setting_count; n++)
-                wants.registers |= UINT64_C(1) << alternative->settings[n].shared_register;
+                demand.registers |= UINT64_C(1) << alternative->settings[n].shared_register;
         }
     }
-    return wants;
+    return demand;
 }
 
 /* The fewest of the wanted registers that would have to go for the set to fit. 0 if none helps. */
@@ -151,13 +147,13 @@ static uint64_t registers_to_blame(const struct target *target, const struct eve
 
 /* Names the resource, and returns how the events stand to it. */
 static const char *resource_find(const struct target *target, const struct event_list *list,
-                                 char *resource, size_t size)
+                                 size_t pmu, char *resource, size_t size)
 {
     const struct map *map = list->events[0]->map;
-    const struct wants wants = wants_of(list);
-    uint64_t blamed = registers_to_blame(target, list, wants.registers);
+    const struct demand demand = demand_of(list, pmu);
+    uint64_t blamed = registers_to_blame(target, list, demand.registers);
     if (!blamed) {
-        counters_describe(map, wants.counters, resource, size);
+        counters_describe(map, demand.counters, resource, size);
         return list->count == 1 ? "needs" : "compete for";
     }
     bool exclusive = false;
@@ -172,22 +168,38 @@ static const char *resource_find(const struct target *target, const struct event
     return exclusive ? "compete for" : "need different values in";
 }
 
+/* Leaves names out rather than crowd the cause out of the reason. */
+static void names_join(const struct event_list *list, char *text, size_t size)
+{
+    const size_t room = size - sizeof " and 99 more";
+    text_copy(text, size, list->events[0]->name);
+    for (size_t i = 1; i < list->count; i++) {
+        const char *separator = i + 1 == list->count ? " and " : ", ";
+        if (strlen(text) + strlen(separator) + strlen(list->events[i]->name) > room) {
+            text_append(text, size, " and %zu more", list->count - i);
+            return;
+        }
+        text_append(text, size, "%s%s", separator, list->events[i]->name);
+    }
+}
+
 void conflict_find(const struct target *target, const struct event_list *list,
                    struct conflict *conflict, struct refusal *why)
 {
     smallest_find(target, list, conflict);
     struct subset subset;
     const struct event_list *members = subset_of(&subset, list, conflict);
+    const size_t pmu = schedule_crowded_pmu(target, members);
     const char *relation =
-        resource_find(target, members, conflict->resource, sizeof conflict->resource);
+        resource_find(target, members, pmu, conflict->resource, sizeof conflict->resource);
+    if (target_is_hybrid(target) && pmu < target->pmu_count)
+        text_append(conflict->resource, sizeof conflict->resource, " of %s",
+                    target->pmus[pmu].name);
 
-    char names[640] = "";
-    for (size_t i = 0; i < members->count; i++) {
-        const char *separator = i + 1 == members->count ? " and " : ", ";
-        text_append(names, sizeof names, "%s%s", i ? separator : "", members->events[i]->name);
-    }
+    char names[640];
+    names_join(members, names, sizeof names);
     const struct map *map = members->events[0]->map;
-    const struct reservation *reservation = map->reserved ? map->reserved(target) : NULL;
+    const struct reservation *reservation = map->reserved ? map->reserved(target, pmu) : NULL;
     if (reservation && schedule_fit_waiving(target, members, (struct waivers){.reservation = true}))
         refuse(why, REFUSAL_CONFLICT, "%s %s %s, where %s is in the way; %s", names, relation,
                conflict->resource, reservation->holder, reservation->remedy);
@@ -203,4 +215,16 @@ bool conflict_check(const struct target *target, const struct event_list *list, 
     struct conflict conflict;
     conflict_find(target, list, &conflict, why);
     return false;
+}
+
+bool companions_check(const struct target *target, const struct event_list *list,
+                      struct refusal *why)
+{
+    (void)target;
+    for (size_t i = 0; i < list->count; i++) {
+        const struct event *event = list->events[i];
+        if (!event->leader && schedule_lacks_companion(list, event))
+            return refuse(why, REFUSAL_INVALID, "%s: %s", event->name, event->companion->missing);
+    }
+    return true;
 }

@@ -1,129 +1,362 @@
+/*
+ * Each PMU is judged apart. Shared registers first rule out the alternatives that they can, and a
+ * matching then gives the events counters from all that are left. Only where that matching breaks
+ * a rule that it cannot see does the search branch: on one event's alternative, or a pair's place.
+ */
 #include "lib/schedule/fit.h"
 
-/* A depth-first search. Sets are at most as large as the counters are many, so it is short. */
-struct search {
-    const struct map *map;
-    const struct event_list *list;
-    uint64_t waived;
-    size_t count;
-    size_t members[MAP_MAX_COUNTERS]; /* the events with alternatives, most constrained first */
-    unsigned freedom[MAP_MAX_COUNTERS];
-    uint64_t values[MAP_MAX_REGISTERS];
-    struct placement *placements;
+#include <string.h>
+
+#include "lib/schedule/matching.h"
+
+/* What takes a counter: an event, a leader that is brought along, or the reservation. */
+struct member {
+    const struct alternative *alternatives;
+    unsigned alternative_count;
+    struct placement *placement; /* or NULL */
 };
 
-static bool alternative_usable(const struct alternative *alternative, bool cpu_wide)
+/* The counters that a member may still take, by each of its alternatives. */
+struct domain {
+    uint32_t counters[EVENT_MAX_ALTERNATIVES];
+    unsigned open; /* bit n: alternative n has some */
+};
+
+struct problem {
+    const struct map *map;
+    uint64_t waived;
+    size_t count;
+    struct member members[MAP_MAX_COUNTERS];
+    struct domain domains[MAP_MAX_COUNTERS];
+    uint32_t leader_roles;
+    struct alternative leaders[MAP_MAX_COUNTERS];
+};
+
+/* Only `held` needs to be zeroed. */
+struct registers {
+    uint64_t held;
+    uint8_t used[MAP_MAX_REGISTERS];
+    uint64_t values[MAP_MAX_REGISTERS][1 + MAP_MAX_SPARES];
+};
+
+static bool is_single(uint32_t bits)
 {
-    return !(alternative->per_task_only && cpu_wide);
+    return (bits & (bits - 1)) == 0;
 }
 
-/* Adds the way's registers to `held`, unless one of them is taken or holds another value. */
-static bool registers_claim(struct search *search, const struct alternative *alternative,
-                            uint64_t *held)
+/* Which of the register and its spares would take the setting. It is past them if none would. */
+static unsigned register_place(const struct problem *problem, const struct registers *registers,
+                               const struct register_setting *setting)
+{
+    const unsigned number = setting->shared_register;
+    const unsigned used = registers->held >> number & 1 ? registers->used[number] : 0;
+    unsigned place = problem->map->registers[number].exclusive ? used : 0;
+    while (place < used && registers->values[number][place] != setting->value)
+        place++;
+    return place;
+}
+
+static bool registers_allow(const struct problem *problem, const struct registers *registers,
+                            const struct alternative *alternative)
 {
     for (unsigned i = 0; i < alternative->setting_count; i++) {
         const struct register_setting *setting = &alternative->settings[i];
-        const uint64_t bit = UINT64_C(1) << setting->shared_register;
-        if (search->waived & bit)
-            continue;
-        if ((*held & bit) && (search->map->registers[setting->shared_register].exclusive ||
-                              search->values[setting->shared_register] != setting->value))
+        if (((registers->held & ~problem->waived) >> setting->shared_register & 1) &&
+            register_place(problem, registers, setting) >
+                problem->map->registers[setting->shared_register].spares)
             return false;
-        search->values[setting->shared_register] = setting->value;
-        *held |= bit;
     }
     return true;
 }
 
-static bool search_from(struct search *search, size_t depth, uint32_t taken, uint64_t held)
+static bool registers_claim(const struct problem *problem, struct registers *registers,
+                            const struct alternative *alternative)
 {
-    if (depth == search->count)
-        return true;
-    const size_t member = search->members[depth];
-    const struct event *event = search->list->events[member];
-    for (unsigned w = 0; w < event->alternative_count; w++) {
-        const struct alternative *alternative = &event->alternatives[w];
-        uint64_t now_held = held;
-        if (!alternative_usable(alternative, search->list->cpu_wide) ||
-            !registers_claim(search, alternative, &now_held))
+    if (!registers_allow(problem, registers, alternative))
+        return false;
+    for (unsigned i = 0; i < alternative->setting_count; i++) {
+        const struct register_setting *setting = &alternative->settings[i];
+        const unsigned number = setting->shared_register;
+        if (problem->waived >> number & 1)
             continue;
-        for (uint32_t vacant = alternative->counters & ~taken; vacant; vacant &= vacant - 1) {
-            const int counter = __builtin_ctz(vacant);
-            if (!search_from(search, depth + 1, taken | UINT32_C(1) << counter, now_held))
+        const unsigned place = register_place(problem, registers, setting);
+        if (!(registers->held >> number & 1) || place == registers->used[number])
+            registers->used[number] = (uint8_t)(place + 1);
+        registers->values[number][place] = setting->value;
+        registers->held |= UINT64_C(1) << number;
+    }
+    return true;
+}
+
+/* Claims the registers of the members that have one alternative left, until no more come to that.
+ */
+static bool registers_propagate(const struct problem *problem, struct domain *domains,
+                                struct registers *registers)
+{
+    registers->held = 0;
+    uint32_t claimed = 0;
+    for (bool again = true, undecided = false; again; again &= undecided) {
+        again = undecided = false;
+        for (size_t i = 0; i < problem->count; i++) {
+            const struct alternative *alternatives = problem->members[i].alternatives;
+            unsigned *open = &domains[i].open;
+            if (claimed >> i & 1)
                 continue;
-            if (search->placements)
-                search->placements[member] = (struct placement){counter, w};
-            return true;
+            for (unsigned left = is_single(*open) ? 0 : *open; left; left &= left - 1)
+                if (!registers_allow(problem, registers, &alternatives[__builtin_ctz(left)]))
+                    *open &= ~(left & -left);
+            if (!is_single(*open)) {
+                undecided = true;
+                continue;
+            }
+            if (!*open || !registers_claim(problem, registers, &alternatives[__builtin_ctz(*open)]))
+                return false;
+            claimed |= UINT32_C(1) << i;
+            again = true;
         }
+    }
+    return true;
+}
+
+static uint32_t domain_counters(const struct domain *domain)
+{
+    uint32_t counters = 0;
+    for (unsigned left = domain->open; left; left &= left - 1)
+        counters |= domain->counters[__builtin_ctz(left)];
+    return counters;
+}
+
+/* The member's alternative, if it has only one left and that takes two counters. */
+static const struct alternative *pair_of(const struct problem *problem,
+                                         const struct domain *domains, size_t member)
+{
+    const struct alternative *first =
+        &problem->members[member].alternatives[__builtin_ctz(domains[member].open)];
+    return first->paired && is_single(domains[member].open) ? first : NULL;
+}
+
+/* A pair stands here as two events, which may land apart until the pair has one place left. */
+static bool counters_match(const struct problem *problem, struct domain *domains,
+                           struct matching *matching)
+{
+    matching->count = 0;
+    matching->taken = 0;
+    uint32_t pairs = 0, fixed = 0;
+    for (size_t i = 0; i < problem->count; i++) {
+        const uint32_t counters = domain_counters(&domains[i]);
+        if (!matching_add(matching, counters, domains[i].counters[__builtin_ctz(domains[i].open)]))
+            return false;
+        pairs |= (uint32_t)(pair_of(problem, domains, i) != NULL) << i;
+        fixed |= is_single(counters) ? counters : 0;
+    }
+    for (; pairs; pairs &= pairs - 1) {
+        struct domain *domain = &domains[__builtin_ctz(pairs)];
+        uint32_t *counters = &domain->counters[__builtin_ctz(domain->open)];
+        if (!is_single(*counters))
+            *counters &= ~(fixed | fixed >> 1);
+        if (!matching_add(matching, *counters << 1, 0))
+            return false;
+    }
+    return true;
+}
+
+/* Finds the member an alternative on its matched counter that keeps every rule. */
+static bool member_settle(const struct problem *problem, const struct domain *domains,
+                          struct registers *registers, size_t place, int counter)
+{
+    const struct member *member = &problem->members[place];
+    const struct domain *domain = &domains[place];
+    const bool claimed = is_single(domain->open);
+    for (unsigned left = domain->open; left; left &= left - 1) {
+        const unsigned n = (unsigned)__builtin_ctz(left);
+        const struct alternative *alternative = &member->alternatives[n];
+        if (!(domain->counters[n] >> counter & 1) ||
+            (alternative->paired && !(claimed && is_single(domain->counters[n]))) ||
+            !(claimed || registers_claim(problem, registers, alternative)))
+            continue;
+        if (member->placement)
+            *member->placement = (struct placement){counter, n};
+        return true;
     }
     return false;
 }
 
-uint32_t schedule_counters(const struct event *event, bool cpu_wide)
+enum outcome {
+    FITS,
+    CONFLICTS,
+    UNDECIDED
+};
+
+/* Not inlined, so that the search's frames stay small. */
+__attribute__((noinline)) static enum outcome
+relaxation_solve(const struct problem *problem, struct domain *domains, size_t *unsettled)
 {
-    uint32_t counters = 0;
-    for (unsigned w = 0; w < event->alternative_count; w++)
-        if (alternative_usable(&event->alternatives[w], cpu_wide))
-            counters |= event->alternatives[w].counters;
-    return counters;
+    struct registers registers;
+    struct matching matching;
+    if (!registers_propagate(problem, domains, &registers) ||
+        !counters_match(problem, domains, &matching))
+        return CONFLICTS;
+    for (*unsettled = 0; *unsettled < problem->count; ++*unsettled)
+        if (!member_settle(problem, domains, &registers, *unsettled,
+                           matching.counter_of[*unsettled]))
+            return UNDECIDED;
+    return FITS;
 }
 
-static void member_insert(struct search *search, size_t member, unsigned freedom)
+/* If one pair cannot be at this counter, neither can any that could swap places with it. */
+static void pairs_exclude(const struct problem *problem, struct domain *domains, size_t member,
+                          uint32_t counter)
 {
-    size_t place = search->count++;
-    for (; place > 0 && search->freedom[place - 1] > freedom; place--) {
-        search->members[place] = search->members[place - 1];
-        search->freedom[place] = search->freedom[place - 1];
+    const uint32_t places = domain_counters(&domains[member]);
+    for (size_t i = 0; i < problem->count; i++)
+        if (pair_of(problem, domains, i) && domain_counters(&domains[i]) == places)
+            domains[i].counters[__builtin_ctz(domains[i].open)] &= ~counter;
+}
+
+static bool search(const struct problem *problem, struct domain *domains)
+{
+    size_t member = 0;
+    enum outcome outcome;
+    while ((outcome = relaxation_solve(problem, domains, &member)) == UNDECIDED) {
+        struct domain trial[MAP_MAX_COUNTERS];
+        memcpy(trial, domains, problem->count * sizeof *trial);
+        const int first = __builtin_ctz(domains[member].open);
+        const bool placing = pair_of(problem, domains, member) != NULL;
+        const uint32_t places = domains[member].counters[first];
+        trial[member].open = 1U << first;
+        trial[member].counters[first] = placing ? places & -places : places;
+        if (search(problem, trial))
+            return true;
+        if (placing)
+            pairs_exclude(problem, domains, member, places & -places);
+        else
+            domains[member].open &= ~(1U << first);
     }
-    search->members[place] = member;
-    search->freedom[place] = freedom;
+    return outcome == FITS;
 }
 
-static bool search_run(const struct target *target, const struct event_list *list,
-                       struct waivers waivers, struct placement *placements)
+static bool member_add(struct problem *problem, struct member member, size_t pmu, bool cpu_wide)
 {
-    struct search search; /* too large to zero for each of a planner's questions */
-    search.map = NULL;
-    search.list = list;
-    search.waived = waivers.registers;
-    search.count = 0;
-    search.placements = placements;
+    if (problem->count == MAP_MAX_COUNTERS)
+        return false;
+    struct domain *domain = &problem->domains[problem->count];
+    problem->members[problem->count++] = member;
+    domain->open = 0;
+    for (unsigned n = 0; n < member.alternative_count; n++) {
+        domain->counters[n] = alternative_counters(&member.alternatives[n], pmu, cpu_wide);
+        domain->open |= (unsigned)(domain->counters[n] != 0) << n;
+    }
+    return true;
+}
 
-    uint32_t reachable = 0;
+/* Followers of one leader bring it along once. */
+static bool leader_add(struct problem *problem, const struct event_list *list,
+                       const struct event *follower, size_t pmu)
+{
+    if (!follower->leader_counters || !schedule_lacks_companion(list, follower) ||
+        (problem->leader_roles & follower->companion->roles))
+        return true;
+    problem->leader_roles |= follower->companion->roles;
+    struct alternative *leader = &problem->leaders[problem->count - 1];
+    *leader = (struct alternative){.counters = follower->leader_counters, .pmu = (uint8_t)pmu};
+    return member_add(problem, (struct member){leader, 1, NULL}, pmu, false);
+}
+
+/* Adds the PMUs that the events use to `pmus`. */
+static bool pmu_fits(const struct target *target, const struct event_list *list, size_t pmu,
+                     struct waivers waivers, struct placement *placements, unsigned *pmus)
+{
+    struct problem problem; /* too large to zero for each of a planner's questions */
+    problem.map = NULL;
+    problem.waived = waivers.registers;
+    problem.count = 0;
+    problem.leader_roles = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct event *event = list->events[i];
-        if (placements)
-            placements[i] = (struct placement){NO_COUNTER, 0};
-        if (event->alternative_count == 0)
+        const unsigned own = schedule_pmus(event);
+        *pmus |= own;
+        if (!(own >> pmu & 1))
             continue;
-        if (search.count == MAP_MAX_COUNTERS)
+        const bool shown = placements && (size_t)__builtin_ctz(own) == pmu;
+        const struct member member = {event->alternatives, event->alternative_count,
+                                      shown ? &placements[i] : NULL};
+        problem.map = event->map;
+        if (!member_add(&problem, member, pmu, list->cpu_wide) ||
+            !leader_add(&problem, list, event, pmu))
             return false;
-        const uint32_t counters = schedule_counters(event, list->cpu_wide);
-        reachable |= counters;
-        search.map = event->map;
-        member_insert(&search, i, (unsigned)__builtin_popcount(counters));
     }
-    if (!search.map)
+    if (!problem.map)
         return true;
-    if (search.count > (size_t)__builtin_popcount(reachable))
+    const struct reservation *held =
+        problem.map->reserved && !waivers.reservation ? problem.map->reserved(target, pmu) : NULL;
+    if (held && !member_add(&problem, (struct member){&held->alternative, 1, NULL},
+                            held->alternative.pmu, false))
         return false;
+    return search(&problem, problem.domains);
+}
 
-    const struct reservation *reservation =
-        search.map->reserved && !waivers.reservation ? search.map->reserved(target) : NULL;
-    uint64_t held = 0;
-    if (reservation)
-        registers_claim(&search, &reservation->alternative, &held);
-    return search_from(&search, 0, reservation ? reservation->alternative.counters : 0, held);
+static size_t pmus_judge(const struct target *target, const struct event_list *list,
+                         struct waivers waivers, struct placement *placements)
+{
+    unsigned pmus = 1;
+    for (size_t pmu = 0; pmus >> pmu; pmu++)
+        if (!pmu_fits(target, list, pmu, waivers, placements, &pmus))
+            return pmu;
+    return MAX_CORE_PMUS;
 }
 
 bool schedule_fit(const struct target *target, const struct event_list *list,
                   struct placement *placements)
 {
-    return search_run(target, list, (struct waivers){0}, placements);
+    for (size_t i = 0; placements && i < list->count; i++)
+        placements[i] = (struct placement){NO_COUNTER, 0};
+    return pmus_judge(target, list, (struct waivers){0}, placements) == MAX_CORE_PMUS;
 }
 
 bool schedule_fit_waiving(const struct target *target, const struct event_list *list,
                           struct waivers waivers)
 {
-    return search_run(target, list, waivers, NULL);
+    return pmus_judge(target, list, waivers, NULL) == MAX_CORE_PMUS;
+}
+
+size_t schedule_crowded_pmu(const struct target *target, const struct event_list *list)
+{
+    return pmus_judge(target, list, (struct waivers){0}, NULL);
+}
+
+unsigned schedule_pmus(const struct event *event)
+{
+    unsigned pmus = 0;
+    for (unsigned n = 0; n < event->alternative_count; n++)
+        pmus |= 1U << event->alternatives[n].pmu;
+    return pmus;
+}
+
+uint32_t schedule_counters(const struct event *event, size_t pmu, bool cpu_wide)
+{
+    uint32_t counters = 0;
+    for (unsigned n = 0; n < event->alternative_count; n++)
+        counters |= alternative_counters(&event->alternatives[n], pmu, cpu_wide);
+    return counters;
+}
+
+bool schedule_lacks_companion(const struct event_list *list, const struct event *event)
+{
+    for (size_t i = 0; event->companion && i < list->count; i++)
+        if (event_accompanies(list->events[i], event))
+            return false;
+    return event->companion != NULL;
+}
+
+bool alternatives_alike(const struct alternative *one, const struct alternative *other)
+{
+    if (one->counters != other->counters || one->pmu != other->pmu ||
+        one->paired != other->paired || one->per_task_only != other->per_task_only ||
+        one->setting_count != other->setting_count)
+        return false;
+    for (unsigned n = 0; n < one->setting_count; n++)
+        if (one->settings[n].shared_register != other->settings[n].shared_register ||
+            one->settings[n].value != other->settings[n].value)
+            return false;
+    return true;
 }

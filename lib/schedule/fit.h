@@ -1,5 +1,4 @@
-/* The one scheduler: whether events fit on the counters together, going by their alternatives
- * alone. */
+/* The one scheduler: whether events fit on the counters together, going by their rules alone. */
 #ifndef PMUMAP_SCHEDULE_FIT_H
 #define PMUMAP_SCHEDULE_FIT_H
 
@@ -21,12 +20,9 @@ struct placement {
     unsigned alternative;
 };
 
-/* `placements` is NULL, or receives one entry for each event. */
+/* `placements` is NULL, or receives one entry for each event: that on the first of its PMUs. */
 bool schedule_fit(const struct target *target, const struct event_list *list,
                   struct placement *placements);
-
-/* The counters that an event may use, by any of its alternatives. */
-uint32_t schedule_counters(const struct event *event, bool cpu_wide);
 
 /* schedule_fit() with rules left out, to find which rule a set breaks. */
 struct waivers {
@@ -35,5 +31,27 @@ struct waivers {
 };
 bool schedule_fit_waiving(const struct target *target, const struct event_list *list,
                           struct waivers waivers);
+
+/* The first PMU on which the list does not fit, or MAX_CORE_PMUS if there is none. */
+size_t schedule_crowded_pmu(const struct target *target, const struct event_list *list);
+
+/* Bit n is set if the event takes a counter of PMU n. */
+unsigned schedule_pmus(const struct event *event);
+
+/* The counters of a PMU that an event may use, by any of its alternatives. */
+uint32_t schedule_counters(const struct event *event, size_t pmu, bool cpu_wide);
+
+/* Whether the event needs a companion, and the list has none for it. */
+bool schedule_lacks_companion(const struct event_list *list, const struct event *event);
+
+static inline uint32_t alternative_counters(const struct alternative *alternative, size_t pmu,
+                                            bool cpu_wide)
+{
+    const bool usable = alternative->pmu == pmu && !(alternative->per_task_only && cpu_wide);
+    return usable ? alternative->counters : 0;
+}
+
+/* Whether the two are the same to the scheduler. */
+bool alternatives_alike(const struct alternative *one, const struct alternative *other);
 
 #endif

@@ -99,7 +99,7 @@ static void native_note(struct workspace *work, const struct event *event, bool 
     for (size_t i = 0; i < work->native_count; i++)
         if (work->natives[i] == event)
             return;
-    const uint32_t counters = schedule_counters(event, cpu_wide);
+    const uint32_t counters = schedule_counters(event, 0, cpu_wide);
     if (!counters || work->native_count == PLAN_MAX_ITEMS)
         return;
     work->natives[work->native_count] = event;

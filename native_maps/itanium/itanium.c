@@ -59,9 +59,9 @@ enum {
 };
 
 static const struct shared_register registers[] = {
-    [PMC10] = {"PMC10", false},
-    [PMC11] = {"PMC11", false},
-    [PMC12] = {"PMC12", false},
+    [PMC10] = {.name = "PMC10"},
+    [PMC11] = {.name = "PMC11"},
+    [PMC12] = {.name = "PMC12"},
 };
 
 static const struct map_event events[] = {

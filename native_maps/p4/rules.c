@@ -2,12 +2,18 @@
 
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
+#include "native_maps/p4/companions.h"
 #include "native_maps/p4/host.h"
 #include "native_maps/p4/table.h"
 
 /* With Hyper-Threading, the driver checks a per-core event against its first event's masks. */
 enum {
     MASKS_LEFT_TO_PER_CORE_EVENTS = 0x7f
+};
+
+/* Each is followed by its mask for other agents. */
+enum {
+    FSB_OWN_MASKS = 1 << 1 | 1 << 4
 };
 
 static uint64_t masks_accepted(const struct p4_event *known)
@@ -31,6 +37,9 @@ static const char *code_fault(const struct p4_event *known, uint64_t code)
         return "Linux's Netburst driver cannot program this mask; choose among the event's others";
     if (!P4_FIELD(code, MASK) && !P4_FLAG(code, COMPLEMENT))
         return "the event mask (bits 41 to 56) is empty, so nothing would be counted";
+    if (known == p4_event_of_row(P4_ROW_FSB_DATA_ACTIVITY) &&
+        P4_FIELD(code, MASK) & P4_FIELD(code, MASK) >> 1 & FSB_OWN_MASKS)
+        return "an _OWN mask and its _OTHER mask exclude each other; count them in separate runs";
     if (P4_FLAG(code, PEBS) || (code & P4_METRIC_MAX) >= P4_METRIC_COUNT)
         return "Linux's Netburst driver has no PEBS (bit 7), and replay metrics up to 9 only";
     return NULL;
@@ -56,14 +65,12 @@ static void hyper_threading_limit(const struct target *target, const struct p4_e
             "CAP_PERFMON or sysctl kernel.perf_event_paranoid=0");
 }
 
-static const char *caveat_of(const struct p4_event *known, uint64_t code)
+static const char *caveat_of(const struct p4_event *known)
 {
-    if (known->traits & NEEDS_TAGGER)
-        return "counts only what another event of the set marks";
     if (known->traits & ONLY_TAGS)
         return "only marks uops, so its own count means nothing";
-    if ((known->traits & METRICS) && !(code & P4_METRIC_MAX))
-        return "without a metric such as L1_LD_MISS, it counts by the one programmed last";
+    if (known->traits & NEEDS_TAGGER)
+        return "needs an event in its set that marks uops";
     if (known->traits & LATE_MODELS)
         return "models 3, 4 and 6 only";
     if ((known->traits & ONE_ESCR) || ((known->traits & PER_CORE) && known->escr == P4_FIRM_ESCR0))
@@ -114,7 +121,8 @@ void p4_constrain(const struct target *target, struct event *event)
                                "only models 3, 4 and 6 have this event; count INSTR_RETIRED");
     if ((known->traits & (PER_CORE | ONE_ESCR)) && p4_has(target, P4_HYPER_THREADING))
         hyper_threading_limit(target, known, event);
-    event->caveat = caveat_of(known, event->config);
+    event->caveat = caveat_of(known);
+    p4_companions_set(event);
     alternative_add(event, event->config);
     stand_in_add(event);
 }
@@ -156,8 +164,9 @@ bool p4_translate_generic(const struct target *target, struct event *event)
     return false;
 }
 
-const struct reservation *p4_reserved(const struct target *target)
+const struct reservation *p4_reserved(const struct target *target, size_t pmu)
 {
+    (void)pmu;
     static const struct reservation watchdog = {
         .holder = "the NMI watchdog",
         .remedy = "turn it off with sysctl kernel.nmi_watchdog=0",

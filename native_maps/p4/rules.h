@@ -6,6 +6,6 @@
 
 void p4_constrain(const struct target *target, struct event *event);
 bool p4_translate_generic(const struct target *target, struct event *event);
-const struct reservation *p4_reserved(const struct target *target);
+const struct reservation *p4_reserved(const struct target *target, size_t pmu);
 
 #endif

@@ -44,9 +44,9 @@ static const struct {
 #undef P4_SPECIAL
 };
 
-#define ESCR(name, msr, counters) {#name, true},
+#define ESCR(escr, msr, counters) {.name = #escr, .exclusive = true},
 const struct shared_register p4_registers[P4_REGISTER_COUNT] = {
-    P4_ESCRS(ESCR){"PEBS_MATRIX_VERT", false}};
+    P4_ESCRS(ESCR){.name = "PEBS_MATRIX_VERT"}};
 #undef ESCR
 
 #define ESCR(name, msr, counters) {msr, counters},
@@ -55,7 +55,7 @@ const struct p4_escr p4_escrs[P4_REPLAY_METRIC] = {P4_ESCRS(ESCR)};
 
 /* libpfm4's name, then Linux's. */
 const struct modifier p4_metrics[P4_METRIC_COUNT] = {
-    [P4_NO_METRIC] = {"none", "Whatever metric was programmed last", 0, NULL},
+    [P4_NO_METRIC] = {"none", "The metric of another event in the set", 0, NULL},
     [P4_L1_LD_MISS] = {"L1_LD_MISS", "Metric: loads that missed L1", 0,
                        "1stl_cache_load_miss_retired"},
     [P4_L2_LD_MISS] = {"L2_LD_MISS", "Metric: loads that missed L2", 0,

@@ -46,23 +46,34 @@ enum {
     INSTRUCTIONS = 0x2,
     PMC5_RUN_INSTRUCTIONS = 0x500fa,
     PMC6_RUN_CYCLES = 0x600f4,
+    DATA_FROM_L2MISS = 0x200fe,
+    DATA_FROM_L3MISS = 0x300fe,
+    DATA_FROM_MEM = 0x400fe,
+    INST_FROM_L3MISS = 0x300fa,
+    UNIT_ALL_RELOADS = 0x0,
+    UNIT_CODE_RELOADS = 0x4,
+    UNIT_DATA_RELOADS = 0xc,
 };
 
 const char *const power8_counter_names[POWER8_COUNTERS] = {"PMC1", "PMC2", "PMC3",
                                                            "PMC4", "PMC5", "PMC6"};
 
 enum {
-    SHARED_RELOAD_KINDS,
+    SHARED_DATA_PREFETCHES,
+    SHARED_CODE_PREFETCHES,
     SHARED_SAMPLING,
     SHARED_THRESHOLD,
     SHARED_FABRIC_MATCH,
 };
 
 const struct shared_register power8_registers[] = {
-    [SHARED_RELOAD_KINDS] = {"MMCR1's L1 reload qualifier (data or instruction prefetches)", false},
-    [SHARED_SAMPLING] = {"MMCRA's sampling mode (which instructions are marked)", false},
-    [SHARED_THRESHOLD] = {"MMCRA's threshold setting (one for all of PMC1 to PMC4)", false},
-    [SHARED_FABRIC_MATCH] = {"MMCR1's fabric match value", false},
+    [SHARED_DATA_PREFETCHES] = {.name = "MMCR1's L1 reload qualifier for data (whether "
+                                        "prefetches count)"},
+    [SHARED_CODE_PREFETCHES] = {.name = "MMCR1's L1 reload qualifier for instructions (whether "
+                                        "prefetches count)"},
+    [SHARED_SAMPLING] = {.name = "MMCRA's sampling mode (which instructions are marked)"},
+    [SHARED_THRESHOLD] = {.name = "MMCRA's threshold setting (one for all of PMC1 to PMC4)"},
+    [SHARED_FABRIC_MATCH] = {.name = "MMCR1's fabric match value"},
 };
 
 /* Codes that Linux exchanges to make a group fit. */
@@ -97,11 +108,55 @@ static bool sets_reload_kinds(uint64_t code)
     return !in_l2_or_l3(code) && bits_of(code, SETS_RELOAD_KINDS);
 }
 
-/* PM_MRK_FAB_RSP_MATCH or its _CYC twin, going by counter, unit and selector less the edge bit. */
+/* The counter, the unit and the selector less its edge bit. */
+static uint64_t identity_of(uint64_t code)
+{
+    return code & 0xff0fe;
+}
+
+/* PM_MRK_FAB_RSP_MATCH or its _CYC twin. */
 static bool matches_fabric(uint64_t code)
 {
-    const uint64_t identity = code & 0xff0fe;
-    return identity == 0x30056 || identity == 0x4f052;
+    return identity_of(code) == 0x30056 || identity_of(code) == 0x4f052;
+}
+
+/* The _PUMP_ events of a unit: how far the requests for its reloads were broadcast. */
+static bool counts_pumps(uint64_t code, uint64_t unit)
+{
+    const uint64_t selector = bits_of(identity_of(code), SELECTOR);
+    return bits_of(code, UNIT) == unit && bits_of(code, PMC) &&
+           (selector == 0x50 || selector == 0x52 || (selector == 0x54 && bits_of(code, PMC) == 1));
+}
+
+/* The _FROM_ events of a unit: where its reloads came from. */
+static bool counts_sources(uint64_t code, uint64_t unit)
+{
+    return bits_of(code, UNIT) == unit && bits_of(code, PMC) && bits_of(code, SELECTOR) >> 4 == 4;
+}
+
+static bool counts_data_reloads(uint64_t code)
+{
+    const uint64_t identity = identity_of(code);
+    return counts_sources(code, UNIT_DATA_RELOADS) || counts_pumps(code, UNIT_DATA_RELOADS) ||
+           counts_pumps(code, UNIT_ALL_RELOADS) || identity == DATA_FROM_L2MISS ||
+           identity == DATA_FROM_L3MISS || identity == DATA_FROM_MEM;
+}
+
+static bool counts_code_reloads(uint64_t code)
+{
+    return counts_sources(code, UNIT_CODE_RELOADS) || counts_pumps(code, UNIT_CODE_RELOADS) ||
+           identity_of(code) == INST_FROM_L3MISS;
+}
+
+/* Linux lets an _ALL_ event switch the qualifier under a demand event, which then counts more. */
+static void reload_kinds_set(struct alternative *alternative, uint64_t code)
+{
+    const bool sets = sets_reload_kinds(code);
+    const uint64_t kinds = sets ? bits_of(code, RELOAD_KINDS) : 0;
+    if (sets || counts_data_reloads(code))
+        alternative_set_register(alternative, SHARED_DATA_PREFETCHES, kinds >> 1);
+    if (sets || counts_code_reloads(code))
+        alternative_set_register(alternative, SHARED_CODE_PREFETCHES, kinds & 1);
 }
 
 /* Why Linux refuses the code even on its own, or why read() would not give its count. */
@@ -136,8 +191,7 @@ static struct alternative *alternative_add(struct event *event, uint64_t code)
         event, code, pmc ? 1U << (pmc - 1) : (1U << PROGRAMMABLE_COUNTERS) - 1);
     if (pmc > PROGRAMMABLE_COUNTERS)
         return alternative;
-    if (sets_reload_kinds(code))
-        alternative_set_register(alternative, SHARED_RELOAD_KINDS, bits_of(code, RELOAD_KINDS));
+    reload_kinds_set(alternative, code);
     if (bits_of(code, MARKED))
         alternative_set_register(alternative, SHARED_SAMPLING, bits_of(code, SAMPLING));
     /* To Linux, no threshold is a setting like any other. */

@@ -91,13 +91,36 @@ static void expect_rejected(const struct event *event)
         close(descriptor);
 }
 
+/* An event that starts only beside another is read back with the first of these that serves. */
+static void expect_running_accompanied(const struct event *event)
+{
+    static const char *const companions[] = {
+        "UOP_TYPE",        "FRONT_END_EVENT",  "X87_FP_UOP:TAG0:TAG1:TAG2:TAG3",
+        "MOB_LOAD_REPLAY", "LOAD_PORT_REPLAY", "STORE_PORT_REPLAY",
+        "BSQ_ALLOCATION",  "IOQ_ALLOCATION",
+    };
+    struct event pair[2] = {*event};
+    for (size_t i = 0; i < LENGTH_OF(companions); i++) {
+        if (catalog_resolve(&target, companions[i], &pair[1], &why) && !pair[1].unavailable &&
+            event_accompanies(&pair[1], event)) {
+            char names[2 * EVENT_NAME_SIZE];
+            snprintf(names, sizeof names, "%s %s", event->name, companions[i]);
+            expect_running(names, pair, 2);
+            return;
+        }
+    }
+}
+
 static void name_check(const char *name)
 {
     struct event event;
     if (!EXPECT(catalog_resolve(&target, name, &event, &why), "%s", why.reason))
         return;
     if (!event.unavailable) {
-        expect_running(name, &event, 1);
+        if (event.companion)
+            expect_running_accompanied(&event);
+        else
+            expect_running(name, &event, 1);
         return;
     }
     expect_refused(name);
@@ -127,7 +150,7 @@ static void every_event_and_mask(void)
             name_check(name);
         }
     }
-    tally("names", netburst_cpu_count() == 1 ? 290 : 190);
+    tally("names", netburst_cpu_count() == 1 ? 285 : 175);
 }
 
 static void every_preset(void)
@@ -176,9 +199,9 @@ static void replay_metrics_reach_their_registers(void)
     expect_metric("REPLAY_EVENT:DTLB_ST_MISS", 0x4, 0x2);
     expect_metric("REPLAY_EVENT:DTLB_ALL_MISS", 0x4, 0x3);
     expect_metric("REPLAY_EVENT:BR_MSP", 0x18000, 0x10);
-    expect_metric("REPLAY_EVENT:MOB_LD_REPLAY", 0x200, 0x1);
-    expect_metric("REPLAY_EVENT:SP_LD_RET", 0x400, 0x1);
-    expect_metric("netburst::replay_event:NBOGUS:SP_ST_RET", 0x400, 0x2);
+    expect_metric("REPLAY_EVENT:MOB_LD_REPLAY MOB_LOAD_REPLAY", 0x200, 0x1);
+    expect_metric("REPLAY_EVENT:SP_LD_RET LOAD_PORT_REPLAY", 0x400, 0x1);
+    expect_metric("netburst::replay_event:NBOGUS:SP_ST_RET STORE_PORT_REPLAY", 0x400, 0x2);
 }
 
 SUITE(TEST(every_event_and_mask), TEST(every_preset), TEST(generic_events),

@@ -10,6 +10,7 @@
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/schedule/conflict.h"
 #include "native_maps/registry.h"
 
 enum {
@@ -80,6 +81,16 @@ static uint64_t set_draw(uint64_t *seed, char *names, size_t size)
     return members;
 }
 
+static bool companions_present(uint64_t members)
+{
+    const struct event *events[LARGEST_SET];
+    struct event_list list = {.events = events};
+    for (; members; members &= members - 1)
+        events[list.count++] = &pool[__builtin_ctzll(members)];
+    struct refusal why;
+    return companions_check(NULL, &list, &why);
+}
+
 /* On every CPU, each member has a counter of its own. */
 static void expect_runs(int set, const char *names)
 {
@@ -99,11 +110,12 @@ static void sets_compare(bool watchdog, uint64_t seed, int count)
     for (int i = 0; i < count; i++) {
         netburst_move(i % netburst_cpu_count());
         char names[512];
-        const bool runs = kernel_runs(set_draw(&seed, names, sizeof names));
+        const uint64_t members = set_draw(&seed, names, sizeof names);
+        const bool runs = kernel_runs(members);
         int set;
         const int status = netburst_set_make(&set, names);
         EXPECT(status == (runs ? PAPI_OK : PAPI_ECNFLCT), "%s: %s", names, PAPI_strerror(status));
-        if (status == PAPI_OK && i % 4 == 0)
+        if (status == PAPI_OK && i % 2 == 0 && companions_present(members))
             expect_runs(set, names);
         netburst_set_free(&set);
         accepted += runs;

@@ -36,6 +36,7 @@ struct trial {
     int set;
     int count;
     int descriptors[MOST_ADDS];
+    unsigned demanded, prefetched; /* kinds of reload that the members count without, and with */
     char history[MOST_ADDS * sizeof listed[0].name];
 };
 
@@ -60,11 +61,58 @@ static int kernel_open(const struct trial *trial, const struct candidate *event,
     return descriptor;
 }
 
+/* As in bits 20 and 21 of a code. */
+enum {
+    CODE_RELOADS = 1,
+    DATA_RELOADS = 2,
+};
+
+static unsigned reloads_prefetched(const struct candidate *event)
+{
+    const uint64_t unit = event->code >> 12 & 0xf;
+    const bool sets = event->type == PERF_TYPE_RAW && event->code >> 22 & 1;
+    return sets && (unit < 6 || unit > 9) ? event->code >> 20 & 3 : 0;
+}
+
+/* Goes by the names of the listed events that have this counter, unit and selector. */
+static unsigned reloads_demanded(const struct candidate *event)
+{
+    if (event->type != PERF_TYPE_RAW) /* the last-level cache's reads are PM_DATA_FROM_L3 events */
+        return event->type == PERF_TYPE_HW_CACHE && (event->code & 0xffff) == PERF_COUNT_HW_CACHE_LL
+                   ? DATA_RELOADS
+                   : 0;
+    /* The last selector of the _FROM_ events has no name on PMC2 and PMC3. */
+    const uint64_t code =
+        (event->code & 0xe00fe) == 0x2004e ? (event->code & 0xffff) | 0x10000 : event->code;
+    for (size_t i = 0; !(event->code >> 22 & 1) && i < LENGTH_OF(listed); i++) {
+        const char *name = listed[i].name;
+        if ((listed[i].code ^ code) & 0xff0fe || strcmp(name, "PM_INST_FROM_L1") == 0)
+            continue;
+        if (strstr(name, "PM_INST_FROM_") || strstr(name, "PM_DATA_FROM_") ||
+            strstr(name, "PUMP_CPRED") || strstr(name, "PUMP_MPRED"))
+            return strstr(name, "PM_INST_") ? CODE_RELOADS : DATA_RELOADS;
+    }
+    return 0;
+}
+
+/* The one thing that the kernel takes and pmumap refuses: an _ALL_ event inflating a demand one. */
+static bool inflates(const struct trial *trial, const struct candidate *event)
+{
+    return (trial->demanded | reloads_demanded(event)) &
+           (trial->prefetched | reloads_prefetched(event));
+}
+
 /* The status that PAPI owes for this add. */
 static int kernel_verdict(struct trial *trial, const struct candidate *event)
 {
     const int member = kernel_open(trial, event, trial->count ? trial->descriptors[0] : -1);
+    if (member >= 0 && inflates(trial, event)) {
+        close(member);
+        return PAPI_ECNFLCT;
+    }
     if (member >= 0) {
+        trial->demanded |= reloads_demanded(event);
+        trial->prefetched |= reloads_prefetched(event);
         trial->descriptors[trial->count++] = member;
         tally.accepted++;
         return PAPI_OK;
