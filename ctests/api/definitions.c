@@ -95,7 +95,7 @@ static void a_bad_definition_is_skipped_with_its_line(void)
                                       "DERIVED_INFIX,N0*,CS",
                                       "DERIVED_INFIX,N0 N0,CS",
                                       "DERIVED_INFIX,N0^2,CS",
-                                      "DERIVED_INFIX,N0*0.5,CS",
+                                      "DERIVED_INFIX,min(N0;1),CS",
                                       "DERIVED_PS,CS",
                                       "NOT_DERIVED",
                                       "",

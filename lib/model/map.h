@@ -40,7 +40,10 @@ struct choices {
     uint64_t values[MAP_MAX_MODIFIERS];
 };
 
-/* A preset is a weighted sum. A term of weight 0 is programmed only to serve the others. */
+/*
+ * A preset is a weighted sum. A term of weight 0 is programmed only to serve the others. A preset
+ * without terms is left out, and its note says why and what to count instead.
+ */
 struct preset_term {
     int weight;
     const char *event;

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "lib/model/catalog.h"
+#include "lib/model/definition_file.h"
 #include "lib/schedule/conflict.h"
 
 size_t preset_term_count(const struct preset *preset)
@@ -24,6 +25,8 @@ const struct preset *preset_find(const struct map *map, const char *name)
 bool preset_resolve(const struct target *target, const struct preset *preset, struct event *terms,
                     struct refusal *why)
 {
+    if (!preset->terms[0].event)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", preset->name, preset->note);
     if (preset->offered && !preset->offered(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: this part lacks the unit that it measures",
                       preset->name);
@@ -32,8 +35,95 @@ bool preset_resolve(const struct target *target, const struct preset *preset, st
     for (size_t i = 0; i < list.count; i++) {
         members[i] = &terms[i];
         if (!catalog_resolve(target, preset->terms[i].event, &terms[i], why) ||
-            !event_available(&terms[i], why))
+            !event_available(&terms[i], why) || !term_counts_everywhere(target, &terms[i], why))
             return false;
     }
     return conflict_check(target, &list, why);
+}
+
+/* Only the kernel knows which generic events its driver has. A lack of permission is not a no. */
+static bool preset_is_offered(const struct target *target, const struct preset *preset,
+                              struct event *terms, struct refusal *why)
+{
+    const struct definition_sources *sources = &target->definitions->sources;
+    /* One that the watchdog blocks stays defined, so that adding it gives that reason. */
+    if (!preset_resolve(target, preset, terms, why) && why->kind != REFUSAL_CONFLICT)
+        return false;
+    for (size_t i = 0; sources->probe && i < preset_term_count(preset); i++)
+        if (terms[i].map == sources->generic && !sources->probe(&terms[i], why) &&
+            why->kind == REFUSAL_UNSUPPORTED)
+            return false;
+    return true;
+}
+
+/* Leaves an earlier definition, and an earlier reason for the lack of one. */
+static bool preset_define(const struct target *target, const struct preset *preset,
+                          bool is_fallback, struct refusal *why)
+{
+    struct definitions *definitions = target->definitions;
+    const int place = is_fallback ? definitions_find(definitions, preset->name) : NOT_DEFINED;
+    const struct definition *earlier = place == NOT_DEFINED ? NULL : definitions->entries[place];
+    if (earlier && !earlier->missing)
+        return true;
+    struct event terms[PRESET_MAX_TERMS];
+    struct refusal lack;
+    const bool offered = preset_is_offered(target, preset, terms, &lack);
+    if (earlier && !offered)
+        return true;
+
+    struct draft draft;
+    draft_begin(&draft, preset->name);
+    draft.definition.note = preset->terms[0].event ? preset->note : NULL;
+    draft.definition.missing = offered ? NULL : refusal_without_name(&lack, preset->name);
+    for (size_t i = 0, term = 0; i < preset_term_count(preset); i++)
+        if (!draft_add_term(&draft, offered ? terms[i].name : preset->terms[i].event,
+                            PRESET_MAX_TERMS, &term, why) ||
+            !formula_push_weighted(&draft.stack, preset->terms[i].weight, term, why))
+            return false;
+    return definitions_store(definitions, &draft, why);
+}
+
+static bool map_presets_define(const struct target *target, const struct map *map,
+                               struct refusal *why)
+{
+    for (size_t i = 0; i < map->preset_count; i++)
+        if (!preset_define(target, &map->presets[i], map != target->map, why))
+            return false;
+    return true;
+}
+
+static bool any_offered(const struct definitions *definitions)
+{
+    for (size_t i = 0; i < definitions->count; i++)
+        if (definitions->entries[i] && !definitions->entries[i]->missing)
+            return true;
+    return false;
+}
+
+static bool own_presets_define(const struct target *target, struct refusal *why)
+{
+    const struct definition_sources *sources = &target->definitions->sources;
+    const struct map *map = target_listed_map(target);
+    if (map && !map_presets_define(target, map, why))
+        return false;
+    if (!target_has_pmu(target) || target->map != target->host_map)
+        return true;
+    if (!map && sources->table_name())
+        definition_table_load(target);
+    return (!target_is_hybrid(target) && (map || any_offered(target->definitions))) ||
+           map_presets_define(target, sources->generic, why);
+}
+
+bool definitions_load(const struct target *target, const struct definition_sources *sources,
+                      struct refusal *why)
+{
+    struct definitions *definitions = target->definitions;
+    definitions->sources = *sources;
+    for (; definitions->count < sources->preset_count; definitions->count++)
+        definitions->names[definitions->count] = sources->preset_name(definitions->count);
+    const char *presets = sources->presets_file;
+    const char *events = sources->events_file;
+    return (presets ? definition_file_load(target, presets, why)
+                    : own_presets_define(target, why)) &&
+           (!events || definition_file_load(target, events, why));
 }

@@ -1,8 +1,8 @@
-/* A map's presets: finding them, and resolving their terms. */
+/* A map's presets, and the choice of where a target's presets come from. */
 #ifndef PMUMAP_MODEL_PRESET_H
 #define PMUMAP_MODEL_PRESET_H
 
-#include "lib/model/map.h"
+#include "lib/model/definitions.h"
 
 size_t preset_term_count(const struct preset *preset);
 
@@ -15,5 +15,12 @@ const struct preset *preset_find(const struct map *map, const char *name);
  */
 bool preset_resolve(const struct target *target, const struct preset *preset, struct event *terms,
                     struct refusal *why);
+
+/*
+ * Fills target->definitions, which must be empty: from the presets' file, or else from the map,
+ * PAPI's table or the generic presets; then from the file of the user's events.
+ */
+bool definitions_load(const struct target *target, const struct definition_sources *sources,
+                      struct refusal *why);
 
 #endif

@@ -10,6 +10,7 @@
 #include "lib/base/refusal.h"
 #include "lib/model/pmu.h"
 
+struct definitions;
 struct event;
 struct map;
 struct source;
@@ -32,8 +33,9 @@ struct target {
     struct pmu pmus[MAX_CORE_PMUS];
     bool watchdog; /* the NMI watchdog is on */
     struct privileges privileges;
-    uint64_t facts[4];  /* what host_map's learn() read, in its own terms */
-    char cpuinfo[1024]; /* the start of /proc/cpuinfo */
+    struct definitions *definitions; /* the client's table, which definitions_load() fills */
+    uint64_t facts[4];               /* what host_map's learn() read, in its own terms */
+    char cpuinfo[1024];              /* the start of /proc/cpuinfo */
 };
 
 /* Reads the host. `choice` names the map to list (PMUMAP_CPU, --cpu), or is NULL or empty. */

@@ -1,17 +1,46 @@
 #include "components/pmumap/perf_event/definitions.h"
 
+#include <math.h>
+#include <stdio.h>
+
+#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/natives.h"
+#include "components/pmumap/perf_event/presets.h"
+#include "components/pmumap/perf_event/request.h"
 #include "lib/base/text.h"
+#include "lib/model/preset.h"
+
+static struct definitions definitions;
+
+static int code_at(int place)
+{
+    return place < PAPI_MAX_PRESET_EVENTS ? place | PAPI_PRESET_MASK
+                                          : (place - PAPI_MAX_PRESET_EVENTS) | PAPI_UE_MASK;
+}
 
 int definition_code(const char *name)
 {
-    const size_t prefix = strlen("PAPI_");
-    for (int i = 0; strncasecmp(name, "PAPI_", prefix) == 0 && i < PAPI_MAX_PRESET_EVENTS; i++)
-        if (_papi_hwi_presets[i].symbol && strcasecmp(_papi_hwi_presets[i].symbol, name) == 0)
-            return i | PAPI_PRESET_MASK;
-    for (int i = 0; i < user_defined_events_count; i++)
-        if (strcasecmp(user_defined_events[i].symbol, name) == 0)
-            return i | PAPI_UE_MASK;
-    return PAPI_NULL;
+    const int place = definitions_find(&definitions, name);
+    return place == NOT_DEFINED ? PAPI_NULL : code_at(place);
+}
+
+const struct definition *definition_of_code(int code, struct refusal *why)
+{
+    const size_t place = IS_PRESET(code)
+                             ? (size_t)(code & PAPI_PRESET_AND_MASK)
+                             : (size_t)(code & PAPI_UE_AND_MASK) + PAPI_MAX_PRESET_EVENTS;
+    if (place < definitions.count && code_at((int)place) == code && definitions.names[place])
+        return definitions_get(&host.target, place, why);
+    refuse(why, REFUSAL_UNKNOWN, "%#x is the code of no preset or defined event", (unsigned)code);
+    return NULL;
+}
+
+double definition_value(const struct definition *definition, const double *counts)
+{
+    const int megahertz = _papi_hwi_system_info.hw_info.cpu_max_mhz;
+    const double constants[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] =
+                                                  megahertz > 0 ? megahertz * 1e6 : NAN};
+    return formula_evaluate(definition->formula, counts, constants);
 }
 
 hwi_presets_t *definition_entry(int code)
@@ -45,48 +74,86 @@ static void entry_clear(hwi_presets_t *entry, bool already_freed)
     entry->derived_int = NOT_DERIVED;
 }
 
-static bool entry_fill(hwi_presets_t *entry, const struct definition *definition, bool is_preset)
+/* Prefers PAPI's integer sums: it evaluates a postfix formula in doubles. */
+static int derivation_of(const struct definition *definition)
 {
-    entry_clear(entry, false);
-    entry->count = (unsigned)definition->count;
-    entry->derived_int = definition->derivation;
-    bool complete = string_replace(&entry->note, definition->note);
-    if (definition->derivation == DERIVED_POSTFIX)
-        complete &= string_replace(&entry->postfix, definition->formula.text);
-    for (size_t term = 0; term < definition->count; term++) {
-        papi_term_set_code(entry, term, definition->natives[term]->papi_code);
-        /* Of a user's event, the core frees only the first. */
-        char **names[] = PAPI_TERM_NAMES_OF(entry, term);
-        for (size_t i = 0; i < (is_preset ? LENGTH_OF(names) : 1); i++)
-            complete &= string_replace(names[i], definition->natives[term]->name);
-    }
-    papi_term_set_code(entry, definition->count, PAPI_NULL);
-    if (is_preset)
-        return complete;
-    complete &= string_replace(&entry->short_descr, definition->short_text);
-    return string_replace(&entry->long_descr, definition->long_text) && complete;
+    const int64_t *weights = definition->weights;
+    if (!definition->is_sum || weights[0] != 1)
+        return DERIVED_POSTFIX;
+    if (definition->term_count == 1)
+        return NOT_DERIVED;
+    for (size_t i = 1; i < definition->term_count; i++)
+        if (weights[i] != weights[1] || llabs(weights[i]) > 1)
+            return DERIVED_POSTFIX;
+    return (const int[]){DERIVED_SUB, DERIVED_CMPD, DERIVED_ADD}[weights[1] + 1];
 }
 
-bool definition_store(const struct definition *definition, struct refusal *why)
+static bool entry_fill(hwi_presets_t *entry, const struct definition *definition, bool is_preset,
+                       struct refusal *why)
 {
-    int code = definition_code(definition->name);
-    if (code == PAPI_NULL) {
-        if (user_defined_events_count == PAPI_MAX_USER_EVENTS)
-            return refuse(why, REFUSAL_TOO_MANY, "PAPI holds at most %d events of the user's",
-                          PAPI_MAX_USER_EVENTS);
-        if (string_replace(&user_defined_events[user_defined_events_count].symbol,
-                           definition->name))
-            code = user_defined_events_count++ | PAPI_UE_MASK;
+    char postfix[FORMULA_TEXT_SIZE];
+    entry->derived_int = derivation_of(definition);
+    const bool has_postfix = entry->derived_int == DERIVED_POSTFIX;
+    if (has_postfix &&
+        !formula_print_postfix(definition->formula, PAPI_EVENTS_IN_DERIVED_EVENT, postfix, why))
+        return false;
+    bool complete = string_replace(&entry->note, definition->note) &&
+                    string_replace(&entry->postfix, has_postfix ? postfix : NULL);
+    for (size_t term = 0; term < definition->term_count; term++) {
+        const struct native *native = native_register(definition->terms[term], why);
+        if (!native)
+            return false;
+        papi_term_set_code(entry, entry->count++, native->papi_code);
+        /* Of a user's event, PAPI frees only the first. */
+        char **names[] = PAPI_TERM_NAMES_OF(entry, term);
+        for (size_t i = 0; i < (is_preset ? LENGTH_OF(names) : 1); i++)
+            complete &= string_replace(names[i], native->name);
     }
-    hwi_presets_t *entry = definition_entry(code);
-    if (entry && IS_PRESET(code) && entry->count == 0)
-        _perf_event_vector.cmp_info.num_preset_events++;
-    return (entry && entry_fill(entry, definition, IS_PRESET(code))) ||
-           refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", definition->name);
+    papi_term_set_code(entry, entry->count, PAPI_NULL);
+    if (!is_preset)
+        complete &= string_replace(&entry->symbol, definition->name) &&
+                    string_replace(&entry->short_descr, definition->short_description) &&
+                    string_replace(&entry->long_descr, definition->long_description);
+    return complete || refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", definition->name);
+}
+
+/* A definition that goes missing would look like a misspelt name, so this needs no PAPI_VERBOSE. */
+static void warning_print(const struct refusal *why)
+{
+    fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
+}
+
+bool presets_load(struct refusal *why)
+{
+    struct definition_sources sources = presets_sources();
+    sources.probe = request_probe;
+    sources.warn = warning_print;
+    host.target.definitions = &definitions;
+    if (!definitions_load(&host.target, &sources, why))
+        return false;
+
+    struct refusal absence;
+    definitions_explain_absence(&host.target, "", &absence);
+    const char *absent = refusal_without_name(&absence, "");
+    for (int place = 0; place < (int)definitions.count; place++) {
+        const struct definition *definition = definitions.entries[place];
+        const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;
+        hwi_presets_t *entry = definition_entry(code_at(place));
+        if (definition && !definition->missing) {
+            ++*(is_preset ? &_perf_event_vector.cmp_info.num_preset_events
+                          : &user_defined_events_count);
+            if (!entry_fill(entry, definition, is_preset, why))
+                return false;
+        } else if (entry->symbol) {
+            entry->note = strdup(definition ? definition->missing : absent);
+        }
+    }
+    return true;
 }
 
 void definitions_clear(bool already_freed)
 {
+    definitions_free(&definitions);
     for (size_t i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
         if (_papi_hwi_presets[i].count || _papi_hwi_presets[i].note)
             entry_clear(&_papi_hwi_presets[i], already_freed);

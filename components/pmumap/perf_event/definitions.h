@@ -1,30 +1,29 @@
-/* The core's two tables of events that are defined by natives: presets, and the user's own. */
+/* Copies the target's definitions into PAPI's two tables: of presets, and of the user's events. */
 #ifndef PMUMAP_PERF_EVENT_DEFINITIONS_H
 #define PMUMAP_PERF_EVENT_DEFINITIONS_H
 
 #include "components/pmumap/compat/papi_internals.h"
-#include "components/pmumap/perf_event/formula.h"
-#include "components/pmumap/perf_event/natives.h"
+#include "lib/model/definitions.h"
 
-struct definition {
-    const char *name;
-    int derivation;
-    struct formula formula; /* used for DERIVED_POSTFIX */
-    size_t count;
-    const struct native *natives[PAPI_EVENTS_IN_DERIVED_EVENT];
-    const char *note, *short_text, *long_text; /* each may be NULL */
-};
+/* Gives the host's target its definitions, and fills both tables. */
+bool presets_load(struct refusal *why);
 
-/* Defines, or defines anew, the preset of that name, or else an event of the user's. */
-bool definition_store(const struct definition *definition, struct refusal *why);
+/* Empties both tables. At shutdown PAPI has freed their strings, but kept the rest. */
+void definitions_clear(bool already_freed);
+
+/*
+ * The definition of a public code, with its terms in the order of PAPI's `pos`. NULL with the
+ * reason for a preset that this host lacks, and with REFUSAL_UNKNOWN for any other code.
+ */
+const struct definition *definition_of_code(int code, struct refusal *why);
+
+/* For the terms' counts. NAN if it is undefined. Safe in a signal handler. */
+double definition_value(const struct definition *definition, const double *counts);
 
 /* The public code of a preset or user's event, in any letter case. PAPI_NULL if there is none. */
 int definition_code(const char *name);
 
-/* The entry for such a code, whose count is 0 if it is not defined. NULL for any other code. */
+/* PAPI's entry for such a code, whose count is 0 if it is not defined. NULL for any other code. */
 hwi_presets_t *definition_entry(int code);
-
-/* Empties both tables. At shutdown the core has freed their strings, but kept the rest. */
-void definitions_clear(bool already_freed);
 
 #endif

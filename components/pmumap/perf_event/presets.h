@@ -1,13 +1,13 @@
-/* Chooses where this host's presets come from, and defines them. */
+/* What only PAPI knows of presets. The command uses it too, and PAPI need not be initialised. */
 #ifndef PMUMAP_PERF_EVENT_PRESETS_H
 #define PMUMAP_PERF_EVENT_PRESETS_H
 
-#include "lib/base/refusal.h"
+#include "lib/model/definitions.h"
 
-/*
- * From PAPI_CSV_EVENT_FILE, or else the map, PAPI's table for the processor, or the generic events.
- * Then defines the events of PAPI_USER_EVENTS_FILE.
- */
-bool presets_load(struct refusal *why);
+/* With the files that the environment names. The caller adds `probe` and `warn`. */
+struct definition_sources presets_sources(void);
+
+/* PAPI's sentence on the preset at that place. */
+const char *presets_description(size_t place);
 
 #endif

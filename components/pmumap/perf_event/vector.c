@@ -10,7 +10,6 @@
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/options.h"
 #include "components/pmumap/perf_event/overflow.h"
-#include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
 

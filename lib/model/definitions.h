@@ -1,0 +1,84 @@
+/* A machine's presets and the user's own events: names that stand for a formula over events. */
+#ifndef PMUMAP_MODEL_DEFINITIONS_H
+#define PMUMAP_MODEL_DEFINITIONS_H
+
+#include "lib/model/formula.h"
+#include "lib/model/map.h"
+
+enum {
+    DEFINITION_MAX_TERMS = 12,
+    DEFINITIONS_MAX = 256,
+    NOT_DEFINED = -1,
+};
+
+struct definition {
+    const char *name;
+    const char *note, *short_description, *long_description; /* each may be NULL */
+    /* Why it is not offered here, as a clause that follows "NAME: ". NULL if it is. */
+    const char *missing;
+
+    size_t term_count;                       /* 0 only if it is missing */
+    const char *terms[DEFINITION_MAX_TERMS]; /* distinct events, as the catalog spells them */
+    const struct formula *formula;           /* mentions every term; NULL without terms */
+    bool is_sum;                             /* of the terms, with these weights */
+    int64_t weights[DEFINITION_MAX_TERMS];
+};
+
+/* What the library is told of PAPI and of the kernel, since it knows neither. */
+struct definition_sources {
+    size_t preset_count;
+    const char *(*preset_name)(size_t place); /* NULL for an unused place */
+    size_t max_terms, max_user_events;
+    const char *table;               /* the text of papi_events.csv */
+    const char *(*table_name)(void); /* what that calls this host's processor, or NULL */
+    const struct map *generic;       /* has the presets that need no map */
+    const char *presets_file;        /* replaces the presets; or NULL */
+    const char *events_file;         /* adds to them; or NULL */
+    /* Whether the driver has a generic event. NULL takes it for granted. */
+    bool (*probe)(const struct event *event, struct refusal *why);
+    /* Receives each skipped line, and REFUSAL_INVALID for a file with nothing in it. */
+    void (*warn)(const struct refusal *why);
+};
+
+/* PAPI's presets in its order, then the user's events. All zero is an empty table. */
+struct definitions {
+    struct definition_sources sources;
+    size_t count;
+    const char *names[DEFINITIONS_MAX];
+    struct definition *entries[DEFINITIONS_MAX]; /* NULL for a preset that nothing mentions */
+};
+
+void definitions_free(struct definitions *definitions);
+
+/* The place of a preset or a user's event, in any letter case, or NOT_DEFINED. */
+int definitions_find(const struct definitions *definitions, const char *name);
+
+/* The definition at a place. NULL, with the reason, for a preset that the target lacks. */
+const struct definition *definitions_get(const struct target *target, size_t place,
+                                         struct refusal *why);
+
+/* Why the target lacks each preset that has no entry. */
+void definitions_explain_absence(const struct target *target, const char *name,
+                                 struct refusal *why);
+
+/* A definition while it is put together. */
+struct draft {
+    struct definition definition;
+    struct formula_stack stack;
+    char term_names[DEFINITION_MAX_TERMS][EVENT_NAME_SIZE];
+};
+
+void draft_begin(struct draft *draft, const char *name);
+
+/* Gives the place of an event among the terms, which it joins if it is new. */
+bool draft_add_term(struct draft *draft, const char *event, size_t max_terms, size_t *place,
+                    struct refusal *why);
+
+/* Copies a finished draft into the table, in place of any definition of that name. */
+bool definitions_store(struct definitions *definitions, struct draft *draft, struct refusal *why);
+
+/* Refuses a core event that one of a hybrid's kinds of core does not count. */
+bool term_counts_everywhere(const struct target *target, const struct event *term,
+                            struct refusal *why);
+
+#endif
