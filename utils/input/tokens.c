@@ -88,6 +88,14 @@ static size_t word_read(struct tokens *words)
     for (int byte; length < sizeof words->word && !ends_line(byte = byte_peek(words));) {
         if (byte == '#')
             break;
+        if (byte == '{' || byte == '}') {
+            static size_t groups;
+            if (length > 0)
+                break;
+            words->group = byte == '{' ? ++groups : 0;
+            words->next++;
+            continue;
+        }
         words->next++;
         in_terms ^= byte == '/';
         size_t dropped = !in_terms && separates(byte);

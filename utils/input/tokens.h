@@ -15,6 +15,7 @@ enum token {
 struct tokens {
     char word[EVENT_NAME_SIZE];
     size_t line;        /* that of the last token */
+    size_t group;       /* the same for all words in one pair of braces; 0 outside braces */
     const char *origin; /* the file's name, or NULL for an argument */
 
     bool line_ended;
