@@ -119,7 +119,7 @@ static json_t *event_facts(const struct target *target, const struct event *even
     return json_pack("{so so* so* so so so so so so}", "config", value_of_code(event->config),
                      "config1", has_more ? value_of_code(event->config1) : NULL, "config2",
                      has_more ? value_of_code(event->config2) : NULL, "counters",
-                     value_of_counters(event->map, schedule_counters(event, false)), "presets",
+                     value_of_counters(event->map, schedule_counters(event, 0, false)), "presets",
                      users.found, "events_with_this_code", namesakes.found, "fields",
                      fields_decode(target, event), "alternatives", alternatives_list(event),
                      "modifiers", modifiers_list(event));
@@ -133,7 +133,7 @@ static json_t *preset_facts(const struct item *preset)
         json_array_append_new(
             terms,
             json_pack("{ss so so so}", "name", event->name, "config", value_of_code(event->config),
-                      "counters", value_of_counters(event->map, schedule_counters(event, false)),
+                      "counters", value_of_counters(event->map, schedule_counters(event, 0, false)),
                       "description", value_of_text(event->description)));
     }
     return json_pack("{so so}", "formula", value_of_text(preset->formula), "native_events", terms);

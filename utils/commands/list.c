@@ -29,7 +29,7 @@ static json_t *item_counters(const struct item *item)
 {
     uint32_t counters = 0;
     for (size_t i = 0; i < item->event_count; i++)
-        counters |= schedule_counters(item->events[i], false);
+        counters |= schedule_counters(item->events[i], 0, false);
     return value_of_counters(counters ? item->events[0]->map : NULL, counters);
 }
 
