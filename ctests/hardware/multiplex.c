@@ -235,7 +235,7 @@ static void shared_set_read(void)
 }
 
 /* After a long loop, `readers_run` only reads. Even if all its time were spent as the loop's was,
- * no count could grow by more than that share. */
+ * no count could grow by more than that share. And none may be far above the last. */
 static void readers_expect(void (*readers_run)(void))
 {
     const long long length = 2 * round_length();
@@ -250,9 +250,11 @@ static void readers_expect(void (*readers_run)(void))
     readers_run();
     const long long longest = length * (PAPI_get_virt_usec() - begin) / looping;
     EXPECT_OK(failed_outcome);
-    EXPECT_BETWEEN(length / 10 * 9, least, longest / 10 * 11);
-    EXPECT_BETWEEN(length / 10 * 9, most, longest / 10 * 11);
-    EXPECT_OK(PAPI_stop(shared_set, NULL));
+    long long last[MOST_EVENTS] = {0};
+    EXPECT_OK(PAPI_stop(shared_set, last));
+    EXPECT_BETWEEN(length / 10 * 9, last[0], longest / 10 * 11);
+    EXPECT_BETWEEN(length / 10 * 9, least, most);
+    EXPECT_BETWEEN(least, most, last[0] / 10 * 12);
     set_discard(shared_set);
 }
 
@@ -266,7 +268,8 @@ static void handler_read(int signal)
 /* One signal at a time, so that a slow machine is not left running nothing but the handler. */
 static void reads_beside_a_handler(void)
 {
-    signal(SIGALRM, handler_read);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler_read, .sa_flags = SA_RESTART},
+              NULL);
     for (handler_reads = 0; handler_reads < 30;) {
         const int before = handler_reads;
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50 + 7 * before}, NULL);
@@ -287,8 +290,8 @@ static atomic_bool finished;
 /* Each time it wakes, it takes the CPU from the owner in the middle of a read. */
 static void *second_thread_read(void *unused)
 {
-    for (int i = 0; i < 20; i++) {
-        usleep(100 + 7 * i);
+    for (int i = 0; i < 150; i++) {
+        usleep(100 + i);
         shared_set_read();
     }
     finished = true;

@@ -3,6 +3,7 @@
 # files: ctests/api/high_level ctests/api/names ctests/api/overflow ctests/api/processes
 # Names and presets on a processor that has no map of ours, and the API's tests on a host with a PMU.
 check_as_both ctests/guests/arm64/names
+may_skip "this host has a PMU"
 sysctl -q -w kernel.perf_user_access=1
 for test in ctests/api/*; do
     check as_user "$test"
