@@ -60,6 +60,11 @@ done
 
 mkdir -p papi/src/components/pmumap/perf_event
 cp "$srcdir/components/pmumap/perf_event/Rules.perf_event" papi/src/components/pmumap/perf_event/
+AS_IF([test "$host_cpu" = ia64], [
+    mkdir -p papi/src/perfmon
+    for name in itanium2 montecito; do
+        cp "$srcdir/components/pmumap/compat/ia64_timer.h" "papi/src/perfmon/pfmlib_$name.h"
+    done])
 
 # Both keep stock's CPU components out. Before 7.2, PAPI adds sysdetect itself.
 AS_IF([test "$PAPI_RELEASE" = 7.2],
