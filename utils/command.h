@@ -55,6 +55,7 @@ struct command {
     const char *help;
     enum operands operands;
     unsigned options; /* bit n: takes option n */
+    bool counts;      /* on this host, whichever processor is chosen */
     int (*run)(const struct invocation *invocation);
 };
 

@@ -1,24 +1,31 @@
 #include "utils/item.h"
 
+#include <papi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "components/pmumap/perf_event/presets.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/preset.h"
-#include "utils/formula.h"
-#include "utils/library.h"
 #include "utils/output/status.h"
 
 enum {
     BUCKETS = 4096,
-    SPELLINGS_KEPT = 2048,
+    SPELLINGS_KEPT = 4096,
+};
+
+/* A definition may have the name of a native event, even of one of its own terms. */
+enum key {
+    KEY_TYPED,  /* as the user wrote it */
+    KEY_LISTED, /* a native event's name in the catalog */
 };
 
 struct spelling {
     struct spelling *next;
     struct item *item;
+    enum key key;
     bool owns_item;
     char text[];
 };
@@ -26,30 +33,30 @@ struct spelling {
 static struct spelling *buckets[BUCKETS];
 static size_t spelling_count;
 
-static struct item *item_recall(const char *text)
+static struct item *item_recall(const char *text, enum key key)
 {
     for (struct spelling *known = buckets[text_hash(text) % BUCKETS]; known; known = known->next)
-        if (strcasecmp(known->text, text) == 0)
+        if (known->key == key && strcasecmp(known->text, text) == 0)
             return known->item;
     return NULL;
 }
 
-static void item_remember(const char *text, struct item *item, bool owns_item)
+static struct item *item_remember(const char *text, enum key key, struct item *item, bool owns_item)
 {
     struct spelling **bucket = &buckets[text_hash(text) % BUCKETS];
     const size_t size = strlen(text) + 1;
     struct spelling *spelling = allocate(sizeof *spelling + size);
-    *spelling = (struct spelling){*bucket, item, owns_item};
+    *spelling = (struct spelling){*bucket, item, key, owns_item};
     memcpy(spelling->text, text, size);
     *bucket = spelling;
     spelling_count++;
+    return item;
 }
 
 static void item_free(struct item *item)
 {
     free(item->name);
     free(item->formula);
-    free(item->note);
     free(item->obstacle);
     free(item);
 }
@@ -70,7 +77,24 @@ void items_trim(void)
     spelling_count = 0;
 }
 
-static struct item *native_make(const struct target *target, const char *text, struct refusal *why)
+static void warning_print(const struct refusal *why)
+{
+    const enum status status = complain(STATUS_BAD_INPUT, "%s", why->reason);
+    if (why->kind == REFUSAL_INVALID)
+        exit((int)status);
+}
+
+const struct definitions *items_definitions(const struct target *target)
+{
+    struct definition_sources sources = presets_sources();
+    sources.warn = warning_print;
+    struct refusal why;
+    if (target->definitions->count == 0 && !definitions_load(target, &sources, &why))
+        exit(complain(STATUS_BAD_INPUT, "%s", why.reason));
+    return target->definitions;
+}
+
+static struct item *native_find(const struct target *target, const char *text, struct refusal *why)
 {
     char raw[EVENT_NAME_SIZE + 1] = "";
     if (strncasecmp(text, "0x", 2) == 0)
@@ -79,115 +103,83 @@ static struct item *native_make(const struct target *target, const char *text, s
         struct item item;
         struct event event;
     } *native = allocate(sizeof *native);
+    const struct event *event = &native->event;
     const bool resolved = catalog_resolve(target, *raw ? raw : text, &native->event, why);
-    struct item *known = resolved ? item_recall(native->event.name) : NULL;
+    struct item *known = resolved ? item_recall(event->name, KEY_LISTED) : NULL;
     if (!resolved || known) {
         free(native);
         return known;
     }
-    native->item = (struct item){
-        .name = duplicate(native->event.name), .event_count = 1, .events = {&native->event}};
-    item_remember(native->item.name, &native->item, true);
-    return &native->item;
+    native->item = (struct item){.name = duplicate(event->name),
+                                 .description = event->description,
+                                 .note = event->caveat,
+                                 .event_count = 1,
+                                 .events = {event}};
+    return item_remember(event->name, KEY_LISTED, &native->item, true);
 }
 
-static struct item *preset_begin(const char *name, const char *formula, const char *note)
+static void item_define(const struct target *target, struct item *item,
+                        const struct definition *definition)
 {
-    struct item *item = allocate(sizeof *item);
-    *item = (struct item){.name = duplicate(name),
-                          .is_preset = true,
-                          .formula = formula ? duplicate(formula) : NULL,
-                          .note = note && *note ? duplicate(note) : NULL};
-    item_remember(name, item, true);
-    return item;
+    item->definition = definition;
+    item->note = definition->note;
+    if (!item->description)
+        item->description = definition->long_description ? definition->long_description : "";
+    if (!definition->formula)
+        return;
+    char formula[FORMULA_TEXT_SIZE];
+    formula_print(definition->formula, definition->terms, formula);
+    item->formula = duplicate(formula);
+    for (size_t i = 0; i < definition->term_count; i++) {
+        struct refusal why;
+        const struct item *term = native_find(target, definition->terms[i], &why);
+        if (term)
+            item->events[item->event_count++] = term->events[0];
+        else if (!item->obstacle)
+            item->obstacle = duplicate(why.reason);
+    }
 }
 
-static void preset_add_term(const struct target *target, struct item *item, const char *name)
+static struct item *defined_find(const struct target *target, size_t place)
 {
+    const struct definitions *definitions = target->definitions;
+    struct item *item = item_recall(definitions->names[place], KEY_TYPED);
+    if (item)
+        return item;
     struct refusal why;
-    const struct item *term = item_find(target, name, &why);
-    if (term && !term->is_preset)
-        item->events[item->event_count++] = term->events[0];
-    else if (!term && !item->obstacle)
-        item->obstacle = duplicate(why.reason);
+    item = allocate(sizeof *item);
+    *item = (struct item){
+        .name = duplicate(definitions->names[place]),
+        .is_preset = true,
+        .description = place < PAPI_MAX_PRESET_EVENTS ? presets_description(place) : NULL,
+        .obstacle = definitions_get(target, place, &why) ? NULL : duplicate(why.reason)};
+    if (definitions->entries[place])
+        item_define(target, item, definitions->entries[place]);
+    return item_remember(item->name, KEY_TYPED, item, true);
 }
 
-static struct item *map_preset_make(const struct target *target, const struct preset *preset)
+/* Spares a list of native events the loading of the presets. */
+static int place_find(const struct target *target, const char *text)
 {
-    char formula[FORMULA_SIZE];
-    formula_of_map(preset, formula);
-    struct item *item = preset_begin(preset->name, formula, preset->note);
-    struct event terms[PRESET_MAX_TERMS];
-    struct refusal why;
-    if (!preset_resolve(target, preset, terms, &why))
-        item->obstacle = duplicate(why.reason);
-    for (size_t i = 0; i < preset_term_count(preset); i++)
-        preset_add_term(target, item, preset->terms[i].event);
-    return item;
-}
-
-static struct item *missing_preset_make(const struct target *target, const PAPI_event_info_t *info)
-{
-    struct refusal why;
-    if (target_is_host(target) && *info->note)
-        refuse(&why, REFUSAL_UNSUPPORTED, "%s: %s", info->symbol, info->note);
-    else if (!target->map && !target_has_pmu(target))
-        refuse(&why, REFUSAL_UNSUPPORTED,
-               "%s: this host has no PMU, and so no presets; pmumap doctor gives the remedy, and "
-               "--cpu describes another processor",
-               info->symbol);
-    else
-        refuse(&why, REFUSAL_UNSUPPORTED,
-               "%s: no events of the %s measure it; pmumap list --presets shows those there are",
-               info->symbol, target->map ? target->map->title : "host's processor");
-    struct item *item = preset_begin(info->symbol, NULL, NULL);
-    item->obstacle = duplicate(why.reason);
-    return item;
-}
-
-static struct item *papi_preset_make(const struct target *target, const char *text)
-{
-    PAPI_event_info_t info;
-    if (!library_preset(text, &info))
-        return NULL;
-    if (info.count == 0 || !target_is_host(target))
-        return missing_preset_make(target, &info);
-    char formula[FORMULA_SIZE];
-    formula_of_papi(&info, formula);
-    struct item *item = preset_begin(info.symbol, formula, info.note);
-    for (unsigned i = 0; i < info.count; i++)
-        preset_add_term(target, item, info.name[i]);
-    return item;
+    const struct definition_sources sources = presets_sources();
+    uint64_t code = 0;
+    if (name_parse_number(text, &code) && code - (uint32_t)PAPI_PRESET_MASK < sources.preset_count)
+        text = sources.preset_name(code - (uint32_t)PAPI_PRESET_MASK);
+    return text && (sources.presets_file || sources.events_file ||
+                    strncasecmp(text, "PAPI_", strlen("PAPI_")) == 0)
+               ? definitions_find(items_definitions(target), text)
+               : NOT_DEFINED;
 }
 
 struct item *item_find(const struct target *target, const char *text, struct refusal *why)
 {
-    struct item *item = item_recall(text);
+    struct item *item = item_recall(text, KEY_TYPED);
     if (item)
         return item;
-    uint64_t code = 0;
-    PAPI_event_info_t info;
-    if (name_parse_number(text, &code) &&
-        code - (uint32_t)PAPI_PRESET_MASK < PAPI_MAX_PRESET_EVENTS &&
-        library_preset_of_code((int)code, &info))
-        return item_find(target, info.symbol, why);
-    const struct preset *preset = target->map ? preset_find(target->map, text) : NULL;
-    if (preset)
-        return map_preset_make(target, preset);
-    item = native_make(target, text, why);
-    if (!item)
-        return why->kind == REFUSAL_UNKNOWN ? papi_preset_make(target, text) : NULL;
-    if (strcasecmp(item->name, text) != 0)
-        item_remember(text, item, false);
-    return item;
-}
-
-const char *item_description(const struct item *item)
-{
-    static PAPI_event_info_t info;
-    if (!item->is_preset)
-        return item->events[0]->description;
-    return library_preset(item->name, &info) ? info.long_descr : "";
+    const int place = place_find(target, text);
+    item =
+        place == NOT_DEFINED ? native_find(target, text, why) : defined_find(target, (size_t)place);
+    return item ? item_remember(text, KEY_TYPED, item, false) : NULL;
 }
 
 struct listing {
@@ -200,7 +192,7 @@ static bool name_visit(const char *name, void *context)
 {
     const struct listing *listing = context;
     struct refusal why;
-    struct item *item = item_find(listing->target, name, &why);
+    struct item *item = native_find(listing->target, name, &why);
     if (item)
         listing->visit(item, listing->context);
     return true;
@@ -215,14 +207,15 @@ void items_visit_events(const struct target *target, item_callback *visit, void 
         catalog_list(target, name_visit, &listing);
 }
 
+/* A map's presets come in its own order. */
 void items_visit_presets(const struct target *target, item_callback *visit, void *context)
 {
-    struct listing listing = {target, visit, context};
-    const struct map *map = target_listed_map(target);
+    const struct definitions *definitions = items_definitions(target);
+    const struct map *map = definitions->sources.presets_file ? NULL : target_listed_map(target);
     for (size_t i = 0; map && i < map->preset_count; i++)
-        name_visit(map->presets[i].name, &listing);
-    PAPI_event_info_t info;
-    for (int i = 0; !map && i < PAPI_MAX_PRESET_EVENTS; i++)
-        if (library_preset_of_code(PAPI_PRESET_MASK | i, &info) && (info.count || *info.note))
-            name_visit(info.symbol, &listing);
+        visit(defined_find(target, (size_t)definitions_find(definitions, map->presets[i].name)),
+              context);
+    for (size_t i = 0; i < definitions->count; i++)
+        if (definitions->entries[i] && !(map && preset_find(map, definitions->names[i])))
+            visit(defined_find(target, i), context);
 }

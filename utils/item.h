@@ -1,18 +1,19 @@
-/* What a user's name stands for: a native event or a preset. Each is looked up once. */
+/* What a user's name stands for: a native event or a definition. Each is looked up once. */
 #ifndef PMUMAP_UTILS_ITEM_H
 #define PMUMAP_UTILS_ITEM_H
 
-#include <papi.h>
-
+#include "lib/model/definitions.h"
 #include "lib/schedule/plan.h"
 
 /* Names that PAPI takes for the same give the same item, and presets share their events with it. */
 struct item {
-    char *name; /* as PAPI_add_named_event takes it */
-    bool is_preset;
-    char *formula, *note; /* a preset's, or NULL */
+    char *name;                          /* as PAPI_add_named_event takes it */
+    bool is_preset;                      /* or an event of the user's */
+    const struct definition *definition; /* or NULL, as for a preset that nothing defines */
+    char *formula;                       /* the definition's, for people */
+    const char *description, *note;      /* a note does not keep it from being counted */
     size_t event_count;
-    const struct event *events[PAPI_MAX_INFO_TERMS];
+    const struct event *events[DEFINITION_MAX_TERMS];
 
     char *obstacle; /* why it cannot be counted, once that is known */
     bool judged;
@@ -31,12 +32,6 @@ static inline bool item_uses(const struct item *item, const struct event *event)
     return false;
 }
 
-/* A caveat that does not keep it from being counted, or NULL. */
-static inline const char *item_note(const struct item *item)
-{
-    return item->is_preset ? item->note : item->events[0]->caveat;
-}
-
 static inline bool target_is_host(const struct target *target)
 {
     return target->map == target->host_map;
@@ -48,8 +43,8 @@ struct item *item_find(const struct target *target, const char *text, struct ref
 /* Frees all items if there are many, so that endless input needs bounded memory. */
 void items_trim(void);
 
-/* PAPI's own for a preset. Valid until the next call. */
-const char *item_description(const struct item *item);
+/* The target's, loaded on first use. A file of them that cannot be read ends the program. */
+const struct definitions *items_definitions(const struct target *target);
 
 typedef void item_callback(struct item *item, void *context);
 

@@ -75,26 +75,6 @@ void library_start(void)
                       PAPI_strerror(version)));
 }
 
-bool library_preset_of_code(int code, PAPI_event_info_t *info)
-{
-    library_start();
-    return !IS_NATIVE(code) && PAPI_get_event_info(code, info) == PAPI_OK;
-}
-
-bool library_preset(const char *name, PAPI_event_info_t *info)
-{
-    char upper[PAPI_MAX_STR_LEN];
-    if (!text_copy(upper, sizeof upper, name))
-        return false;
-    text_to_upper(upper);
-    library_start();
-    int code = PAPI_NULL;
-    struct refusal unused;
-    listen_begin();
-    return listen_end(PAPI_event_name_to_code(upper, &code), &unused) &&
-           library_preset_of_code(code, info);
-}
-
 static int scope_apply(int set, struct scope scope)
 {
     int code = PAPI_assign_eventset_component(set, 0);

@@ -10,13 +10,6 @@
 /* Starts PAPI for this host, once. The other functions do so themselves. */
 void library_start(void);
 
-/* Any of PAPI's presets or a user's own, in any letter case. info->count is 0 if the host lacks it.
- */
-bool library_preset(const char *name, PAPI_event_info_t *info);
-
-/* The same by PAPI's code. */
-bool library_preset_of_code(int code, PAPI_event_info_t *info);
-
 /* What a set counts. All zero is the calling thread. */
 struct scope {
     pid_t process; /* with its descendants */

@@ -1,9 +1,12 @@
 /* Reads the command line, and runs the subcommand. */
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
+#include <papi.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "native_maps/registry.h"
 #include "utils/command.h"
@@ -153,6 +156,9 @@ static enum status invocation_complete(const struct command *command, struct inv
                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
         return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
                         why.reason);
+    static struct definitions definitions;
+    invocation->subject.target.definitions = &definitions;
+    invocation->subject.target.offline = !command->counts;
     return STATUS_YES;
 }
 
@@ -176,8 +182,18 @@ static int dispatch(const struct command *command, struct invocation *invocation
     return status == STATUS_YES ? command->run(invocation) : (int)status;
 }
 
+/* Else the first file that we open would receive the output. Writing to these fails, as it should.
+ */
+static void closed_streams_reserve(void)
+{
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    closed_streams_reserve();
     json_set_alloc_funcs(allocate, free);
     struct invocation invocation = {.lists = allocate((size_t)argc * sizeof(struct list)),
                                     .operands = allocate((size_t)argc * sizeof(char *))};

@@ -86,6 +86,8 @@ static bool event_usable(const struct target *target, const struct event *event,
         return event_available(event, why);
     if (target_is_host(target))
         return catalog_countable(target, event, why);
+    if (event->map == target->map || event->unavailable) /* a generic event that the map knows */
+        return event_available(event, why);
     return refuse(why, REFUSAL_UNSUPPORTED,
                   "%s: only the kernel of a %s host can place it; use a preset or a native event",
                   event->name, target->map->title);

@@ -62,10 +62,10 @@ equal "$(xargs <ran) $(json passes) $(json counts 389 pass)" 'input input 2 2'
 between 5000 "$(json counts 389 count)" 6000
 has err 'pass 1 of 2' 'pass 2 of 2'
 
-# A user's own preset comes from PAPI, formula and all.
+# A user's own event is counted by its formula.
 printf '%s\n' CPU,perf 'EVENT,Twice,DERIVED_POSTFIX,N0|N1|+|N1|-|2|*|,perf::PAGE-FAULTS,perf::MAJOR-FAULTS' >own.csv
 run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap explain --json twice
-equal "$(json 0 formula)" '((perf::PAGE-FAULTS + perf::MAJOR-FAULTS) - perf::MAJOR-FAULTS) * 2'
+equal "$(json 0 formula)" '(perf::PAGE-FAULTS + perf::MAJOR-FAULTS - perf::MAJOR-FAULTS) * 2'
 run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e twice touch_pages 5000
 between 10000 "$(json counts 0 count)" 10600
 

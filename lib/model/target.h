@@ -29,6 +29,7 @@ struct target {
     const struct map *map;      /* the one whose names need no prefix: chosen, or else host_map */
     const struct map *host_map; /* the map of the processor we run on, or NULL */
     bool chosen;                /* `map` was asked for by name */
+    bool offline;               /* nothing is counted, so generic events are those of `map` */
     size_t pmu_count;           /* 0 unless the kernel drives this processor's counters */
     struct pmu pmus[MAX_CORE_PMUS];
     bool watchdog; /* the NMI watchdog is on */

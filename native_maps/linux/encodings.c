@@ -107,7 +107,7 @@ static void hybrid_encode(const struct target *target, struct event *event)
 
 static void generic_translate(const struct target *target, struct event *event)
 {
-    const struct map *host = target->host_map;
+    const struct map *host = target->offline ? target->map : target->host_map;
     if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
         !host->translate_generic)
         return;
@@ -123,7 +123,9 @@ static void generic_translate(const struct target *target, struct event *event)
 /* A raw code obeys the processor's rules, however it was spelt. */
 static void rules_apply(const struct target *target, struct event *event)
 {
-    const struct map *owner = event->source == &raw_source ? target->map : target->host_map;
+    const bool as_chosen =
+        event->source == &raw_source || (event->source == &generic_source && target->offline);
+    const struct map *owner = as_chosen ? target->map : target->host_map;
     if (event->map || event->unit != UNIT_CORE || event->type != PERF_TYPE_RAW || !owner)
         return;
     event->map = owner;

@@ -159,12 +159,12 @@ static json_t *explanation_make(const struct subject *subject, struct item *item
     const struct map *processor =
         item->is_preset ? target->map : catalog_processor(item->events[0]);
     const char *obstacle = verdict_clause(subject, item);
-    json_t *explanation = json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
-                                    item->is_preset ? "preset" : "native event", "processor",
-                                    processor ? processor->title : NULL, "description",
-                                    value_of_text(item_description(item)), "note",
-                                    value_of_text(item_note(item)), "available", !obstacle,
-                                    "reason", value_of_text(obstacle), "perf", perf_command(item));
+    json_t *explanation =
+        json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
+                  item->is_preset ? "preset" : "native event", "processor",
+                  processor ? processor->title : NULL, "description",
+                  value_of_text(item->description), "note", value_of_text(item->note), "available",
+                  !obstacle, "reason", value_of_text(obstacle), "perf", perf_command(item));
     json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;

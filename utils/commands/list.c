@@ -19,8 +19,7 @@ static bool text_matches(const char *text, const char *pattern)
 static bool item_matches(const struct item *item, char *const *patterns)
 {
     for (; *patterns; patterns++)
-        if (!text_matches(item->name, *patterns) &&
-            !text_matches(item_description(item), *patterns))
+        if (!text_matches(item->name, *patterns) && !text_matches(item->description, *patterns))
             return false;
     return true;
 }
@@ -43,10 +42,10 @@ static void sentence_add(char *text, const char *label, const char *sentence)
 static json_t *item_row(const struct invocation *invocation, struct item *item)
 {
     const char *obstacle = verdict_clause(&invocation->subject, item);
-    const char *note = item_note(item);
+    const char *note = item->note;
     json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
     char description[CELL_SIZE] = "";
-    text_append(description, sizeof description, "%s", item_description(item));
+    text_append(description, sizeof description, "%s", item->description);
     if (invocation->format == FORMAT_TEXT) {
         sentence_add(description, "Formula", item->formula);
         sentence_add(description, "Note", note);

@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "native_maps/registry.h"
-#include "utils/library.h"
+#include "utils/item.h"
 
 enum {
     SUGGESTIONS = 5
@@ -78,10 +78,10 @@ static bool name_offer(const char *name, void *context)
 static void names_rank(const struct target *target, struct ranking *ranking)
 {
     catalog_list(target, name_offer, ranking);
-    PAPI_event_info_t info;
-    for (int i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
-        if (library_preset_of_code(PAPI_PRESET_MASK | i, &info))
-            name_offer(info.symbol, ranking);
+    const struct definitions *definitions = items_definitions(target);
+    for (size_t i = 0; i < definitions->count; i++)
+        if (definitions->names[i])
+            name_offer(definitions->names[i], ranking);
     if (ranking->count > 0)
         return;
     for (const struct map *const *map = registry.maps; *map; map++) {

@@ -56,5 +56,6 @@ const struct command doctor_command = {
             "  pmumap doctor\n"
             "  srun pmumap doctor --json\n",
     .operands = OPERANDS_NONE,
+    .counts = true,
     .run = doctor_run,
 };

@@ -174,5 +174,6 @@ const struct command stat_command = {
     .operands = OPERANDS_COMMAND,
     .options = LIST_OPTIONS | 1U << OPTION_PASSES | 1U << OPTION_MULTIPLEX | 1U << OPTION_BIND |
                1U << OPTION_PER | 1U << OPTION_OUTPUT,
+    .counts = true,
     .run = stat_run,
 };
