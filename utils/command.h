@@ -17,6 +17,7 @@ enum option_name {
     OPTION_CPU_WIDE,
     OPTION_EACH,
     OPTION_EVENTS,
+    OPTION_EVERY,
     OPTION_FILE,
     OPTION_MULTIPLEX,
     OPTION_NAMES,
@@ -31,6 +32,7 @@ enum option_name {
 struct list {
     const char *text;
     bool is_file;
+    bool in_every_run;
 };
 
 struct invocation {

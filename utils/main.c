@@ -36,6 +36,7 @@ static const struct option options[OPTION_COUNT + 1] = {
     LONG_OPTION(OPTION_BIND, "bind", required_argument),
     LONG_OPTION(OPTION_CPU_WIDE, "cpu-wide", no_argument),
     LONG_OPTION(OPTION_EACH, "each", required_argument),
+    LONG_OPTION(OPTION_EVERY, "every", required_argument),
     LONG_OPTION(OPTION_MULTIPLEX, "multiplex", no_argument),
     LONG_OPTION(OPTION_NAMES, "names", no_argument),
     LONG_OPTION(OPTION_PASSES, "passes", no_argument),
@@ -98,7 +99,8 @@ static enum status operand_take(struct parser *parser, char *operand)
         return complain(STATUS_BAD_INPUT, "%s takes no argument such as '%s'",
                         parser->command->name, operand);
     if (parser->command->operands == OPERANDS_EVENTS)
-        invocation->lists[invocation->list_count++] = (struct list){operand, !strcmp(operand, "-")};
+        invocation->lists[invocation->list_count++] =
+            (struct list){operand, !strcmp(operand, "-"), false};
     else
         invocation->operands[parser->operand_count++] = operand;
     return STATUS_YES;
@@ -113,8 +115,9 @@ static enum status option_take(struct invocation *invocation, int code, const ch
         name++;
     if (name == OPTION_COUNT)
         return complain(STATUS_BAD_INPUT, "no option %s; see --help", argument);
-    if (name == OPTION_EVENTS || name == OPTION_FILE)
-        invocation->lists[invocation->list_count++] = (struct list){optarg, name == OPTION_FILE};
+    if (name == OPTION_EVENTS || name == OPTION_FILE || name == OPTION_EVERY)
+        invocation->lists[invocation->list_count++] =
+            (struct list){optarg, name == OPTION_FILE, name == OPTION_EVERY};
     else if (name == OPTION_EACH && invocation->options[name])
         return complain(STATUS_BAD_INPUT, "--each takes one file");
     invocation->options[name] = options[name].has_arg ? optarg : "";

@@ -8,9 +8,16 @@
 struct planning {
     const struct subject *subject;
     const struct selection *selection;
+    const struct plan_request *wishes;
 };
 
-static bool run_confirm(const size_t *places, size_t count, void *context)
+static void item_leave_out(size_t place, const struct refusal *why, void *context)
+{
+    const struct plan_request *wishes = ((const struct planning *)context)->wishes;
+    wishes->leave_out(place, why, wishes->context);
+}
+
+static bool run_confirm(const size_t *places, size_t count, void *context, struct refusal *why)
 {
     const struct planning *planning = context;
     const struct item *items[SET_MAX_EVENTS];
@@ -19,35 +26,42 @@ static bool run_confirm(const size_t *places, size_t count, void *context)
         items[i] = planning->selection->items[places[i]];
         needed |= needs_kernel(planning->subject, items[i]);
     }
-    struct refusal why;
-    return !needed || count == 1 || kernel_accepts(planning->subject, items, count, &why);
+    return !needed || kernel_accepts(planning->subject, items, count, why);
 }
 
-void runs_plan(const struct subject *subject, const struct selection *selection, struct plan *plan)
+bool runs_plan(const struct subject *subject, const struct selection *selection,
+               struct plan_request wishes, struct plan *plan)
 {
     struct plan_item *items = allocate(selection->count * sizeof *items);
     struct plan_request request = {.target = &subject->target,
                                    .items = items,
                                    .item_count = selection->count,
                                    .cpu_wide = subject->cpu_wide,
-                                   .context = &(struct planning){subject, selection}};
+                                   .groups = wishes.groups,
+                                   .group_count = wishes.group_count,
+                                   .every = wishes.every,
+                                   .leave_out = wishes.leave_out ? item_leave_out : NULL,
+                                   .context = &(struct planning){subject, selection, &wishes}};
     for (size_t i = 0; i < selection->count; i++) {
         items[i] = item_events(selection->items[i]);
         if (needs_kernel(subject, selection->items[i]))
             request.confirm = run_confirm;
     }
-    if (!plan_make(&request, plan))
-        out_of_memory();
+    struct refusal why;
+    const bool made = plan_make(&request, plan, &why);
+    if (!made)
+        complain(STATUS_NO, "%s", why.reason);
     free(items);
+    return made;
 }
 
 size_t run_names(const struct selection *selection, const struct plan *plan, size_t run,
                  const char **names)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < selection->count; i++)
-        if (plan->run_of[i] == run)
-            names[count++] = selection->items[i]->name;
+    size_t places[PLAN_MAX_ITEMS];
+    const size_t count = plan_run_items(plan, selection->count, run, places);
+    for (size_t i = 0; i < count; i++)
+        names[i] = selection->items[places[i]]->name;
     return count;
 }
 

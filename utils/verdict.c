@@ -228,6 +228,23 @@ static bool scheduler_judges(const struct subject *subject, const struct selecti
     return false;
 }
 
+/* For the gathered events. Blames the items that lack a companion. */
+static bool companions_judge(const struct subject *subject, const struct selection *selection,
+                             struct verdict *verdict)
+{
+    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
+    if (companions_check(&subject->target, &list, &verdict->why))
+        return true;
+    for (size_t i = 0; i < selection->count; i++) {
+        bool lacks = false;
+        for (size_t n = 0; n < selection->items[i]->event_count; n++)
+            lacks |= schedule_lacks_companion(&list, selection->items[i]->events[n]);
+        if (lacks)
+            verdict->conflicting[verdict->conflicting_count++] = selection->items[i];
+    }
+    return false;
+}
+
 bool verdict_on_set(const struct subject *subject, const struct selection *selection,
                     struct verdict *verdict)
 {
@@ -241,5 +258,6 @@ bool verdict_on_set(const struct subject *subject, const struct selection *selec
         }
     }
     return scheduler_judges(subject, selection, verdict) &&
+           companions_judge(subject, selection, verdict) &&
            kernel_judges(subject, selection, verdict);
 }

@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/preset.h"
+#include "lib/schedule/conflict.h"
 #include "lib/schedule/partition.h"
 #include "native_maps/registry.h"
 
@@ -22,6 +23,7 @@ static const struct event *terms[MOST_EVENTS][PRESET_MAX_TERMS];
 static struct plan_item items[MOST_EVENTS];
 static struct plan_request request;
 static struct plan plan;
+static struct refusal why;
 
 static void request_begin(const char *processor)
 {
@@ -47,6 +49,11 @@ static bool run_fits(const size_t *run_of, size_t placed, size_t run)
     return list.count <= SET_MAX_EVENTS && schedule_fit(&target, &list, NULL);
 }
 
+static bool lacks_companion(const struct event *const *own, size_t count)
+{
+    return !companions_check(&target, &(struct event_list){own, count, false}, &why);
+}
+
 /* Keeps the item only if it fits by itself, as the planner requires. */
 static void item_add(const struct event *const *own, size_t count)
 {
@@ -62,7 +69,6 @@ static void item_add(const struct event *const *own, size_t count)
 static const struct event *event_named(const char *name)
 {
     struct event *event = &events[event_count];
-    struct refusal why;
     if (!catalog_resolve(&target, name, event, &why) || event->unavailable)
         return NULL;
     for (size_t i = 0; i < event_count; i++)
@@ -75,6 +81,13 @@ static void native_add(const char *name)
 {
     const struct event *event = event_named(name);
     if (event)
+        item_add(&event, 1);
+}
+
+static void lone_native_add(const char *name)
+{
+    const struct event *event = event_named(name);
+    if (event && !lacks_companion(&event, 1))
         item_add(&event, 1);
 }
 
@@ -98,7 +111,7 @@ static void real_items_draw(const struct map *map, size_t count)
         if (random_below(&seed, 4) < presets_in_four)
             preset_add(&map->presets[random_below(&seed, map->preset_count)]);
         else
-            native_add(map->events[random_below(&seed, map->event_count)].name);
+            lone_native_add(map->events[random_below(&seed, map->event_count)].name);
     }
 }
 
@@ -107,7 +120,8 @@ static void made_up_items_draw(size_t count)
 {
     static const struct shared_register registers[] = {
         {"A", false, 0}, {"B", false, 0}, {"C", true, 0}};
-    static const struct map map = {.registers = registers};
+    static const char *const counter_names[] = {"0", "1", "2", "3"};
+    static const struct map map = {.counter_names = counter_names, .registers = registers};
     request_begin(NULL);
     for (; event_count < count + 3; event_count++) {
         events[event_count] = (struct event){.map = &map};
@@ -127,7 +141,7 @@ static void made_up_items_draw(size_t count)
 
 static void expect_valid_plan(void)
 {
-    CU_ASSERT_FATAL(plan_make(&request, &plan));
+    CU_ASSERT_FATAL(plan_make(&request, &plan, &why));
     size_t runs_seen = 0;
     for (size_t i = 0; i < request.item_count; i++) {
         EXPECT(plan.run_of[i] <= runs_seen, "item %zu skips to run %zu", i, plan.run_of[i]);
@@ -229,14 +243,14 @@ static void presets_stay_whole_and_share_their_events(void)
     EXPECT_EQUAL(plan.run_count, 4);
 }
 
-static bool kernel_takes_three(const size_t *run, size_t count, void *calls)
+static bool kernel_takes_three(const size_t *run, size_t count, void *calls, struct refusal *reason)
 {
     (void)run;
     ++*(size_t *)calls;
-    return count <= 3;
+    return count <= 3 || refuse(reason, REFUSAL_CONFLICT, "the kernel takes three");
 }
 
-static void events_without_ways_are_left_to_the_second_judge(void)
+static void events_without_alternatives_are_left_to_the_second_judge(void)
 {
     request_begin(NULL);
     for (; event_count <= SET_MAX_EVENTS; event_count++) {
@@ -257,7 +271,7 @@ static void events_without_ways_are_left_to_the_second_judge(void)
 
 /* Two rings of 5 and 15 items. An item conflicts with its neighbours, and with all the other ring.
  */
-static bool rings_allow(const size_t *run, size_t count, const void *unused)
+static bool rings_allow(const size_t *run, size_t count, void *unused)
 {
     (void)unused;
     for (size_t i = 0; i < count; i++) {
@@ -273,25 +287,197 @@ static bool rings_allow(const size_t *run, size_t count, const void *unused)
 /* The search seldom leaves the exact step anything to mend, so it gets the worst plan here. */
 static void the_exact_step_mends_any_plan(void)
 {
-    plan = (struct plan){.run_count = 20};
-    struct partition partition = {20, rings_allow, NULL, 1 << 20, &plan};
+    static struct packing packing = {.run_count = 20};
+    struct partition partition = {20, rings_allow, NULL, 8 << 20, &packing};
     CU_ASSERT_FATAL(partition_solve(&partition));
-    EXPECT_EQUAL(plan.run_count, 6); /* an odd ring takes three */
-    EXPECT_EQUAL(plan.lower_bound, 6);
+    EXPECT_EQUAL(packing.run_count, 6); /* an odd ring takes three */
+    EXPECT_EQUAL(packing.lower_bound, 6);
     for (size_t i = 0; i < 20; i++) {
-        EXPECT(plan.run_of[i] < 6, "item %zu is in no run", i);
+        EXPECT(packing.run_of[i] < 6, "item %zu is in no run", i);
         for (size_t j = 0; j < i; j++)
-            if (plan.run_of[i] == plan.run_of[j])
+            if (packing.run_of[i] == packing.run_of[j])
                 CU_ASSERT(rings_allow((size_t[]){i, j}, 2, NULL));
     }
 
-    plan = (struct plan){.run_count = 20};
+    packing = (struct packing){.run_count = 20};
     partition.questions_left = 10;
     CU_ASSERT_FATAL(partition_solve(&partition));
-    EXPECT_EQUAL(plan.lower_bound, 0);
+    EXPECT_EQUAL(packing.lower_bound, 0);
 }
 
-SUITE(TEST(small_plans_equal_brute_force),
+/* Groups, the events of every run, and companions. */
+
+static bool run_holds(size_t run, const size_t *wanted, size_t count)
+{
+    size_t present[SET_MAX_EVENTS], found = 0;
+    for (size_t i = plan_run_items(&plan, request.item_count, run, present); i-- > 0;)
+        for (size_t n = 0; n < count; n++)
+            found += present[i] == wanted[n];
+    return found == count;
+}
+
+static bool some_run_holds(const size_t *wanted, size_t count)
+{
+    bool held = false;
+    for (size_t run = 0; run < plan.run_count; run++)
+        held |= run_holds(run, wanted, count);
+    return held;
+}
+
+/* Bit n of `chosen` stands for item n. */
+static bool items_fit(unsigned chosen)
+{
+    size_t run_of[BRUTE_FORCE_ITEMS];
+    for (size_t i = 0; i < request.item_count; i++)
+        run_of[i] = chosen >> i & 1;
+    return run_fits(run_of, request.item_count, 1);
+}
+
+/* Tries every way to deal the parts into runs, each of which starts with `runs[used]`'s items. */
+static size_t fewest_runs_of_parts(const unsigned *parts, size_t left, unsigned *runs, size_t used,
+                                   size_t best)
+{
+    if (left == 0)
+        return used;
+    for (size_t run = 0; run <= used && used + (run == used) < best; run++) {
+        const unsigned before = runs[run];
+        runs[run] |= *parts;
+        if (items_fit(runs[run]))
+            best = fewest_runs_of_parts(parts + 1, left - 1, runs, used + (run == used), best);
+        runs[run] = before;
+    }
+    return best;
+}
+
+static unsigned group_draw(struct plan_group *group, size_t *places, size_t count)
+{
+    unsigned chosen = 0;
+    for (size_t i = 0; i < count; i++) {
+        places[i] = random_below(&seed, request.item_count);
+        chosen |= 1U << places[i];
+    }
+    *group = (struct plan_group){places, count};
+    return chosen;
+}
+
+static void expect_wishes_met(void)
+{
+    for (size_t run = 0; run < plan.run_count; run++) {
+        size_t present[SET_MAX_EVENTS];
+        unsigned chosen = 0;
+        for (size_t i = plan_run_items(&plan, request.item_count, run, present); i-- > 0;)
+            chosen |= 1U << present[i];
+        CU_ASSERT(items_fit(chosen) && run_holds(run, request.every.items, request.every.count));
+    }
+    for (size_t i = 0; i < request.group_count; i++)
+        CU_ASSERT(some_run_holds(request.groups[i].items, request.groups[i].count));
+    for (size_t i = 0; i < request.item_count; i++)
+        CU_ASSERT(run_holds(plan.run_of[i], &i, 1));
+}
+
+static void groups_and_every_equal_brute_force(void)
+{
+    enum {
+        GROUPS = 3,
+        TURNS = 400
+    };
+    seed = 3;
+    int made = 0;
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        if (turn % 4 == 0)
+            made_up_items_draw(1 + turn / 4 % 8);
+        else
+            real_items_draw(registry.maps[turn % 4 - 1], 1 + turn / 4 % 8);
+        static size_t places[GROUPS + 1][2];
+        static struct plan_group groups[GROUPS];
+        unsigned parts[GROUPS + BRUTE_FORCE_ITEMS], runs[GROUPS + BRUTE_FORCE_ITEMS + 1];
+        unsigned covered = group_draw(&request.every, places[GROUPS], random_below(&seed, 2));
+        for (size_t i = 0; i < LENGTH_OF(runs); i++)
+            runs[i] = covered;
+        request.groups = groups;
+        size_t count = 0;
+        for (request.group_count = random_below(&seed, GROUPS + 1); count < request.group_count;
+             count++)
+            covered |= parts[count] = group_draw(&groups[count], places[count], 2);
+        for (size_t i = 0; i < request.item_count; i++)
+            if (!(covered >> i & 1))
+                parts[count++] = 1U << i;
+
+        const size_t fewest = fewest_runs_of_parts(parts, count, runs, 0, SIZE_MAX);
+        if (!EXPECT_EQUAL(plan_make(&request, &plan, &why), fewest != SIZE_MAX) ||
+            fewest == SIZE_MAX)
+            continue;
+        made++;
+        EXPECT_EQUAL(plan.run_count, fewest ? fewest : 1);
+        EXPECT_EQUAL(plan.lower_bound, plan.run_count);
+        expect_wishes_met();
+    }
+    EXPECT(made > TURNS / 4 && made < TURNS - TURNS / 10, "%d plans were made", made);
+}
+
+static void names_add(const char *processor, const char *names)
+{
+    request_begin(processor);
+    char copy[512];
+    text_copy(copy, sizeof copy, names);
+    for (const char *name = strtok(copy, " "); name; name = strtok(NULL, " "))
+        native_add(name);
+}
+
+static void a_marker_stays_with_its_counter(void)
+{
+    names_add("p4", "X87_FP_UOP:TAG0 BRANCH_RETIRED SCALAR_DP_UOP:TAG1 EXECUTION_EVENT:NBOGUS0 "
+                    "EXECUTION_EVENT:NBOGUS1 UOP_TYPE:TAGLOADS FRONT_END_EVENT UOP_TYPE:TAGSTORES");
+    CU_ASSERT_FATAL(plan_make(&request, &plan, &why));
+    EXPECT_EQUAL(plan.run_count, 5);
+    static const size_t pairs[][2] = {{0, 3}, {2, 4}, {5, 6}, {6, 7}};
+    for (size_t i = 0; i < LENGTH_OF(pairs); i++)
+        EXPECT(some_run_holds(pairs[i], 2), "pair %zu is split", i);
+
+    names_add("p4", "BRANCH_RETIRED FRONT_END_EVENT");
+    CU_ASSERT(!plan_make(&request, &plan, &why));
+    EXPECT_TEXT(why.reason, "FRONT_END_EVENT: it counts only the uops that UOP_TYPE marks");
+}
+
+static void left_out_count(size_t item, const struct refusal *reason, void *count)
+{
+    EXPECT_TEXT(reason->reason, items[item].events[0]->name);
+    ++*(size_t *)count;
+}
+
+static void every_run_of_a_pentium_4_may_start(void)
+{
+    static const char *const special[] = {
+        "FRONT_END_EVENT",         "UOP_TYPE",           "UOP_TYPE:TAGLOADS",
+        "EXECUTION_EVENT:NBOGUS1", "X87_FP_UOP:TAG1",    "REPLAY_EVENT:SP_LD_RET",
+        "LOAD_PORT_REPLAY",        "IOQ_ACTIVE_ENTRIES", "IOQ_ALLOCATION"};
+    seed = 4;
+    for (size_t turn = 0; turn < 100; turn++) {
+        real_items_draw(registry.maps[0], turn % 20);
+        for (size_t i = 0; i < 6; i++)
+            native_add(special[random_below(&seed, LENGTH_OF(special))]);
+        size_t left_out = 0;
+        request.leave_out = left_out_count;
+        request.context = &left_out;
+        CU_ASSERT_FATAL(plan_make(&request, &plan, &why));
+        for (size_t run = 0; run < plan.run_count; run++) {
+            size_t present[SET_MAX_EVENTS];
+            const struct event *members[SET_MAX_EVENTS];
+            struct event_list list = {members, 0, request.cpu_wide};
+            for (size_t i = plan_run_items(&plan, request.item_count, run, present); i-- > 0;)
+                plan_gather(&items[present[i]], members, &list.count);
+            EXPECT(conflict_check(&target, &list, &why) && companions_check(&target, &list, &why),
+                   "%s", why.reason);
+        }
+        for (size_t i = 0; i < request.item_count; i++)
+            left_out -= plan.run_of[i] == PLAN_NO_RUN;
+        EXPECT_EQUAL(left_out, 0);
+    }
+}
+
+SUITE(TEST(groups_and_every_equal_brute_force), TEST(a_marker_stays_with_its_counter),
+      TEST(every_run_of_a_pentium_4_may_start), TEST(small_plans_equal_brute_force),
       TEST(plans_are_valid_at_any_size_and_proven_up_to_twenty),
       TEST(whole_maps_take_the_fewest_runs), TEST(presets_stay_whole_and_share_their_events),
-      TEST(events_without_ways_are_left_to_the_second_judge), TEST(the_exact_step_mends_any_plan))
+      TEST(events_without_alternatives_are_left_to_the_second_judge),
+      TEST(the_exact_step_mends_any_plan))

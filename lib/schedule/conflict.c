@@ -204,8 +204,8 @@ void conflict_find(const struct target *target, const struct event_list *list,
         refuse(why, REFUSAL_CONFLICT, "%s %s %s, where %s is in the way; %s", names, relation,
                conflict->resource, reservation->holder, reservation->remedy);
     else
-        refuse(why, REFUSAL_CONFLICT, "%s %s %s; count them in separate runs (see pmumap plan)",
-               names, relation, conflict->resource);
+        refuse(why, REFUSAL_CONFLICT, "%s %s %s; " CONFLICT_REMEDY, names, relation,
+               conflict->resource);
 }
 
 bool conflict_check(const struct target *target, const struct event_list *list, struct refusal *why)

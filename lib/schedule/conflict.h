@@ -4,6 +4,8 @@
 
 #include "lib/schedule/fit.h"
 
+#define CONFLICT_REMEDY "count them in separate runs (see pmumap plan)"
+
 struct conflict {
     size_t count;
     size_t members[MAP_MAX_COUNTERS + 1]; /* places in the list, ascending */

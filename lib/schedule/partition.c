@@ -15,7 +15,8 @@ struct run {
 
 struct search {
     struct partition *partition;
-    struct plan *plan;
+    struct packing *packing;
+    long first_fit_cost;
     unsigned short random[3];
     size_t queue[PLAN_MAX_ITEMS];
     bool reached[PLAN_MAX_ITEMS];
@@ -26,12 +27,12 @@ struct search {
 static void item_join(struct search *search, size_t item, size_t run)
 {
     search->runs[run].items[search->runs[run].count++] = item;
-    search->plan->run_of[item] = run;
+    search->packing->run_of[item] = run;
 }
 
 static void item_leave(struct search *search, size_t item)
 {
-    struct run *run = &search->runs[search->plan->run_of[item]];
+    struct run *run = &search->runs[search->packing->run_of[item]];
     size_t place = 0;
     while (run->items[place] != item)
         place++;
@@ -51,31 +52,33 @@ static bool run_takes(struct search *search, struct run *run, size_t place, size
     return fits;
 }
 
-static void first_fit(struct search *search, const size_t *order)
+static void first_fit(struct search *search, const size_t *order, size_t apart)
 {
-    search->plan->run_count = 0;
+    const long questions_before = search->partition->questions_left;
+    search->packing->run_count = 0;
     for (size_t i = 0; i < search->partition->item_count; i++) {
-        size_t run = 0;
-        while (run < search->plan->run_count &&
+        size_t run = i < apart ? i : 0;
+        while (run < search->packing->run_count &&
                !run_takes(search, &search->runs[run], search->runs[run].count, order[i]))
             run++;
-        if (run == search->plan->run_count)
-            search->runs[search->plan->run_count++].count = 0;
+        if (run == search->packing->run_count)
+            search->runs[search->packing->run_count++].count = 0;
         item_join(search, order[i], run);
     }
+    search->first_fit_cost = questions_before - search->partition->questions_left;
 }
 
 /* A chain changes each run once, so that every answer it rests on stays true. */
 static bool chain_crosses(const struct search *search, size_t item, size_t run)
 {
-    while (search->plan->run_of[item] != run && search->displacer[item] != item)
+    while (search->packing->run_of[item] != run && search->displacer[item] != item)
         item = search->displacer[item];
-    return search->plan->run_of[item] == run;
+    return search->packing->run_of[item] == run;
 }
 
 static void chain_shift(struct search *search, size_t item, size_t run)
 {
-    const size_t vacated = search->plan->run_of[item];
+    const size_t vacated = search->packing->run_of[item];
     item_leave(search, item);
     item_join(search, item, run);
     if (search->displacer[item] != item)
@@ -87,7 +90,7 @@ static bool chain_ends_with(struct search *search, size_t item, size_t displacer
 {
     search->reached[item] = true;
     search->displacer[item] = displacer;
-    for (size_t run = 0; run < search->plan->run_count; run++) {
+    for (size_t run = 0; run < search->packing->run_count; run++) {
         if (!chain_crosses(search, item, run) &&
             run_takes(search, &search->runs[run], search->runs[run].count, item)) {
             chain_shift(search, item, run);
@@ -107,7 +110,7 @@ static bool item_relocate(struct search *search, size_t first)
     search->queue[queued++] = first;
     for (size_t next = 0; next < queued; next++) {
         const size_t item = search->queue[next];
-        for (size_t r = 0; r < search->plan->run_count; r++) {
+        for (size_t r = 0; r < search->packing->run_count; r++) {
             struct run *run = &search->runs[r];
             if (search->partition->questions_left <= 0)
                 return false;
@@ -132,15 +135,15 @@ static void run_dissolve(struct search *search, size_t number)
     while (run->count > 0)
         if (!item_relocate(search, run->items[0]))
             return;
-    *run = search->runs[--search->plan->run_count];
+    *run = search->runs[--search->packing->run_count];
     for (size_t i = 0; i < run->count; i++)
-        search->plan->run_of[run->items[i]] = number;
+        search->packing->run_of[run->items[i]] = number;
 }
 
 static size_t smallest_run(const struct search *search)
 {
     size_t smallest = 0;
-    for (size_t run = 1; run < search->plan->run_count; run++)
+    for (size_t run = 1; run < search->packing->run_count; run++)
         if (search->runs[run].count <= search->runs[smallest].count)
             smallest = run;
     return smallest;
@@ -155,42 +158,43 @@ static size_t random_run(struct search *search, size_t run_count)
 static void runs_repack(struct search *search)
 {
     size_t ordered = 0;
-    for (size_t left = search->plan->run_count; left > 0; left--) {
+    for (size_t left = search->packing->run_count; left > 0; left--) {
         struct run *run = &search->runs[random_run(search, left)];
         memcpy(&search->queue[ordered], run->items, run->count * sizeof *run->items);
         ordered += run->count;
         *run = search->runs[left - 1];
     }
-    first_fit(search, search->queue);
+    first_fit(search, search->queue, 0);
 }
 
-static void plan_shorten(struct search *search)
+static void packing_shorten(struct search *search)
 {
-    const struct plan *plan = search->plan;
+    const struct packing *packing = search->packing;
     unsigned fruitless = 0;
-    while (plan->run_count > plan->lower_bound && fruitless < FRUITLESS_ROUNDS &&
+    while (packing->run_count > packing->lower_bound && fruitless < FRUITLESS_ROUNDS &&
            search->partition->questions_left > 0) {
-        const size_t before = plan->run_count;
+        const size_t before = packing->run_count;
         run_dissolve(search,
-                     fruitless % 2 ? random_run(search, plan->run_count) : smallest_run(search));
-        if (plan->run_count == before && search->partition->questions_left > 0)
+                     fruitless % 2 ? random_run(search, packing->run_count) : smallest_run(search));
+        if (packing->run_count == before &&
+            search->partition->questions_left > search->first_fit_cost)
             runs_repack(search);
-        fruitless = plan->run_count == before ? fruitless + 1 : 0;
+        fruitless = packing->run_count == before ? fruitless + 1 : 0;
     }
 }
 
-bool partition_search(struct partition *partition, const size_t *order)
+bool partition_search(struct partition *partition, const size_t *order, size_t apart)
 {
     struct search *search = calloc(1, sizeof *search + partition->item_count * sizeof(struct run));
     if (!search)
         return false;
     search->partition = partition;
-    search->plan = partition->plan;
-    first_fit(search, order);
+    search->packing = partition->packing;
+    first_fit(search, order, apart);
     /* Had all fitted together, first fit would not have opened a second run. */
-    if (search->plan->run_count > 1 && search->plan->lower_bound < 2)
-        search->plan->lower_bound = 2;
-    plan_shorten(search);
+    if (search->packing->run_count > 1 && search->packing->lower_bound < 2)
+        search->packing->lower_bound = 2;
+    packing_shorten(search);
     free(search);
     return true;
 }
@@ -269,26 +273,26 @@ static uint32_t run_pick(const struct tables *tables, uint32_t set)
     return run;
 }
 
-static void plan_read(const struct tables *tables, struct plan *plan)
+static void packing_read(const struct tables *tables, struct packing *packing)
 {
-    plan->run_count = 0;
-    for (uint32_t left = tables->size - 1; left; plan->run_count++) {
+    packing->run_count = 0;
+    for (uint32_t left = tables->size - 1; left; packing->run_count++) {
         const uint32_t run = run_pick(tables, left);
         for (uint32_t rest = run; rest; rest &= rest - 1)
-            plan->run_of[__builtin_ctz(rest)] = plan->run_count;
+            packing->run_of[__builtin_ctz(rest)] = packing->run_count;
         left &= ~run;
     }
 }
 
-static void plan_from_tables(struct tables *tables, struct plan *plan)
+static void packing_from_tables(struct tables *tables, struct packing *packing)
 {
     const uint32_t all = tables->size - 1;
     covered_count(tables, tables->fitting);
-    for (uint8_t runs = 2; runs < (uint8_t)plan->run_count && !tables->runs[all]; runs++)
+    for (uint8_t runs = 2; runs < (uint8_t)packing->run_count && !tables->runs[all]; runs++)
         level_add(tables, runs);
     if (tables->runs[all])
-        plan_read(tables, plan);
-    plan->lower_bound = plan->run_count;
+        packing_read(tables, packing);
+    packing->lower_bound = packing->run_count;
 }
 
 bool partition_solve(struct partition *partition)
@@ -299,7 +303,7 @@ bool partition_solve(struct partition *partition)
     tables.unions = calloc(tables.size, sizeof *tables.unions);
     const bool allocated = tables.runs && tables.fitting && tables.unions;
     if (allocated && single_runs_find(partition, &tables))
-        plan_from_tables(&tables, partition->plan);
+        packing_from_tables(&tables, partition->packing);
     free(tables.runs);
     free(tables.fitting);
     free(tables.unions);

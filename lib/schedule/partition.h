@@ -8,26 +8,36 @@ enum {
     PARTITION_EXACT_ITEMS = 20
 };
 
+struct packing {
+    size_t run_count;
+    size_t lower_bound;
+    size_t run_of[PLAN_MAX_ITEMS];
+};
+
 struct partition {
     size_t item_count;
-    bool (*fits)(const size_t *items, size_t count, const void *context);
-    const void *context;
+    bool (*fits)(const size_t *items, size_t count, void *context);
+    void *context;
     long questions_left; /* a budget in calls of fits(), so that no result depends on timing */
-    struct plan *plan;
+    struct packing *packing;
 };
 
 static inline bool partition_ask(struct partition *partition, const size_t *items, size_t count)
 {
-    partition->questions_left--;
+    partition->questions_left -= 1 + (long)count / 4; /* a long one counts as several */
     return partition->fits(items, count, partition->context);
 }
 
 /* Each of these fails only for lack of memory. */
 
-/* Packs the items in this order, then drops runs until the lower bound or the budget is reached. */
-bool partition_search(struct partition *partition, const size_t *order);
+/*
+ * Packs the items in this order, then drops runs until the lower bound or the budget is reached.
+ * The first `apart` of them are known to conflict with each other.
+ */
+bool partition_search(struct partition *partition, const size_t *order, size_t apart);
 
-/* Makes the plan optimal and raises its lower bound to match, unless the budget runs out first. */
+/* Makes the packing optimal and raises its lower bound to match, unless the budget runs out first.
+ */
 bool partition_solve(struct partition *partition);
 
 #endif

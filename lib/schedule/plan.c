@@ -1,13 +1,14 @@
 #include "lib/schedule/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "lib/schedule/partition.h"
+#include "lib/schedule/packing.h"
 
-/* The scheduler's budget covers every subset of 20 items, and lasts a fraction of a second. */
-enum {
-    SCHEDULER_QUESTIONS = 2000000,
-    KERNEL_QUESTIONS = 5000,
+struct workspace {
+    struct bundles bundles;
+    struct packing packing;
+    size_t numbers[PLAN_MAX_ITEMS]; /* what each run of the packing is called in the plan */
 };
 
 bool plan_gather(const struct plan_item *item, const struct event **events, size_t *count)
@@ -24,147 +25,85 @@ bool plan_gather(const struct plan_item *item, const struct event **events, size
     return true;
 }
 
-static bool scheduler_accepts(const struct plan_request *request, const size_t *items, size_t count)
+/* An item's own run is that of its first bundle. */
+static void items_place(const struct workspace *work, size_t item_count, struct plan *plan)
 {
-    const struct event *events[SET_MAX_EVENTS];
-    struct event_list list = {.events = events, .cpu_wide = request->cpu_wide};
-    for (size_t i = 0; i < count; i++)
-        if (!plan_gather(&request->items[items[i]], events, &list.count))
-            return false;
-    return schedule_fit(request->target, &list, NULL);
-}
-
-static bool run_fits(const size_t *items, size_t count, const void *context)
-{
-    const struct plan_request *request = context;
-    return scheduler_accepts(request, items, count) &&
-           (!request->confirm || request->confirm(items, count, request->context));
-}
-
-static bool pair_conflicts(const struct plan_request *request, size_t one, size_t other)
-{
-    return !scheduler_accepts(request, (size_t[]){one, other}, 2);
-}
-
-struct workspace {
-    size_t hardness[PLAN_MAX_ITEMS];
-    size_t order[PLAN_MAX_ITEMS];
-    size_t clique[PLAN_MAX_ITEMS];
-    size_t native_count;
-    const struct event *natives[PLAN_MAX_ITEMS];
-    uint32_t counters[PLAN_MAX_ITEMS];
-};
-
-static int harder_first(const void *left, const void *right, void *context)
-{
-    const size_t one = *(const size_t *)left, other = *(const size_t *)right;
-    const size_t *hardness = context;
-    if (hardness[one] != hardness[other])
-        return hardness[one] > hardness[other] ? -1 : 1;
-    return one < other ? -1 : 1;
-}
-
-/* An item is hard to place if it conflicts with many others, or else if it takes many counters. */
-static void items_order(const struct plan_request *request, struct workspace *work)
-{
-    for (size_t i = 0; i < request->item_count; i++) {
-        work->order[i] = i;
-        work->hardness[i] = request->items[i].count;
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            const size_t weight = pair_conflicts(request, earlier, i) ? SET_MAX_EVENTS : 0;
-            work->hardness[i] += weight;
-            work->hardness[earlier] += weight;
+    for (size_t i = 0; i < item_count; i++) {
+        plan->run_of[i] = PLAN_NO_RUN;
+        plan->in_every_run[i] = false;
+    }
+    plan->repeat_count = 0;
+    for (size_t i = 0; i < work->bundles.count; i++) {
+        const struct plan_group *bundle = &work->bundles.groups[i];
+        const size_t run = work->packing.run_of[i];
+        for (const size_t *item = bundle->items; item < bundle->items + bundle->count; item++) {
+            if (plan->run_of[*item] == PLAN_NO_RUN) {
+                plan->run_of[*item] = run;
+            } else {
+                plan->repeats[plan->repeat_count].item = (uint16_t)*item;
+                plan->repeats[plan->repeat_count++].run = (uint16_t)run;
+            }
         }
     }
-    qsort_r(work->order, request->item_count, sizeof *work->order, harder_first, work->hardness);
 }
 
-/* Items that all conflict with each other take a run each. */
-static size_t clique_bound(const struct plan_request *request, struct workspace *work)
+static size_t run_number(size_t *numbers, size_t run, size_t *next)
 {
-    size_t size = 0;
-    for (size_t i = 0; i < request->item_count; i++) {
-        size_t member = 0;
-        while (member < size && pair_conflicts(request, work->clique[member], work->order[i]))
-            member++;
-        if (member == size)
-            work->clique[size++] = work->order[i];
+    if (numbers[run] == PLAN_NO_RUN)
+        numbers[run] = (*next)++;
+    return numbers[run];
+}
+
+static void runs_number(struct workspace *work, size_t item_count, struct plan *plan)
+{
+    for (size_t run = 0; run < work->packing.run_count; run++)
+        work->numbers[run] = PLAN_NO_RUN;
+    plan->run_count = 0;
+    for (size_t i = 0; i < item_count; i++)
+        if (plan->run_of[i] != PLAN_NO_RUN)
+            plan->run_of[i] = run_number(work->numbers, plan->run_of[i], &plan->run_count);
+    for (size_t i = 0; i < plan->repeat_count; i++)
+        plan->repeats[i].run =
+            (uint16_t)run_number(work->numbers, plan->repeats[i].run, &plan->run_count);
+}
+
+static void plan_write(struct workspace *work, size_t item_count, struct plan *plan)
+{
+    items_place(work, item_count, plan);
+    runs_number(work, item_count, plan);
+    plan->lower_bound = work->packing.lower_bound;
+    const struct plan_group *every = &work->bundles.every;
+    for (size_t i = 0; i < every->count; i++) {
+        plan->run_of[every->items[i]] = 0;
+        plan->in_every_run[every->items[i]] = true;
     }
-    return size;
+    if (every->count > 0 && plan->run_count == 0)
+        plan->run_count = plan->lower_bound = 1;
 }
 
-/* Leaving out the events for which there is no room only weakens the bound. */
-static void native_note(struct workspace *work, const struct event *event, bool cpu_wide)
-{
-    for (size_t i = 0; i < work->native_count; i++)
-        if (work->natives[i] == event)
-            return;
-    const uint32_t counters = schedule_counters(event, 0, cpu_wide);
-    if (!counters || work->native_count == PLAN_MAX_ITEMS)
-        return;
-    work->natives[work->native_count] = event;
-    work->counters[work->native_count++] = counters;
-}
-
-/* The runs that it takes to serve the events which can use no counters but these. */
-static size_t confined_runs(const struct workspace *work, uint32_t counters)
-{
-    size_t confined = 0;
-    for (size_t i = 0; i < work->native_count; i++)
-        confined += (work->counters[i] & ~counters) == 0;
-    const size_t width = (size_t)__builtin_popcount(counters);
-    return (confined + width - 1) / width;
-}
-
-static size_t larger(size_t one, size_t other)
-{
-    return one > other ? one : other;
-}
-
-static size_t counter_bound(const struct plan_request *request, struct workspace *work)
-{
-    for (size_t i = 0; i < request->item_count; i++)
-        for (size_t n = 0; n < request->items[i].count; n++)
-            native_note(work, request->items[i].events[n], request->cpu_wide);
-    size_t bound = 0;
-    uint32_t all = 0;
-    for (size_t i = 0; i < work->native_count; i++) {
-        bound = larger(bound, confined_runs(work, work->counters[i]));
-        all |= work->counters[i];
-    }
-    return all ? larger(bound, confined_runs(work, all)) : 0;
-}
-
-/* `numbers` is scratch space, one entry for each run. */
-static void runs_renumber(struct plan *plan, size_t item_count, size_t *numbers)
-{
-    for (size_t run = 0; run < plan->run_count; run++)
-        numbers[run] = SIZE_MAX;
-    size_t next = 0;
-    for (size_t i = 0; i < item_count; i++) {
-        size_t *number = &numbers[plan->run_of[i]];
-        if (*number == SIZE_MAX)
-            *number = next++;
-        plan->run_of[i] = *number;
-    }
-}
-
-bool plan_make(const struct plan_request *request, struct plan *plan)
+bool plan_make(const struct plan_request *request, struct plan *plan, struct refusal *why)
 {
     struct workspace *work = calloc(1, sizeof *work);
-    if (!work)
+    if (work && !bundles_make(request, &work->bundles, why)) {
+        free(work);
         return false;
-    items_order(request, work);
-    plan->lower_bound = larger(clique_bound(request, work), counter_bound(request, work));
-
-    const long budget = request->confirm ? KERNEL_QUESTIONS : SCHEDULER_QUESTIONS;
-    struct partition partition = {request->item_count, run_fits, request, budget, plan};
-    bool made = partition_search(&partition, work->order);
-    partition.questions_left = budget;
-    if (made && plan->run_count > plan->lower_bound && request->item_count <= PARTITION_EXACT_ITEMS)
-        made = partition_solve(&partition);
+    }
+    const bool made = work && bundles_pack(request, &work->bundles, &work->packing);
     if (made)
-        runs_renumber(plan, request->item_count, work->order);
+        plan_write(work, request->item_count, plan);
     free(work);
-    return made;
+    return made || refuse(why, REFUSAL_NO_MEMORY, "out of memory for a plan");
+}
+
+size_t plan_run_items(const struct plan *plan, size_t item_count, size_t run, size_t *items)
+{
+    bool present[PLAN_MAX_ITEMS];
+    memcpy(present, plan->in_every_run, item_count * sizeof *present);
+    for (size_t i = 0; i < plan->repeat_count; i++)
+        present[plan->repeats[i].item] |= plan->repeats[i].run == run;
+    size_t count = 0;
+    for (size_t i = 0; i < item_count; i++)
+        if (present[i] || plan->run_of[i] == run)
+            items[count++] = i;
+    return count;
 }

@@ -152,8 +152,13 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
     text_append(full_name, sizeof full_name, "%s", own);
     if (strchr(own, ',') || !text_append(event->name, sizeof event->name, "%s", own))
         return refuse(why, REFUSAL_MALFORMED, "%.200s is not one event's name", event->name);
+    if (!event_encode(pfm, full_name, event, why))
+        return false;
+    /* Its generic PMU has raw codes for the core too, such as those of the top-down events. */
+    if (pmu.type == PFM_PMU_TYPE_OS_GENERIC && event->type == PERF_TYPE_RAW && !event->unavailable)
+        event->unit = UNIT_CORE;
     struct choices none;
-    return event_encode(pfm, full_name, event, why) && name_apply_parts(&rest, event, &none, why);
+    return name_apply_parts(&rest, event, &none, why);
 }
 
 static bool libpfm_list(const struct target *target, name_callback *visit, void *context)

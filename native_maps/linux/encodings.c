@@ -6,6 +6,7 @@
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
+#include "native_maps/linux/topdown.h"
 
 enum {
     EXTENDED_TYPE_SHIFT = 32 /* a generic event's config names its PMU from this bit up */
@@ -143,4 +144,5 @@ void encodings_complete(const struct target *target, struct event *event)
     event->encoding_count = 1;
     if (event->unit == UNIT_CORE && target_is_hybrid(target))
         hybrid_encode(target, event);
+    topdown_constrain(target, event);
 }

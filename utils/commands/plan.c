@@ -1,15 +1,83 @@
 /* pmumap plan: the fewest runs that count a list. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "utils/input/event_lists.h"
 #include "utils/runs.h"
 
+/* Places in the selection, as they were mentioned. */
+struct mentions {
+    size_t count;
+    size_t places[PLAN_MAX_MENTIONS];
+};
+
 struct wishes {
     const struct subject *subject;
     struct selection countable;
     json_t *left_out;
+    bool unmet; /* an event of a group or of --every is unavailable */
+
+    bool reading_every;
+    struct mentions every, grouped;
+    size_t braces; /* the list reader's number for the last group */
+    size_t group_count;
+    struct plan_group groups[PLAN_MAX_ITEMS];
 };
+
+static void left_out_note(struct wishes *wishes, const char *name, const char *reason)
+{
+    json_array_append_new(wishes->left_out,
+                          json_pack("{ss so}", "name", name, "reason", value_of_text(reason)));
+}
+
+static void dependent_leave_out(size_t place, const struct refusal *why, void *context)
+{
+    struct wishes *wishes = context;
+    const char *name = wishes->countable.items[place]->name;
+    left_out_note(wishes, name, refusal_without_name(why, name));
+    complain(STATUS_NO, "left out %s: %s", name, refusal_without_name(why, name));
+}
+
+/* A run without one of the events that were asked to go together would serve nobody. */
+static enum status obstacle_report(struct wishes *wishes, const struct item *item,
+                                   const struct tokens *words, const char *obstacle)
+{
+    char message[CELL_SIZE] = "";
+    if (wishes->reading_every || words->group) {
+        wishes->unmet = true;
+        text_append(message, sizeof message, "%s needs %s: %s",
+                    wishes->reading_every ? "--every" : "a group", item->name, obstacle);
+    } else {
+        left_out_note(wishes, item->name, obstacle);
+        text_append(message, sizeof message, "left out %s: %s", item->name, obstacle);
+    }
+    return tokens_complain(words, STATUS_NO, message);
+}
+
+static enum status mention_note(struct wishes *wishes, const struct item *item,
+                                const struct tokens *words)
+{
+    struct mentions *mentions = wishes->reading_every ? &wishes->every : &wishes->grouped;
+    const bool opens_group = !wishes->reading_every && words->group != wishes->braces;
+    if (mentions->count == PLAN_MAX_MENTIONS ||
+        (opens_group && wishes->group_count == PLAN_MAX_ITEMS)) {
+        char message[80] = "";
+        text_append(message, sizeof message, "a plan takes at most %d groups, of %d members in all",
+                    PLAN_MAX_ITEMS, PLAN_MAX_MENTIONS);
+        return tokens_complain(words, STATUS_BAD_INPUT, message);
+    }
+    size_t *place = &mentions->places[mentions->count++];
+    while (wishes->countable.items[*place] != item)
+        ++*place;
+    if (opens_group) {
+        wishes->braces = words->group;
+        wishes->groups[wishes->group_count++] = (struct plan_group){place, 0};
+    }
+    if (!wishes->reading_every)
+        wishes->groups[wishes->group_count - 1].count++;
+    return STATUS_YES;
+}
 
 static enum status item_wish(struct item *item, const struct tokens *words, void *context)
 {
@@ -18,23 +86,42 @@ static enum status item_wish(struct item *item, const struct tokens *words, void
     if (!obstacle && strchr(item->name, ','))
         obstacle = "PAPI_EVENTS cannot hold its comma; spell it pmu/config=0xCODE/, as pmumap "
                    "encode gives it";
-    if (!obstacle)
-        return selection_add(item, words, &wishes->countable);
-    json_array_append_new(wishes->left_out, json_pack("{ss so}", "name", item->name, "reason",
-                                                      value_of_text(obstacle)));
-    char message[CELL_SIZE] = "";
-    text_append(message, sizeof message, "left out %s: %s", item->name, obstacle);
-    return tokens_complain(words, STATUS_NO, message);
+    if (obstacle)
+        return obstacle_report(wishes, item, words, obstacle);
+    const enum status status = selection_add(item, words, &wishes->countable);
+    return status == STATUS_YES && (wishes->reading_every || words->group)
+               ? mention_note(wishes, item, words)
+               : status;
+}
+
+/* Reads the lists of --every, or else the others. */
+static enum status lists_read(const struct invocation *invocation, bool every,
+                              struct wishes *wishes)
+{
+    struct invocation part = *invocation;
+    part.lists = allocate((invocation->list_count + 1) * sizeof *part.lists);
+    part.list_count = 0;
+    for (size_t i = 0; i < invocation->list_count; i++)
+        if (invocation->lists[i].in_every_run == every)
+            part.lists[part.list_count++] = invocation->lists[i];
+    wishes->reading_every = every;
+    const enum status status =
+        every && part.list_count == 0 ? STATUS_YES : event_lists_visit(&part, item_wish, wishes);
+    free(part.lists);
+    return status;
 }
 
 static json_t *plan_document(const struct wishes *wishes, const struct plan *plan)
 {
     json_t *runs = json_array();
-    for (size_t run = 0; run < plan->run_count; run++)
-        json_array_append_new(runs, json_array());
-    for (size_t i = 0; i < wishes->countable.count; i++)
-        json_array_append_new(json_array_get(runs, plan->run_of[i]),
-                              json_string(wishes->countable.items[i]->name));
+    for (size_t run = 0; run < plan->run_count; run++) {
+        const char *names[SET_MAX_EVENTS];
+        const size_t count = run_names(&wishes->countable, plan, run, names);
+        json_t *members = json_array();
+        for (size_t i = 0; i < count; i++)
+            json_array_append_new(members, json_string(names[i]));
+        json_array_append_new(runs, members);
+    }
     return json_pack("{so sb sI sO}", "runs", runs, "optimal", plan->run_count == plan->lower_bound,
                      "lower_bound", (json_int_t)plan->lower_bound, "left_out", wishes->left_out);
 }
@@ -52,10 +139,16 @@ static json_t *plan_rows(const struct selection *selection, const struct plan *p
     return rows;
 }
 
-static void plan_print(enum format format, const struct wishes *wishes)
+static enum status plan_print(enum format format, struct wishes *wishes)
 {
+    const struct plan_request request = {.groups = wishes->groups,
+                                         .group_count = wishes->group_count,
+                                         .every = {wishes->every.places, wishes->every.count},
+                                         .leave_out = dependent_leave_out,
+                                         .context = wishes};
     struct plan plan;
-    runs_plan(wishes->subject, &wishes->countable, &plan);
+    if (!runs_plan(wishes->subject, &wishes->countable, request, &plan))
+        return STATUS_NO;
     if (format == FORMAT_TEXT)
         runs_print(stdout, &wishes->countable, &plan);
     else
@@ -65,14 +158,17 @@ static void plan_print(enum format format, const struct wishes *wishes)
     if (plan.run_count > plan.lower_bound)
         complain(STATUS_YES, "these %zu runs are not proven optimal; at least %zu are needed",
                  plan.run_count, plan.lower_bound);
+    return json_array_size(wishes->left_out) > 0 ? STATUS_NO : STATUS_YES;
 }
 
 static int plan_run(const struct invocation *invocation)
 {
     struct wishes wishes = {.subject = &invocation->subject, .left_out = json_array()};
-    const enum status status = event_lists_visit(invocation, item_wish, &wishes);
+    enum status status = lists_read(invocation, true, &wishes);
     if (status != STATUS_BAD_INPUT)
-        plan_print(invocation->format, &wishes);
+        status = status_worse(status, lists_read(invocation, false, &wishes));
+    if (status != STATUS_BAD_INPUT && !wishes.unmet)
+        status = plan_print(invocation->format, &wishes);
     json_decref(wishes.left_out);
     return status;
 }
@@ -84,12 +180,15 @@ const struct command plan_command = {
             "Prints the fewest runs that count the events, a line each, ready for\n"
             "PAPI_EVENTS. The plan is optimal unless a message says that this is not proven.\n"
             "An unavailable event is reported and left out, and the exit status is then 1.\n"
-            "\n" HELP_FILE "  --cpu-wide       plan for counting a whole CPU, not a task\n"
+            "Events in braces, as in '{A,B}', share a run. A name may have * and ? in it.\n"
+            "\n" HELP_FILE "  --every EVENTS   count these in each run\n"
+            "  --cpu-wide       plan for counting a whole CPU, not a task\n"
             "\n"
             "Examples:\n"
             "  pmumap plan --cpu itanium PAPI_FP_OPS PAPI_TOT_INS PAPI_L1_DCM PAPI_L2_DCM\n"
+            "  pmumap plan --cpu power8 --every PM_RUN_CYC 'PM_CMPLU_STALL*'\n"
             "  for run in $(pmumap plan -f events.txt); do PAPI_EVENTS=$run ./program; done\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_CPU_WIDE,
+    .options = LIST_OPTIONS | 1U << OPTION_CPU_WIDE | 1U << OPTION_EVERY,
     .run = plan_run,
 };

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "utils/input/nearest.h"
+#include "utils/input/patterns.h"
 
 /* A file with so many bad names is no event list. */
 enum {
@@ -22,6 +23,12 @@ struct reading {
 static bool word_take(struct reading *reading, const struct tokens *words)
 {
     reading->names++;
+    if (is_pattern(words->word)) {
+        const enum status status =
+            pattern_visit(reading->target, words, reading->visit, reading->context);
+        reading->status = status_worse(reading->status, status);
+        return status != STATUS_BAD_INPUT;
+    }
     struct refusal why;
     struct item *item = item_find(reading->target, words->word, &why);
     if (item) {

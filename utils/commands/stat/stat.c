@@ -55,7 +55,8 @@ static enum status passes_plan(const struct invocation *invocation, struct tally
     if (status != STATUS_YES || tally->estimated ||
         verdict_on_set(&invocation->subject, &tally->selection, &verdict))
         return status;
-    runs_plan(&invocation->subject, &tally->selection, &tally->plan);
+    if (!runs_plan(&invocation->subject, &tally->selection, (struct plan_request){0}, &tally->plan))
+        return STATUS_NO;
     if (invocation->options[OPTION_PASSES])
         return STATUS_YES;
     complain(STATUS_NO, "%s", verdict.why.reason);

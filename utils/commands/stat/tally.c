@@ -11,10 +11,13 @@ size_t tally_row_count(const struct tally *tally)
 void tally_add(struct tally *tally, const long long *counts)
 {
     const size_t width = tally->selection.count;
-    for (size_t row = 0; row < tally_row_count(tally); row++)
-        for (size_t i = 0; i < width; i++)
-            if (tally->plan.run_of[i] == tally->passes_done)
-                tally->counts[row * width + i] = *counts++;
+    size_t places[PLAN_MAX_ITEMS];
+    const size_t count = plan_run_items(&tally->plan, width, tally->passes_done, places);
+    /* An item that is here again only as another's companion keeps the count of its own pass. */
+    for (size_t row = 0; row < tally_row_count(tally); row++, counts += count)
+        for (size_t i = 0; i < count; i++)
+            if (tally->plan.run_of[places[i]] == tally->passes_done)
+                tally->counts[row * width + places[i]] = counts[i];
     tally->passes_done++;
 }
 

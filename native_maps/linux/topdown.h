@@ -1,0 +1,10 @@
+/* Intel's top-down metrics, which Linux opens only in a group that `slots` leads. */
+#ifndef PMUMAP_LINUX_TOPDOWN_H
+#define PMUMAP_LINUX_TOPDOWN_H
+
+#include "lib/model/catalog.h"
+
+/* Goes by the event's encodings, and so by no spelling. Leaves other events as they are. */
+void topdown_constrain(const struct target *target, struct event *event);
+
+#endif

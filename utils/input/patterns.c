@@ -1,0 +1,82 @@
+#include "utils/input/patterns.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+static const char wildcards[] = "*?";
+
+struct expansion {
+    const struct target *target;
+    const struct tokens *words;
+    event_list_callback *visit;
+    void *context;
+    char pattern[EVENT_NAME_SIZE];
+    const char *qualifiers;
+    size_t matches;
+    enum status status;
+};
+
+bool is_pattern(const char *word)
+{
+    return strpbrk(word, wildcards) != NULL;
+}
+
+/* A name matches with its prefix or without, and the processor's own also with its map's. */
+static bool name_matches(const struct expansion *expansion, const char *name)
+{
+    const char *separator = strstr(name, "::");
+    char other[EVENT_NAME_SIZE] = "";
+    if (separator)
+        text_copy(other, sizeof other, separator + strlen("::"));
+    else if (expansion->target->map && strstr(expansion->pattern, "::"))
+        text_append(other, sizeof other, "%s::%s", expansion->target->map->name, name);
+    return fnmatch(expansion->pattern, name, FNM_CASEFOLD) == 0 ||
+           (*other && fnmatch(expansion->pattern, other, FNM_CASEFOLD) == 0);
+}
+
+static void match_visit(struct item *listed, void *context)
+{
+    struct expansion *expansion = context;
+    if (expansion->status == STATUS_BAD_INPUT || !name_matches(expansion, listed->name))
+        return;
+    expansion->matches++;
+    char name[2 * EVENT_NAME_SIZE] = "";
+    text_append(name, sizeof name, "%s%s", listed->name, expansion->qualifiers);
+    struct refusal why;
+    struct item *item = *expansion->qualifiers ? item_find(expansion->target, name, &why) : listed;
+    expansion->status = status_worse(
+        expansion->status, item ? expansion->visit(item, expansion->words, expansion->context)
+                                : tokens_complain(expansion->words, STATUS_BAD_INPUT, why.reason));
+}
+
+/* They start at the first single colon past the last wildcard. */
+static const char *qualifiers_of(const char *word)
+{
+    while (is_pattern(word))
+        word = strpbrk(word, wildcards) + 1;
+    const char *separator = strstr(word, "::");
+    return strchrnul(separator ? separator + strlen("::") : word, ':');
+}
+
+enum status pattern_visit(const struct target *target, const struct tokens *words,
+                          event_list_callback *visit, void *context)
+{
+    struct expansion expansion = {.target = target,
+                                  .words = words,
+                                  .visit = visit,
+                                  .context = context,
+                                  .qualifiers = qualifiers_of(words->word),
+                                  .status = STATUS_YES};
+    text_copy(expansion.pattern, (size_t)(expansion.qualifiers - words->word) + 1, words->word);
+    items_visit_presets(target, match_visit, &expansion);
+    items_visit_events(target, match_visit, &expansion);
+    if (expansion.matches > 0)
+        return expansion.status;
+    char message[2 * EVENT_NAME_SIZE] = "";
+    text_append(message, sizeof message,
+                "%s matches no event or preset; pmumap list shows those there are",
+                expansion.pattern);
+    return tokens_complain(words, STATUS_BAD_INPUT, message);
+}
