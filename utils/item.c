@@ -20,6 +20,7 @@ enum {
 enum key {
     KEY_TYPED,  /* as the user wrote it */
     KEY_LISTED, /* a native event's name in the catalog */
+    KEY_ALIAS,
 };
 
 struct spelling {
@@ -56,6 +57,7 @@ static struct item *item_remember(const char *text, enum key key, struct item *i
 static void item_free(struct item *item)
 {
     free(item->name);
+    free(item->label);
     free(item->formula);
     free(item->obstacle);
     free(item);
@@ -180,6 +182,24 @@ struct item *item_find(const struct target *target, const char *text, struct ref
     item =
         place == NOT_DEFINED ? native_find(target, text, why) : defined_find(target, (size_t)place);
     return item ? item_remember(text, KEY_TYPED, item, false) : NULL;
+}
+
+struct item *item_alias(const struct item *item, const char *ending, const char *label)
+{
+    char text[2 * EVENT_NAME_SIZE + 16] = "";
+    text_append(text, sizeof text, "%s%s\n%s", item->name, ending, label);
+    struct item *alias = item_recall(text, KEY_ALIAS);
+    if (alias)
+        return alias;
+    alias = allocate(sizeof *alias);
+    *alias = *item;
+    alias->name = duplicate(text);
+    *strchr(alias->name, '\n') = '\0';
+    alias->label = *label ? duplicate(label) : NULL;
+    alias->formula = item->formula ? duplicate(item->formula) : NULL;
+    alias->obstacle = item->obstacle ? duplicate(item->obstacle) : NULL;
+    alias->judged = false;
+    return item_remember(text, KEY_ALIAS, alias, true);
 }
 
 struct listing {

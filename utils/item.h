@@ -8,6 +8,7 @@
 /* Names that PAPI takes for the same give the same item, and presets share their events with it. */
 struct item {
     char *name;                          /* as PAPI_add_named_event takes it */
+    char *label;                         /* what stat calls it, if the user chose; or NULL */
     bool is_preset;                      /* or an event of the user's */
     const struct definition *definition; /* or NULL, as for a preset that nothing defines */
     char *formula;                       /* the definition's, for people */
@@ -39,6 +40,9 @@ static inline bool target_is_host(const struct target *target)
 
 /* Takes 0xCODE for a raw event, or for PAPI's code of a preset. NULL for a bad name. */
 struct item *item_find(const struct target *target, const char *text, struct refusal *why);
+
+/* The same events under a name with that ending, and with a label unless it is empty. */
+struct item *item_alias(const struct item *item, const char *ending, const char *label);
 
 /* Frees all items if there are many, so that endless input needs bounded memory. */
 void items_trim(void);

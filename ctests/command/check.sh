@@ -45,7 +45,8 @@ run 1 pmumap check --each - --json <sets
 equal "$(json 1 line) $(json 1 verdict) $(json 3 verdict)" '4 conflict ok'
 run 1 pmumap check --each sets --csv
 has out '^line,verdict,clash,resource,reason$' '^4,conflict,"PM_DPTEG_FROM_L3, PM_INST_ALL_FROM_DMEM",PMC4,'
-run 0 pmumap check --each /dev/null --json
+run 2 pmumap check --each /dev/null --json
+has err 'names no event'
 equal "$(json)" '[]'
 
 # A bad line is reported, and the answers after it keep their places.

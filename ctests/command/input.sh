@@ -15,6 +15,45 @@ for list in 'PM_CYC\nPM_INST_CMPL\nPAPI_L1_DCM\n' 'pm_cyc, Pm_Inst_Cmpl,papi_l1_
     done
 done
 
+printf 'PM_CYC\r\nPM_FLOP\r\n' | iconv -t UTF-16 >list
+for how in list -; do
+    run 0 pmumap plan --file $how <list
+    equal "$(cat out)" PM_CYC,PM_FLOP
+done
+
+# Lists as other tools have them: planned LIST PLAN
+planned() {
+    run 0 pmumap plan "$1"
+    equal "$(cat out)" "$2"
+}
+planned 'PM_CYC:ukpp,software/config=2/kD' 'PM_CYC:u:k:precise=2,software/config=2/:k:pinned'
+planned '{PM_CYC,PM_FLOP}:uk,PM_RUN_CYC' PM_CYC:u:k,PM_FLOP:u:k,PM_RUN_CYC
+planned 'software/name=a,config=2/,software/config=3,name="b"/' software/config=2/,software/config=3/
+planned 'export PAPI_EVENTS="PAPI_TOT_CYC=instant, perf:::PM_FLOP=delta"' PAPI_TOT_CYC=instant,PM_FLOP
+planned TAU_METRICS=TIME:PAPI_TOT_CYC:PAPI_NATIVE_PM_FLOP:u PAPI_TOT_CYC,PM_FLOP:u
+has err 'TIME needs no counter'
+planned 'PAPI_NATIVE:PM_FLOP^PAPI_TOT_CYC^P_VIRTUAL_TIME' PM_FLOP,PAPI_TOT_CYC
+planned 'const char *names[2] = { /* one
+    of two */ "PM_FLOP", // PM_CYC
+    PNE_POWER8_PM_RUN_CYC};' PM_FLOP,PM_RUN_CYC
+planned cycles,branch-misses perf::CYCLES,perf::BRANCH-MISSES
+for list in '{PM_CYC' 'PM_CYC}' '{PM_CYC,{PM_FLOP}}' TIME PM_CYC:uz PM_CYC:TIME ''; do
+    run 2 pmumap plan "$list"
+done
+run 2 pmumap plan PM_CYC --file /dev/null
+
+cat >program.c <<'END'
+#include "papi.h" /* "PM_RUN_CYC" */
+int events[] = {PAPI_TOT_INS, PNE_POWER8_PM_FLOP}, quote = '"';
+if (PAPI_add_named_event(set, "PM_CYC") != PAPI_OK) // PAPI_L1_DCM
+    fail("no \"PM_CYC\"", "main_loop");
+END
+run 0 pmumap plan --file program.c
+equal "$(cat out)" PAPI_TOT_INS,PM_FLOP,PM_CYC
+echo 'char *more[] = {"PM_FLOPP"}; PAPI_add_named_event(set, "zebra");' >>program.c
+run 2 pmumap plan --file program.c
+has err 'program.c:5: PM_FLOPP' 'program.c:5: zebra'
+
 printf 'PM_CYC\r\n\r\n# two\r\nPM_CYC PM_CYK\r\n' >list
 for subcommand in explain encode check plan; do
     run 2 pmumap $subcommand --file list
@@ -29,7 +68,7 @@ run 2 pmumap plan --file /dev/null
 has err 'names no event'
 run 2 pmumap check --each /dev/zero
 has err '/dev/zero:1: a NUL byte'
-printf '\377\376P\0M\0' >list
+printf 'P\0M\0' >list
 run 2 pmumap plan --file list
 has err 'UTF-16'
 run 2 pmumap check "$(printf %9000s . | tr ' ' A)"
@@ -59,6 +98,7 @@ run 2 pmumap list --cpu power9
 has err 'p4' 'itanium' 'power8'
 run 2 env PMUMAP_CPU=zebra pmumap list
 run 2 sh -c 'pmumap list >/dev/full'
+run 2 sh -c 'pmumap check PM_CYC >&-'
 for subcommand in '' list explain encode check plan stat doctor; do
     run 0 pmumap $subcommand --help
     has out "^Usage: pmumap $subcommand" '^Examples:'

@@ -1,4 +1,5 @@
 /* pmumap check: whether events fit on the counters together. */
+#include "utils/input/dialects.h"
 #include "utils/input/event_lists.h"
 #include "utils/output/table.h"
 
@@ -78,6 +79,7 @@ struct stream {
     struct tokens words;
     struct selection *selection;
     struct verdict verdict;
+    bool has_words;
     bool bad_line; /* the verdict holds why */
     size_t answers;
     enum status status;
@@ -107,7 +109,7 @@ static void answer_print(struct stream *stream, bool fits)
 /* A set with a bad name gets its answer too, so that the others stay on their lines. */
 static void line_answer(struct stream *stream)
 {
-    if (stream->selection->count == 0 && !stream->bad_line)
+    if (!stream->has_words)
         return;
     const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->subject,
                                                           stream->selection, &stream->verdict);
@@ -115,7 +117,7 @@ static void line_answer(struct stream *stream)
     stream->answers++;
     stream->status = status_worse(stream->status, fits ? STATUS_YES : STATUS_NO);
     stream->selection->count = 0;
-    stream->bad_line = false;
+    stream->has_words = stream->bad_line = false;
     items_trim();
 }
 
@@ -125,10 +127,10 @@ static bool word_add(struct stream *stream)
     if (stream->bad_line)
         return true;
     struct verdict *verdict = &stream->verdict;
-    struct item *item =
-        item_find(&stream->invocation->subject.target, stream->words.word, &verdict->why);
-    if (item)
-        return selection_add(item, &stream->words, stream->selection) == STATUS_YES;
+    struct item *item = NULL;
+    stream->has_words = true;
+    if (dialect_find(&stream->invocation->subject.target, stream->words.word, &item, &verdict->why))
+        return !item || selection_add(item, &stream->words, stream->selection) == STATUS_YES;
     stream->status = tokens_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
     stream->bad_line = true;
     verdict->conflicting_count = 0;
@@ -141,19 +143,21 @@ static enum status each_check(const struct invocation *invocation, struct select
     if (invocation->list_count > 0)
         return complain(STATUS_BAD_INPUT, "give events or --each, not both");
     struct stream stream = {.invocation = invocation, .selection = selection};
-    if (!tokens_open(&stream.words, invocation->options[OPTION_EACH]))
+    if (!tokens_open(&stream.words, &invocation->subject.target, invocation->options[OPTION_EACH]))
         return STATUS_BAD_INPUT;
     if (invocation->format == FORMAT_JSON)
         putchar('[');
     enum token token;
     do {
         token = tokens_next(&stream.words);
-        if (token == TOKEN_LINE_END || token == TOKEN_END)
+        if (token == TOKEN_LINE_END)
             line_answer(&stream);
     } while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_add(&stream)));
     if (invocation->format == FORMAT_JSON)
         puts("\n]");
     tokens_close(&stream.words);
+    if (token == TOKEN_END && stream.answers == 0)
+        return complain(STATUS_BAD_INPUT, "%s: names no event", stream.words.origin);
     return token == TOKEN_END ? stream.status : STATUS_BAD_INPUT;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "utils/input/dialects.h"
 #include "utils/input/nearest.h"
 #include "utils/input/patterns.h"
 
@@ -22,15 +23,21 @@ struct reading {
 /* Returns whether to go on. */
 static bool word_take(struct reading *reading, const struct tokens *words)
 {
-    reading->names++;
     if (is_pattern(words->word)) {
+        reading->names++;
         const enum status status =
             pattern_visit(reading->target, words, reading->visit, reading->context);
         reading->status = status_worse(reading->status, status);
         return status != STATUS_BAD_INPUT;
     }
     struct refusal why;
-    struct item *item = item_find(reading->target, words->word, &why);
+    struct item *item = NULL;
+    if (dialect_find(reading->target, words->word, &item, &why) && !item) {
+        refuse(&why, REFUSAL_UNKNOWN, "%s needs no counter, and is left out", words->word);
+        tokens_complain(words, STATUS_YES, why.reason);
+        return true;
+    }
+    reading->names++;
     if (item) {
         const enum status status = reading->visit(item, words, reading->context);
         reading->status = status_worse(reading->status, status);
@@ -48,7 +55,7 @@ static bool list_read(struct reading *reading, const struct list *list)
     struct tokens words;
     if (!list->is_file)
         tokens_of_text(&words, list->text);
-    else if (!tokens_open(&words, list->text))
+    else if (!tokens_open(&words, reading->target, list->text))
         return false;
     enum token token;
     do
@@ -62,14 +69,16 @@ enum status event_lists_visit(const struct invocation *invocation, event_list_ca
                               void *context)
 {
     struct reading reading = {&invocation->subject.target, visit, context, 0, 0, STATUS_YES};
-    for (size_t i = 0; i < invocation->list_count; i++)
-        if (!list_read(&reading, &invocation->lists[i]))
+    for (const struct list *list = invocation->lists;
+         list < invocation->lists + invocation->list_count; list++) {
+        const size_t before = reading.names;
+        if (!list_read(&reading, list))
             return STATUS_BAD_INPUT;
-    if (reading.names > 0)
-        return reading.status;
-    if (invocation->list_count > 0 && invocation->lists[0].is_file)
-        return complain(STATUS_BAD_INPUT, "%s: names no event", invocation->lists[0].text);
-    return complain(STATUS_BAD_INPUT, "no event is named; see --help");
+        if (list->is_file && reading.names == before)
+            return complain(STATUS_BAD_INPUT, "%s: names no event", list->text);
+    }
+    return reading.names > 0 ? reading.status
+                             : complain(STATUS_BAD_INPUT, "no event is named; see --help");
 }
 
 bool stray_report(const struct target *target, const struct item *item, const struct tokens *words)

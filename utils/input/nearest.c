@@ -112,12 +112,12 @@ static void modifiers_rank(const struct target *target, const struct name *name,
     }
 }
 
-void nearest_suggest(const struct target *target, const char *text, struct refusal *why)
+bool nearest_suggest(const struct target *target, const char *text, struct refusal *why)
 {
     struct name name;
     struct refusal first = *why;
     if (!name_parse(text, &name, &first))
-        return;
+        return false;
     struct ranking ranking = {.wanted = name.perf_style ? text : name.event};
     if (why->kind == REFUSAL_UNKNOWN) {
         names_rank(target, &ranking);
@@ -129,4 +129,5 @@ void nearest_suggest(const struct target *target, const char *text, struct refus
     for (size_t i = 0; i < ranking.count; i++)
         text_append(why->reason, sizeof why->reason, "%s%s",
                     i ? ", " : "; nearest: ", ranking.best[i].name);
+    return ranking.count > 0;
 }

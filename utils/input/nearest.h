@@ -4,7 +4,7 @@
 
 #include "lib/model/target.h"
 
-/* Adds the nearest names or masks to item_find()'s refusal of this text, if any are near. */
-void nearest_suggest(const struct target *target, const char *text, struct refusal *why);
+/* Adds the nearest names or masks to item_find()'s refusal of this text. False if none is near. */
+bool nearest_suggest(const struct target *target, const char *text, struct refusal *why);
 
 #endif

@@ -3,30 +3,68 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/text.h"
+#include "lib/base/text_file.h"
+#include "utils/input/c_source.h"
+#include "utils/input/dialects.h"
+
+enum {
+    READ_SIZE = 16384,
+    LONGEST_LINE = 16 << 20,
+};
+
+/* Spreadsheets add the semicolons and quotes, and scripts the backslash at a line's end. */
+#define SEPARATORS " \t\f,;\"'\\"
+
 void tokens_of_text(struct tokens *words, const char *text)
 {
-    *words = (struct tokens){.line = 1, .descriptor = -1, .next = text, .end = strchr(text, '\0')};
+    *words = (struct tokens){.descriptor = -1, .buffer = duplicate(text), .end = strlen(text)};
 }
 
-bool tokens_open(struct tokens *words, const char *path)
+bool tokens_open(struct tokens *words, const struct target *target, const char *path)
 {
     const bool is_input = strcmp(path, "-") == 0;
-    tokens_of_text(words, "");
-    words->origin = is_input ? "stdin" : path;
+    *words = (struct tokens){.origin = is_input ? "stdin" : path};
     words->descriptor = is_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    if (words->descriptor < 0)
+    if (words->descriptor < 0) {
         complain(STATUS_BAD_INPUT, "%s: %s", words->origin, strerror(errno));
-    return words->descriptor >= 0;
+        return false;
+    }
+    char start[2];
+    if (!c_source_is(path) &&
+        !(pread(words->descriptor, start, 2, 0) == 2 && text_is_utf16(start, 2))) {
+        words->buffer = duplicate("");
+        return true;
+    }
+    tokens_close(words);
+    struct refusal why;
+    words->buffer = text_file_read(is_input ? "/dev/stdin" : path, &why);
+    if (!words->buffer) {
+        complain(STATUS_BAD_INPUT, "%s", why.reason);
+        return false;
+    }
+    words->end = strlen(words->buffer);
+    if (c_source_is(path))
+        c_source_reduce(target, words->buffer);
+    return true;
 }
 
-void tokens_close(struct tokens *words)
+static void input_close(struct tokens *words)
 {
     if (words->descriptor >= 0)
         close(words->descriptor);
     words->descriptor = -1;
+}
+
+void tokens_close(struct tokens *words)
+{
+    input_close(words);
+    free(words->buffer);
+    words->buffer = NULL;
 }
 
 enum status tokens_complain(const struct tokens *words, enum status status, const char *message)
@@ -35,109 +73,167 @@ enum status tokens_complain(const struct tokens *words, enum status status, cons
                          : complain(status, "%s", message);
 }
 
-static bool buffer_fill(struct tokens *words)
-{
-    if (words->descriptor < 0)
-        return false;
-    fflush(stdout); /* whoever writes to us may be waiting for the last answer */
-    const ssize_t size = read(words->descriptor, words->buffer, sizeof words->buffer);
-    if (size <= 0) {
-        words->error = size < 0 ? errno : 0;
-        tokens_close(words);
-        return false;
-    }
-    words->next = words->buffer;
-    words->end = words->buffer + size;
-    return true;
-}
-
-static inline int byte_peek(struct tokens *words)
-{
-    return words->next < words->end || buffer_fill(words) ? (unsigned char)*words->next : EOF;
-}
-
-static bool ends_line(int byte)
-{
-    return byte == '\n' || byte == '\r' || byte == EOF || byte == '\0';
-}
-
-/* Spreadsheets add the semicolons and quotes. */
-static bool separates(int byte)
-{
-    return byte == ' ' || byte == '\t' || byte == '\f' || byte == ',' || byte == ';' ||
-           byte == '"' || byte == '\'';
-}
-
-/* The length of a byte order mark, no-break space or zero-width space at the word's end, or 0. */
-static size_t invisible_ending(const char *word, size_t length)
-{
-    static const char *const marks[] = {"\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b", NULL};
-    for (const char *const *mark = marks; *mark; mark++) {
-        const size_t size = strlen(*mark);
-        if (length >= size && memcmp(word + length - size, *mark, size) == 0)
-            return size;
-    }
-    return 0;
-}
-
-/* Returns the length, which is 0 at a line's end, and the buffer's size if that is too small. */
-static size_t word_read(struct tokens *words)
-{
-    size_t length = 0;
-    bool in_terms = false; /* pmu/event=1,umask=2/ is one name */
-    for (int byte; length < sizeof words->word && !ends_line(byte = byte_peek(words));) {
-        if (byte == '#')
-            break;
-        if (byte == '{' || byte == '}') {
-            static size_t groups;
-            if (length > 0)
-                break;
-            words->group = byte == '{' ? ++groups : 0;
-            words->next++;
-            continue;
-        }
-        words->next++;
-        in_terms ^= byte == '/';
-        size_t dropped = !in_terms && separates(byte);
-        words->word[length++] = (char)byte;
-        if (byte > '~')
-            dropped = invisible_ending(words->word, length);
-        length -= dropped;
-        if (dropped && length > 0)
-            break;
-    }
-    return length;
-}
-
 static enum token fail(const struct tokens *words, const char *message)
 {
     tokens_complain(words, STATUS_BAD_INPUT, message);
     return TOKEN_ERROR;
 }
 
-static enum token line_finish(struct tokens *words)
+/* Lines */
+
+/* Reads on behind the unfinished line, which moves to the front. Returns NULL, or what failed. */
+static const char *buffer_fill(struct tokens *words)
 {
-    const int byte = byte_peek(words);
-    if (byte == EOF)
-        return words->error ? fail(words, strerror(words->error)) : TOKEN_END;
-    words->next++;
-    if (byte == '\r' && byte_peek(words) == '\n')
-        words->next++;
-    words->line_ended = true;
-    return TOKEN_LINE_END;
+    words->end -= words->start;
+    if (words->start > 0)
+        memmove(words->buffer, words->buffer + words->start, words->end);
+    words->start = 0;
+    if (words->end >= LONGEST_LINE)
+        return "a line is too long; the limit is 16 MiB";
+    if (words->end + READ_SIZE > words->capacity) {
+        words->capacity = 2 * (words->end + READ_SIZE);
+        words->buffer = realloc(words->buffer, words->capacity + 1);
+        if (!words->buffer)
+            out_of_memory();
+    }
+    fflush(stdout); /* whoever writes to us may be waiting for the last answer */
+    const ssize_t size = read(words->descriptor, words->buffer + words->end, READ_SIZE);
+    if (size < 0)
+        return strerror(errno);
+    if (size == 0)
+        input_close(words);
+    words->end += (size_t)size;
+    words->buffer[words->end] = '\0';
+    return NULL;
+}
+
+/* Points `rest` at the next line and returns TOKEN_WORD, if there is one. */
+static enum token line_read(struct tokens *words)
+{
+    size_t length = 0;
+    for (;;) {
+        if (words->after_return && words->start < words->end) {
+            words->start += words->buffer[words->start] == '\n';
+            words->after_return = false;
+        }
+        length += strcspn(words->buffer + words->start + length, "\r\n");
+        if (words->start + length < words->end || words->descriptor < 0)
+            break;
+        const char *failure = buffer_fill(words);
+        if (failure)
+            return words->line++, fail(words, failure);
+    }
+    if (words->start == words->end)
+        return words->group ? fail(words, "a group's { is never closed") : TOKEN_END;
+    words->line++;
+    words->rest = words->buffer + words->start;
+    const bool ended = words->start + length < words->end;
+    if (ended && words->rest[length] == '\0')
+        return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
+    words->after_return = words->rest[length] == '\r';
+    words->rest[length] = '\0';
+    words->start += length + ended;
+    return TOKEN_WORD;
+}
+
+/* Blanks the comments of scripts and of C, and what cannot be seen. */
+static void line_clean(struct tokens *words)
+{
+    char *const line = words->rest;
+    for (char *at = line; *at; at++) {
+        const bool slash = *at == '/' && (at == line || strchr(SEPARATORS "{}", at[-1]));
+        if (words->in_comment ? at[0] == '*' && at[1] == '/' : slash && at[1] == '*') {
+            words->in_comment = !words->in_comment;
+            memset(at, ' ', 2);
+        } else if (words->in_comment) {
+            *at = ' ';
+        } else if (*at == '#' || (slash && at[1] == '/')) {
+            *at = '\0';
+            return;
+        } else if (*at & 0x80) {
+            const size_t size = text_invisible_ending(line, (size_t)(at + 1 - line));
+            memset(at + 1 - size, ' ', size);
+        }
+    }
+}
+
+/* Skips the start of `export PAPI_EVENTS=...` or of `int events[] = {...}`. */
+static void assignment_skip(struct tokens *words)
+{
+    char *sign = strchr(words->rest, '=');
+    if (!sign)
+        return;
+    *sign = '\0';
+    const bool is_array = strchr(words->rest, ']') || sign[1 + strspn(sign + 1, " \t")] == '{';
+    const bool is_variable =
+        strstr(words->rest, "PAPI_EVENTS") || strstr(words->rest, "TAU_METRICS");
+    *sign = '=';
+    words->in_array |= is_array && !is_variable;
+    if (is_array || is_variable)
+        words->rest = sign + 1;
+}
+
+/* Words */
+
+/* The braces of a C array make no group. Returns NULL, or what is wrong. */
+static const char *brace_take(struct tokens *words)
+{
+    static size_t groups;
+    const bool opens = *words->rest++ == '{';
+    words->in_array |= opens && words->rest[strspn(words->rest, " \t")] == '"';
+    if (words->in_array) {
+        words->in_array = opens;
+        return NULL;
+    }
+    if (opens == (words->group != 0))
+        return opens ? "a group in braces cannot hold another" : "a } closes no group";
+    words->group = opens ? ++groups : 0;
+    const char *closing = opens ? strchr(words->rest, '}') : NULL;
+    words->rest += strlen(words->group_modifiers);
+    words->group_modifiers[0] = '\0';
+    if (closing && closing[1] == ':')
+        text_append(words->group_modifiers, sizeof words->group_modifiers, "%.*s",
+                    (int)strcspn(closing + 1, SEPARATORS "{}"), closing + 1);
+    return NULL;
+}
+
+static enum token word_take(struct tokens *words)
+{
+    char *end = words->rest;
+    for (;; end++) {
+        end += strcspn(end, SEPARATORS "{}/:^");
+        if (*end == '/') /* pmu/event=1,umask=2/ is one name */
+            end = strchr(end + 1, '/') ? strchr(end + 1, '/') : end;
+        else if ((*end != ':' && *end != '^') || tau_separates(words->rest, end))
+            break;
+    }
+    const size_t length = (size_t)(end - words->rest);
+    if (length + strlen(words->group_modifiers) >= sizeof words->word)
+        return fail(words, "a name is too long; the limit is 511 characters");
+    stpcpy(mempcpy(words->word, words->rest, length), words->group_modifiers);
+    words->rest = end + (*end == ':' || *end == '^');
+    return TOKEN_WORD;
 }
 
 enum token tokens_next(struct tokens *words)
 {
-    words->line += words->line_ended;
-    words->line_ended = false;
-    const size_t length = word_read(words);
-    if (length == sizeof words->word)
-        return fail(words, "a name is too long; the limit is 511 characters");
-    words->word[length] = '\0';
-    while (length == 0 && !ends_line(byte_peek(words)))
-        words->next++; /* a comment */
-    if (byte_peek(words) == '\0')
-        return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
-    return length > 0 ? TOKEN_WORD : line_finish(words);
+    if (!words->rest) {
+        const enum token token = line_read(words);
+        if (token != TOKEN_WORD)
+            return token;
+        line_clean(words);
+        assignment_skip(words);
+    }
+    for (;;) {
+        words->rest += strspn(words->rest, SEPARATORS);
+        if (*words->rest != '{' && *words->rest != '}')
+            break;
+        const char *failure = brace_take(words);
+        if (failure)
+            return fail(words, failure);
+    }
+    if (*words->rest)
+        return word_take(words);
+    words->rest = NULL;
+    return TOKEN_LINE_END;
 }

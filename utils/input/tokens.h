@@ -1,8 +1,9 @@
-/* Splits a list of events into names, in constant memory, however it was typed or saved. */
+/* Splits a list of events into names, a line at a time, however it was typed or saved. */
 #ifndef PMUMAP_UTILS_INPUT_TOKENS_H
 #define PMUMAP_UTILS_INPUT_TOKENS_H
 
 #include "lib/model/event.h"
+#include "lib/model/target.h"
 #include "utils/output/status.h"
 
 enum token {
@@ -18,17 +19,19 @@ struct tokens {
     size_t group;       /* the same for all words in one pair of braces; 0 outside braces */
     const char *origin; /* the file's name, or NULL for an argument */
 
-    bool line_ended;
     int descriptor; /* -1 when there is no more to read */
-    int error;
-    const char *next, *end;
-    char buffer[16384];
+    char *buffer;
+    size_t start, end, capacity; /* of the lines that are still to come */
+    bool after_return;
+    char *rest; /* of the current line, or NULL between lines */
+    bool in_comment, in_array;
+    char group_modifiers[32]; /* as in {A,B}:u */
 };
 
 void tokens_of_text(struct tokens *words, const char *text);
 
-/* "-" is standard input. Reports a failure. */
-bool tokens_open(struct tokens *words, const char *path);
+/* "-" is standard input. Of a C source, only the target's event names come. Reports a failure. */
+bool tokens_open(struct tokens *words, const struct target *target, const char *path);
 void tokens_close(struct tokens *words);
 
 enum token tokens_next(struct tokens *words);

@@ -49,7 +49,8 @@ static void rows_add(json_t *rows, enum format format, const struct tally *tally
         if (tally->plan.run_of[i] >= tally->passes_done)
             continue;
         json_t *row = object ? object_row(object) : json_object();
-        json_object_set_new(row, "event", json_string(tally->selection.items[i]->name));
+        const struct item *item = tally->selection.items[i];
+        json_object_set_new(row, "event", value_of_text(item->label ? item->label : item->name));
         json_object_set_new(
             row, "count", json_integer(object ? object_count(tally, object, i) : tally->counts[i]));
         if (format != FORMAT_TEXT || tally->plan.run_count > 1)
