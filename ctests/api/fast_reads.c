@@ -102,8 +102,8 @@ static long kernel_reads_made(void)
     return field ? strtol(field + strlen("syscr:"), NULL, 10) : -1;
 }
 
-/* A clock that ran on by the wall clock alone would drift. */
-static void a_polled_clock_asks_the_kernel_each_millisecond(void)
+/* A clock that ran on by the wall clock alone would drift. An anchor lives for 16 ms at most. */
+static void a_polled_clock_asks_the_kernel_now_and_then(void)
 {
     SKIP_UNLESS_COUNTING();
     SKIP_UNLESS(kernel_reads_made() >= 0, "the kernel does not count system calls");
@@ -113,10 +113,10 @@ static void a_polled_clock_asks_the_kernel_each_millisecond(void)
     set_poll(set);
     EXPECT_OK(PAPI_start(set));
     const long before = kernel_reads_made();
-    while (count < 100000000 && EXPECT_OK(PAPI_read(set, &count)))
+    while (count < 200000000 && EXPECT_OK(PAPI_read(set, &count)))
         polls++;
     const long reads = kernel_reads_made() - before;
-    EXPECT(reads >= 50 && reads < polls / 10, "%ld of %ld reads went to the kernel", reads, polls);
+    EXPECT(reads >= 12 && reads < polls / 10, "%ld of %ld reads went to the kernel", reads, polls);
 }
 
 /* A set's descriptor reads as a group, which is longer than what any other gives. */
@@ -249,8 +249,7 @@ static void another_thread_reads_the_owners_counts(void)
     CU_ASSERT(afar[CLOCK] > 0 && afar[CLOCK] <= own[CLOCK] + 1000);
 }
 
-SUITE(TEST(fast_reads_lie_between_the_kernels),
-      TEST(a_polled_clock_asks_the_kernel_each_millisecond),
+SUITE(TEST(fast_reads_lie_between_the_kernels), TEST(a_polled_clock_asks_the_kernel_now_and_then),
       TEST(a_thread_keeps_few_stopped_sets_enabled), TEST(a_signal_handler_may_read_during_a_read),
       TEST(a_handler_never_reads_what_happened_while_stopped),
       TEST(another_thread_reads_the_owners_counts))

@@ -128,6 +128,15 @@ void kernel_close(int descriptor)
     fake_kernel.events[descriptor].open = false;
 }
 
+int kernel_replace(int descriptor, int replacement)
+{
+    struct fake_event *event = &fake_kernel.events[descriptor];
+    *event = fake_kernel.events[replacement];
+    event->leader = event;
+    kernel_close(replacement);
+    return descriptor;
+}
+
 ssize_t kernel_read(int descriptor, void *buffer, size_t size)
 {
     time_pass(1);

@@ -143,12 +143,12 @@ static int multiplexed_set_of(int count)
     return set;
 }
 
-static void multiplexing_packs_groups_and_scales_each_interval(void)
+static void multiplexing_scales_each_interval_by_itself(void)
 {
     for (int watchdog = false; watchdog <= true; watchdog++) {
         host_boot(watchdog);
         const int set = multiplexed_set_of(12);
-        EXPECT_EQUAL(fake_kernel_open_groups(), watchdog ? 5 : 4);
+        EXPECT_EQUAL(fake_kernel_open_groups(), 13);
         long long counts[13];
         for (int interval = 0; interval < 2; interval++) {
             EXPECT_OK(PAPI_start(set));
@@ -180,32 +180,31 @@ static void a_multiplexed_stop_needs_a_turn_for_each_group(void)
     host_halt();
 }
 
-static const struct fake_event *open_event(unsigned long long config)
+static void short_multiplexed_regions_add_up(void)
 {
-    for (size_t i = 0; i < fake_kernel.opened; i++)
-        if (fake_kernel.events[i].open && fake_kernel.events[i].attr.type == PERF_TYPE_RAW &&
-            fake_kernel.events[i].attr.config == config)
-            return &fake_kernel.events[i];
-    return NULL;
-}
-
-static void multiplexing_keeps_an_events_terms_together(void)
-{
-    host_boot(false);
-    papi_restart_with_file("PAPI_USER_EVENTS_FILE", "CPU,perf\nEVENT,FRESH,DERIVED_ADD,r20,r21\n"
-                                                    "EVENT,ACROSS,DERIVED_SUB,r21,r1\n");
-    const int set = multiplexed_set_of(3);
-    EXPECT_OK(PAPI_add_named_event(set, "FRESH"));
-    CU_ASSERT(open_event(0x20)->leader == open_event(0x21)->leader);
-    EXPECT_OK(PAPI_add_named_event(set, "ACROSS"));
-    EXPECT_OK(PAPI_start(set));
-    CU_ASSERT(open_event(0x20)->leader == open_event(0x21)->leader);
-    CU_ASSERT(open_event(0x1)->leader == open_event(0x21)->leader);
-    fake_kernel_run(10);
-    long long counts[6];
-    EXPECT_OK(PAPI_stop(set, counts));
-    EXPECT_NEAR(counts[5], 10 * 0x20, 1);
-    host_halt();
+    enum {
+        REGIONS = 300
+    };
+    for (int restarts = false; restarts <= true; restarts++) {
+        host_boot(false);
+        const int set = multiplexed_set_of(12);
+        fake_kernel.held = 3; /* a rival, which leaves one counter */
+        long long sums[13] = {0};
+        int refused = 0;
+        EXPECT_OK(PAPI_start(set));
+        for (int region = 0; region < REGIONS; region++) {
+            long long counts[13] = {0};
+            fake_kernel_run(1);
+            refused += (restarts ? PAPI_stop(set, counts) : PAPI_read(set, counts)) != PAPI_OK;
+            EXPECT_OK(restarts ? PAPI_start(set) : PAPI_reset(set));
+            for (int i = 1; i <= 12; i++)
+                sums[i] += counts[i];
+        }
+        EXPECT(refused < 24, "%d regions were refused", refused);
+        for (int i = 1; i <= 12; i++)
+            EXPECT_NEAR(sums[i], REGIONS * (1000 + i), 24 * 1000);
+        host_halt();
+    }
 }
 
 static void a_parked_set_yields_its_counters(void)
@@ -243,7 +242,7 @@ static void an_uncore_event_counts_on_its_cpu_beside_the_thread(void)
 SUITE(TEST(generic_presets_are_those_the_driver_has), TEST(a_full_set_conflicts_and_stays_whole),
       TEST(a_set_that_loses_its_counters_says_so_and_stops),
       TEST(a_reset_gives_a_lost_set_a_new_interval),
-      TEST(multiplexing_packs_groups_and_scales_each_interval),
-      TEST(a_multiplexed_stop_needs_a_turn_for_each_group),
-      TEST(multiplexing_keeps_an_events_terms_together), TEST(a_parked_set_yields_its_counters),
+      TEST(multiplexing_scales_each_interval_by_itself),
+      TEST(a_multiplexed_stop_needs_a_turn_for_each_group), TEST(short_multiplexed_regions_add_up),
+      TEST(a_parked_set_yields_its_counters),
       TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread))

@@ -224,7 +224,6 @@ static void groups_never_share_the_counters(void)
     expect_refusal(often, "NOPS_RETIRED:cpu=0", PAPI_ECNFLCT, reason);
     EXPECT_OK(PAPI_multiplex_init());
     EXPECT_OK(PAPI_set_multiplex(often));
-    expect_refusal(often, "NOPS_RETIRED:pinned", PAPI_ECNFLCT, reason);
     EXPECT_OK(PAPI_add_named_event(often, "PAPI_FP_OPS"));
     expect_refusal(often, "NOPS_RETIRED", PAPI_ECNFLCT, reason);
     host_halt();

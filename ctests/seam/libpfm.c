@@ -44,7 +44,8 @@ static void names_take_masks_settings_and_qualifiers(void)
     SKIP_UNLESS_SKYLAKE();
     const int set = SET_OF("skl::uops_issued.any:C=2:i:u=0:h");
     EXPECT_EQUAL(last_code(), 0x0280010e);
-    CU_ASSERT(fake_kernel.events[0].attr.exclude_user && !fake_kernel.events[0].attr.exclude_hv);
+    const struct perf_event_attr *attr = &fake_kernel.events[fake_kernel.opened - 1].attr;
+    CU_ASSERT(attr->exclude_user && !attr->exclude_hv);
     char name[PAPI_MAX_STR_LEN];
     EXPECT_OK(PAPI_event_code_to_name(code_of("SKL::uops_issued.any:C=2"), name));
     CU_ASSERT_STRING_EQUAL(name, "UOPS_ISSUED:ANY:c=2");

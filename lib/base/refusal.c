@@ -34,6 +34,11 @@ bool refuse_errno(struct refusal *why, const char *format, ...)
     return refuse(why, REFUSAL_SYSTEM, "%s: %s", what, strerror(cause));
 }
 
+bool refuse_no_memory(struct refusal *why)
+{
+    return refuse(why, REFUSAL_NO_MEMORY, "out of memory");
+}
+
 const char *refusal_without_name(const struct refusal *why, const char *name)
 {
     const size_t length = strlen(name);

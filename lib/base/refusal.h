@@ -30,6 +30,8 @@ __attribute__((format(printf, 3, 4), cold)) bool refuse(struct refusal *why, enu
 __attribute__((format(printf, 2, 3), cold)) bool refuse_errno(struct refusal *why,
                                                               const char *format, ...);
 
+__attribute__((cold)) bool refuse_no_memory(struct refusal *why);
+
 /* The reason, less a leading "NAME: ". */
 const char *refusal_without_name(const struct refusal *why, const char *name);
 

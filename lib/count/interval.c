@@ -1,300 +1,506 @@
 /* Counting over an interval: start, read, reset and stop. */
+#include "lib/count/interval.h"
+
 #include <string.h>
 
-#include "lib/count/group.h"
-#include "lib/count/jumps.h"
-#include "lib/count/kernel.h"
-#include "lib/count/residency.h"
-#include "lib/count/user_read.h"
+#include "lib/count/rehearsal.h"
+#include "lib/count/snapshot.h"
+#include "lib/model/map.h"
 
-/* The kernel rotates groups at each tick, and ticks at least 100 times a second. */
-#define LONGEST_TURN (10 * MILLISECONDS)
+/* Mapping a page costs about as much as it then saves in this many starts. */
+enum {
+    STARTS_BEFORE_MAPPING = 32
+};
 
-/* The estimate for a count that was taken during `running` out of `enabled`. */
-static uint64_t scale_count(uint64_t count, uint64_t enabled, uint64_t running)
+/* A tour may have to wait for busy CPUs, so frequent starts share one. */
+#define TOUR_LIFE (1000 * MILLISECONDS)
+
+/* Nothing shows that prctl() has disabled a parked set's software events, so a start asks the
+ * kernel if that was not done this recently. */
+#define CONFIRMATION_LIFE MILLISECONDS
+
+static inline enum reader reader_enter(struct counter_set *set)
 {
-#ifdef __SIZEOF_INT128__
-    __extension__ typedef unsigned __int128 wide;
-#else
-    typedef long double wide;
-#endif
-    const wide estimate = (wide)count * enabled / running;
-    return estimate < (wide)INT64_MAX ? (uint64_t)estimate : INT64_MAX;
+    if (unlikely(!identity_is_caller(&set->opener) || set->busy))
+        return READER_FOREIGN;
+    set->busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return READER_OPENER;
 }
 
-/* Whatever value was written, this wraps and does not overflow. */
-static inline long long count_with_offset(uint64_t counted, const struct counter *counter)
+static inline void reader_leave(struct counter_set *set, enum reader reader)
 {
-    const uint64_t sum = counted + (uint64_t)counter->offset;
-    return (long long)sum;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (reader == READER_OPENER)
+        set->busy = false;
 }
 
-static enum read_outcome group_estimate(const struct layout *layout, const struct group *group,
-                                        uint64_t enabled, uint64_t running, long long *counts,
-                                        struct refusal *why)
+/* For the opener, once the interval is known to be sound. */
+static void user_paths_open(struct counter_set *set)
 {
-    const struct counter_request *leader = &group->counters->request;
-    /* A task that is counted on one CPU is meant to miss the time it spends on others. */
-    if (leader->pid >= 0 && leader->cpu >= 0)
-        return READ_COUNTED;
-    if (!leader->shared || (running == 0 && enabled > 2 * layout->group_count * LONGEST_TURN)) {
-        group_refuse_lost(group, why);
-        return READ_FAILED;
+    if (set->written || set->spoilt || set->interval % 2 || !set_is_running(set))
+        return;
+    if (set->user.path == PATH_REGISTERS && set->user.mapped)
+        set->register_reader = set->opener.thread;
+    else if (set->user.path == PATH_ANCHORED)
+        set->anchor_reader = set->opener.thread;
+}
+
+/* By PATH_ANCHORED: fills the counts or, if there are none to fill, moves the base. */
+HOT bool anchored_count(struct counter_set *set, uint64_t now, long long *counts)
+{
+    struct user_reads *user = &set->user;
+    if (!anchor_holds(user, now))
+        return false;
+    const struct counter *end = set->layout->end;
+    for (struct counter *counter = set->layout->counters; counter < end; counter++) {
+        const uint64_t base = counter->base;
+        uint64_t total = 0;
+        if (!anchored_total(counter, user, now, &total))
+            return false;
+        /* A clock's base may be a moment ahead, if another thread took it from the kernel. */
+        const long long counted = (int64_t)(total - base) > 0 ? (int64_t)(total - base) : 0;
+        if (counts)
+            counts[counter->slot] = counted + (counter->adds ? counts[counter->slot] : 0);
+        else
+            counter->base = total;
     }
-    if (running == 0) {
-        refuse(why, REFUSAL_LOST,
-               "%s has had no turn on the counters; multiplex only over some tens of milliseconds",
-               leader->name);
-        return READ_TOO_EARLY;
+    return true;
+}
+
+HOT bool anchored_read(struct counter_set *set, long long *counts)
+{
+    if (!is_reader(set, set->anchor_reader) || set->busy)
+        return false;
+    set->busy = true;
+    const bool read = anchored_count(set, set->user.needs_time ? clock_now() : 0, counts);
+    reader_leave(set, READER_OPENER);
+    return read;
+}
+
+static bool anchored_rebase(struct counter_set *set, uint64_t now)
+{
+    const uintptr_t reader = set->anchor_reader;
+    if (!is_reader(set, reader) || set->busy)
+        return false;
+    set->busy = true;
+    base_move_begin(set);
+    const bool moved = anchored_count(set, now, NULL);
+    if (moved)
+        base_move_end(set);
+    reader_leave(set, READER_OPENER);
+    return moved;
+}
+
+/* After a switch, the pages tell the registers' new terms, and whether any time was missed. */
+static bool registers_renew(struct counter_set *set, bool for_base)
+{
+    if (set->user.path != PATH_REGISTERS || !set->user.mapped)
+        return false;
+    const enum reader reader = reader_enter(set);
+    if (reader != READER_OPENER)
+        return false;
+    struct group *group = set->layout->groups;
+    bool renewed = registers_follow_pages(set);
+    if (for_base)
+        group->base_missed = page_time_missed(group->counters->page);
+    renewed &= page_time_missed(group->counters->page) == group->base_missed;
+    if (!renewed)
+        set_close_user_paths(set);
+    reader_leave(set, reader);
+    return renewed;
+}
+
+static enum read_outcome snapshot_read(struct counter_set *set, uint64_t *words, long long *counts,
+                                       struct refusal *why)
+{
+    const unsigned interval = atomic_load_explicit(&set->interval, memory_order_acquire);
+    enum read_outcome outcome = READ_FAILED;
+    if (likely(interval % 2 == 0)) {
+        const enum reader reader = reader_enter(set);
+        if (likely(snapshot_take(set, reader, false, words, why)))
+            outcome = snapshot_counts(set, reader, interval, words, counts, why);
+        if (reader == READER_OPENER && set->user.path != PATH_NONE) {
+            if (outcome == READ_COUNTED)
+                user_paths_open(set);
+            else
+                set_close_user_paths(set);
+        }
+        reader_leave(set, reader);
+        atomic_thread_fence(memory_order_acquire);
+        if (likely(interval == atomic_load_explicit(&set->interval, memory_order_relaxed)))
+            return outcome;
     }
-    for (const struct counter *counter = group->counters; counter < group->counters + group->count;
-         counter++) {
-        long long *count = &counts[counter->request.slot];
-        const uint64_t counted = (uint64_t)*count - (uint64_t)counter->offset;
-        *count = count_with_offset(scale_count(counted, enabled, running), counter);
-    }
+    memset(counts, 0, set->layout->slot_count * sizeof *counts);
     return READ_COUNTED;
 }
 
-static enum read_outcome counts_derive(struct layout *layout, const struct snapshot *snapshot,
-                                       struct refusal *why)
+HOT bool user_read(struct counter_set *set, long long *counts)
 {
-    const uint64_t *now = snapshot->words;
-    const uint64_t *base = layout->base;
-    if (unlikely(layout->may_jump) && !jumps_absent(layout, now, why))
-        return READ_FAILED;
-
-    const struct counter *end = layout->counters + layout->counter_count;
-    for (const struct counter *counter = layout->counters; counter < end; counter++) {
-        /* A clock's base, if it was read in user space, may be a moment ahead of the kernel. */
-        const int64_t counted = (int64_t)(now[counter->word] - base[counter->word]);
-        snapshot->counts[counter->request.slot] =
-            count_with_offset(counted > 0 ? (uint64_t)counted : 0, counter);
-    }
-
-    enum read_outcome worst = READ_COUNTED;
-    for (size_t i = 0; i < layout->group_count && worst != READ_FAILED; i++) {
-        const struct group *group = &layout->groups[i];
-        const uint64_t enabled = now[group->word + WORD_ENABLED] - base[group->word + WORD_ENABLED];
-        const uint64_t running = now[group->word + WORD_RUNNING] - base[group->word + WORD_RUNNING];
-        if (likely((int64_t)(enabled - running) <= 0))
-            continue;
-        const enum read_outcome outcome =
-            group_estimate(layout, group, enabled, running, snapshot->counts, why);
-        if (outcome > worst)
-            worst = outcome;
-    }
-    return worst;
+    if (set->user.path == PATH_ANCHORED && !set->layout->sampling)
+        return anchored_read(set, counts);
+    if (unlikely(set->layout->sampling))
+        set_check_throttling(set);
+    if (set->user.path != PATH_REGISTERS)
+        return set->user.path == PATH_ANCHORED && anchored_read(set, counts);
+    if (registers_read(set, counts))
+        return true;
+    if (!registers_renew(set, false))
+        return false;
+    user_paths_open(set);
+    return registers_read(set, counts);
 }
 
-/* Mapping costs about as much as this many reads, so a one-off measurement never pays for it. */
-enum {
-    CALLS_BEFORE_MAPPING = 32
-};
-
-/* Maps the set while it counts, and takes any fault that this causes back out of the counts. */
-static bool running_set_map(struct counter_set *set, struct refusal *why)
+enum read_outcome counter_set_read(struct counter_set *set, long long *counts, struct refusal *why)
 {
-    struct layout *layout = set->layout;
-    uint64_t *before = layout->foreign.words;
-    if (!groups_read(set, &layout->foreign, why))
-        return false;
-    user_reads_map(set);
-    if (!user_reads_refresh(set, why))
-        return false;
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        const size_t word = layout->counters[i].word;
-        if (layout->counters[i].kind == COUNTER_FAULTS)
-            layout->base[word] += layout->own.words[word] - before[word];
+    return user_read(set, counts) ? READ_COUNTED
+                                  : snapshot_read(set, SNAPSHOT_ON_STACK(set), counts, why);
+}
+
+/*
+ * The kernel moves one group to the back of the queue at each tick that finds the set running.
+ * Short regions would wait long for their first turns, or for ever in a thread that sleeps between
+ * them. A group that is opened anew goes to the back too, so do that to those that have had theirs.
+ */
+static void turns_hurry(struct counter_set *set)
+{
+    const struct layout *layout = set->layout;
+    bool overdue = false;
+    bool served = false;
+    FOR_EACH_COUNTER (counter, layout) {
+        overdue |=
+            counter->estimate && estimate_is_overdue(counter->estimate, layout_patience(layout));
+        served |= counter->estimate && estimate_is_served(counter->estimate);
     }
+    if (!overdue)
+        set->hurries = 0;
+    /* A group that can never run must not keep us at this. */
+    if (!overdue || !served || set->hurries >= layout->group_count)
+        return;
+    set->hurries++;
+    user_reads_end(set);
+    FOR_EACH_GROUP (group, layout) {
+        struct counter *leader = group->counters;
+        if (group->count == 1 && leader->estimate && estimate_is_served(leader->estimate) &&
+            !leader->request.signal)
+            counter_renew(leader);
+    }
+    struct refusal unheard;
+    if (set_is_running(set))
+        layout_enable(layout, &unheard);
+}
+
+static bool may_hurry(const struct counter_set *set, enum reader reader)
+{
+    return set->layout->shared && set->layout->private && reader == READER_OPENER;
+}
+
+static void interval_clear(struct counter_set *set)
+{
+    set_close_user_paths(set);
+    base_move_begin(set);
+    if (set->layout->sampling)
+        set_check_throttling(set); /* so that the next interval is not blamed */
+    set->written = set->spoilt = false;
+}
+
+static bool base_take(struct counter_set *set, enum reader reader, struct refusal *why)
+{
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    if (!snapshot_take(set, reader, true, words, why))
+        return false;
+    snapshot_make_base(set, words);
     return true;
-}
-
-static bool own_snapshot_from_kernel(struct counter_set *set, struct refusal *why)
-{
-    struct user_reads *user = &set->user;
-    if (user->mapped)
-        return user_reads_refresh(set, why);
-    user->refused = !set->layout->private;
-    if (!user->refused && ++user->calls >= CALLS_BEFORE_MAPPING)
-        return running_set_map(set, why);
-    return groups_read(set, &set->layout->own, why);
-}
-
-/* The totals now, by the cheapest way that is open to the caller. NULL if there are none. */
-__attribute__((always_inline)) static inline const struct snapshot *
-snapshot_take(struct counter_set *set, struct refusal *why)
-{
-    struct layout *layout = set->layout;
-    if (unlikely(!identity_is_caller(&set->opener) || set->busy))
-        return groups_read(set, &layout->foreign, why) ? &layout->foreign : NULL;
-
-    set->busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    const bool taken = set->user.refused ? groups_read(set, &layout->own, why)
-                                         : likely(set->user.mapped && user_read(set)) ||
-                                               own_snapshot_from_kernel(set, why);
-    atomic_signal_fence(memory_order_seq_cst);
-    set->busy = false;
-    return taken ? &layout->own : NULL;
-}
-
-static inline void base_move(struct layout *layout, const struct snapshot *snapshot)
-{
-    memcpy(layout->base, snapshot->words, layout->word_count * sizeof *layout->base);
-    for (size_t i = 0; i < layout->counter_count; i++)
-        layout->counters[i].offset = 0;
-    if (unlikely(layout->may_jump))
-        layout->based_at = clock_now();
-}
-
-static inline bool base_take(struct counter_set *set, struct refusal *why)
-{
-    const struct snapshot *snapshot = snapshot_take(set, why);
-    if (likely(snapshot))
-        base_move(set->layout, snapshot);
-    return snapshot != NULL;
-}
-
-/* Makes each overflow come a whole period after the start. */
-static bool periods_restart(const struct layout *layout, struct refusal *why)
-{
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        const struct counter *counter = &layout->counters[i];
-        const uint64_t period = counter->request.attr.sample_period;
-        if (counter->request.signal &&
-            kernel_control(counter->descriptor, PERF_EVENT_IOC_PERIOD, (uintptr_t)&period) < 0)
-            return refuse_errno(why, "%s: cannot set its overflow period", counter->request.name);
-    }
-    return true;
-}
-
-static bool layout_jumps_at_enable(const struct layout *layout)
-{
-    for (size_t i = 0; i < layout->counter_count; i++)
-        if (layout->counters[i].request.jumps_at_enable)
-            return true;
-    return false;
-}
-
-/* Takes the base while the counters stand still, if it can, which keeps us out of the counts. */
-static bool disabled_set_start(struct counter_set *set, struct refusal *why)
-{
-    struct layout *layout = set->layout;
-    set->stalled = false;
-    if (layout->hardware) {
-        residency_make_room(set);
-        if (layout->may_jump && !jumps_forestall(layout, why))
-            return false;
-        /* A system call inside the interval disturbs what hardware events measure. */
-        if (!set->user.mapped && !set->user.refused)
-            user_reads_map(set);
-    }
-    if (layout->sampling && !set->fresh && !periods_restart(layout, why))
-        return false;
-
-    bool based = !layout_jumps_at_enable(layout);
-    if (based && !set->fresh) {
-        set->user.anchored = false;
-        based = base_take(set, why);
-        /* A group that lost its counters cannot be read until it is enabled again. */
-        if (!based && why->kind != REFUSAL_LOST)
-            return false;
-    }
-    set->fresh = false;
-    set->user.anchored = false;
-    set->activity = SET_RUNNING;
-    if (!groups_enable(layout, why)) {
-        set->activity = SET_DISABLED;
-        return false;
-    }
-    return based || base_take(set, why);
 }
 
 /* An enabled group that has lost its counters gets another chance. */
-static bool enabled_set_rebase(struct counter_set *set, struct refusal *why)
+static bool running_base_take(struct counter_set *set, enum reader reader, struct refusal *why)
 {
-    if (likely(base_take(set, why)))
-        return true;
-    if (why->kind != REFUSAL_LOST || !groups_enable(set->layout, why))
-        return false;
-    set->stalled = false;
-    return base_take(set, why);
+    if (reader == READER_OPENER && set->layout->hardware && !set->user.mapped &&
+        set->user.path != PATH_NONE && set->hurries == 0)
+        user_reads_map(set);
+    return likely(base_take(set, reader, why)) ||
+           (why->kind == REFUSAL_LOST && layout_enable(set->layout, why) &&
+            base_take(set, reader, why));
 }
 
-/* The counters must be the caller's: not those of the thread, or the parent, that opened them. */
-static bool set_adopt(struct counter_set *set, struct refusal *why)
+static void interval_open(struct counter_set *set, enum reader reader)
 {
-    return (identity_shares_process(&set->opener) && !set->layout->follows_caller) ||
-           set_reopen(set, why);
+    base_move_end(set);
+    if (reader == READER_OPENER)
+        user_paths_open(set);
 }
 
-bool counter_set_start(struct counter_set *set, struct refusal *why)
+/* What a multiplexed interval has shown of the rates serves the next. */
+static bool shared_base_take(struct counter_set *set, enum reader reader, unsigned interval,
+                             struct refusal *why)
 {
-    if (unlikely(!identity_is_caller(&set->opener)) && !set_adopt(set, why))
-        return false;
-    set->busy = false; /* a signal handler may have jumped out of a call */
-    if (set->layout->parkable && unlikely(++set->residency.starts % STARTS_PER_REVIEW == 0))
-        residency_review(set);
-
-    enum activity seen = SET_PARKED;
-    if (likely(atomic_compare_exchange_strong(&set->activity, &seen, SET_RUNNING)))
-        return enabled_set_rebase(set, why);
-    /* Whoever is disabling the set holds the lock until that is done. */
-    if (seen == SET_YIELDING && process_lock())
-        process_unlock();
-    return disabled_set_start(set, why);
-}
-
-bool counter_set_stop(struct counter_set *set, struct refusal *why)
-{
-    if (unlikely(!identity_shares_process(&set->opener)) || set->activity != SET_RUNNING)
-        return true;
-    if (likely(set->residency.resident)) {
-        atomic_store_explicit(&set->activity, SET_PARKED, memory_order_release);
-        return true;
-    }
-    /* First, so that the handler of a last overflow does not resume the set. */
-    set->activity = SET_DISABLED;
-    if (groups_disable(set->layout, why))
-        return true;
-    set->activity = SET_RUNNING;
-    return false;
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    if (interval % 2 || !snapshot_take(set, reader, true, words, why))
+        return running_base_take(set, reader, why);
+    snapshot_learn(set, interval, words);
+    snapshot_make_base(set, words);
+    const unsigned hurries = set->hurries;
+    if (may_hurry(set, reader))
+        turns_hurry(set);
+    return (set->hurries <= hurries && (set->user.mapped || set->user.path == PATH_NONE)) ||
+           running_base_take(set, reader, why);
 }
 
 bool counter_set_reset(struct counter_set *set, struct refusal *why)
 {
-    return likely(identity_shares_process(&set->opener) && set->activity == SET_RUNNING)
-               ? enabled_set_rebase(set, why)
-               : counter_set_start(set, why);
+    if (unlikely(!identity_shares_process(&set->opener) || !set_is_running(set)))
+        return counter_set_start(set, why);
+    if (registers_reset(set) || (set->anchor_reader != NO_READER &&
+                                 anchored_rebase(set, set->user.needs_time ? clock_now() : 0)))
+        return true;
+    const unsigned interval = set->interval;
+    const bool was_spoilt = set->spoilt;
+    interval_clear(set);
+    if (!was_spoilt && registers_renew(set, true) && registers_rebase(set))
+        return true;
+    const enum reader reader = reader_enter(set);
+    const bool based = (!was_spoilt || layout_enable(set->layout, why)) &&
+                       (set->layout->shared ? shared_base_take(set, reader, interval, why)
+                                            : running_base_take(set, reader, why));
+    set->spoilt = was_spoilt && !based; /* the old interval goes on */
+    interval_open(set, based ? reader : READER_FOREIGN);
+    reader_leave(set, reader);
+    return based;
+}
+
+/* Whether the kernel's clock for the set is moving. */
+static bool parked_set_is_enabled(struct counter_set *set)
+{
+    const struct group *group = set->layout->groups;
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    struct refusal unheard;
+    if (!group_read(group, words, &unheard))
+        return false;
+    const uint64_t enabled = words[group->word + WORD_ENABLED];
+    return group_read(group, words, &unheard) && words[group->word + WORD_ENABLED] != enabled;
+}
+
+static bool parked_set_confirm(struct counter_set *set, uint64_t now, struct refusal *why)
+{
+    set->hold.confirmed_at = now;
+    if (set->user.sentinel.page && parked_set_is_enabled(set))
+        return true;
+    user_reads_suspend(set);
+    return layout_enable(set->layout, why);
+}
+
+static enum start_step parked_set_start(struct counter_set *set, struct refusal *why)
+{
+    if (set->user.path == PATH_REGISTERS && set->user.mapped) {
+        interval_clear(set);
+        if (registers_renew(set, true))
+            return START_NEEDS_BASE;
+    }
+    const uint64_t now = clock_now();
+    const bool confirmed = now - set->hold.confirmed_at < CONFIRMATION_LIFE;
+    if (!confirmed && !parked_set_confirm(set, now, why))
+        return START_FAILED;
+    if (anchored_rebase(set, confirmed ? now : clock_now()))
+        return START_DONE;
+    interval_clear(set);
+    const bool register_in_doubt = set->user.has_hardware && set->user.path != PATH_NONE;
+    if (confirmed && register_in_doubt && !parked_set_confirm(set, now, why))
+        return START_FAILED;
+    return interval_start_finish(set, why) ? START_DONE : START_FAILED;
+}
+
+/* The leader's page changes whenever the group is put on a CPU, as prctl() may do meanwhile. */
+static bool stopped_base_take(struct counter_set *set, enum reader reader, struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    if (!set->frozen || layout->counters->page->lock != set->frozen_lock)
+        return base_take(set, reader, why);
+    snapshot_make_base(set, layout->stopped_words);
+    return true;
+}
+
+static bool disabled_set_prepare(struct counter_set *set, enum reader reader, struct refusal *why)
+{
+    if (set->lacks_companion && !set_check_companions(set, why))
+        return false;
+    if (set->least_jump && (!set->toured_at || clock_now() - set->toured_at > TOUR_LIFE)) {
+        if (!rehearsal_tour(set->layout, why))
+            return false;
+        set->toured_at = clock_now();
+    }
+    if (may_hurry(set, reader))
+        turns_hurry(set);
+    user_reads_suspend(set);
+    /* A system call inside the interval disturbs what hardware events measure. */
+    const bool reads_registers = set->layout->hardware && set->user.path != PATH_NONE;
+    if (!set->user.mapped && set->hurries == 0 &&
+        (reads_registers || ++set->disabled_starts >= STARTS_BEFORE_MAPPING))
+        user_reads_map(set);
+    return true;
+}
+
+/* Takes the base while the counters stand still, if it can, which keeps us out of the counts. */
+static enum start_step disabled_set_start(struct counter_set *set, struct refusal *why)
+{
+    const struct map *map = set->engine->target->host_map;
+    interval_clear(set);
+    const enum reader reader = reader_enter(set);
+    const bool prepared = disabled_set_prepare(set, reader, why);
+    /* The other groups' system calls would dilute a shared group's rate. */
+    bool based = prepared && set->user.path != PATH_REGISTERS && !set->layout->shared &&
+                 !(map && map->quirks.base_after_enable && set->layout->hardware);
+    /* A group that lost its counters cannot be read until it is enabled again. */
+    based = based && stopped_base_take(set, reader, why);
+    reader_leave(set, reader);
+    if (!prepared)
+        return START_FAILED;
+    set->frozen_lock = set->layout->one_read && set->layout->counters->page
+                           ? set->layout->counters->page->lock
+                           : 0;
+    set->frozen = false;
+
+    hold_admit(set);
+    if (based)
+        interval_open(set, reader);
+    if (!layout_enable(set->layout, why))
+        return START_FAILED;
+    if (based)
+        return START_DONE;
+    if (registers_renew(set, true))
+        return START_NEEDS_BASE;
+    return interval_start_finish(set, why) ? START_DONE : START_FAILED;
+}
+
+__attribute__((cold)) static void start_undo(struct counter_set *set)
+{
+    struct refusal unheard;
+    hold_release(set);
+    set->activity = SET_DISABLED;
+    layout_disable(set->layout, &unheard);
+}
+
+bool interval_start_finish(struct counter_set *set, struct refusal *why)
+{
+    if (registers_renew(set, true) && registers_rebase(set))
+        return true;
+    /* A parked set that prctl() has disabled shows no register either. */
+    if (set->user.path == PATH_REGISTERS && set->activity == SET_HOLDING &&
+        !layout_enable(set->layout, why)) {
+        start_undo(set);
+        return false;
+    }
+    const enum reader reader = reader_enter(set);
+    const bool based = running_base_take(set, reader, why);
+    if (based)
+        interval_open(set, reader);
+    else
+        start_undo(set);
+    reader_leave(set, reader);
+    return based;
+}
+
+enum start_step interval_start(struct counter_set *set, struct refusal *why)
+{
+    /* The counters must be the caller's: not those of the thread, or the parent, that opened them.
+     */
+    if (unlikely(!identity_is_caller(&set->opener)) &&
+        (set->layout->follows_caller || !identity_shares_process(&set->opener)) &&
+        !set_reopen(set, why))
+        return START_FAILED;
+    set->busy = false; /* a signal handler may have jumped out of a call */
+    hold_review(set);
+    const enum start_step step =
+        hold_unpark(set) ? parked_set_start(set, why) : disabled_set_start(set, why);
+    if (unlikely(step == START_FAILED))
+        start_undo(set);
+    return step;
+}
+
+bool counter_set_start(struct counter_set *set, struct refusal *why)
+{
+    const enum start_step step = interval_start(set, why);
+    if (step != START_NEEDS_BASE)
+        return step == START_DONE;
+    return registers_rebase(set) || interval_start_finish(set, why);
+}
+
+void counter_set_announce_start(struct counter_set *set)
+{
+    set_close_user_paths(set);
+    base_move_begin(set);
+}
+
+bool interval_stop(struct counter_set *set, struct refusal *why)
+{
+    /* A forked child leaves its parent's counters be. */
+    if (unlikely(!identity_shares_process(&set->opener)) || hold_park(set) || !set_is_running(set))
+        return true;
+    /* First, so that the handler of a last overflow does not resume the set. */
+    set->activity = SET_DISABLED;
+    if (!layout_disable(set->layout, why)) {
+        set->activity = SET_RUNNING;
+        return false;
+    }
+    set_close_user_paths(set);
+    hold_dismiss(set);
+    if (identity_is_caller(&set->opener) && !set->busy)
+        user_reads_suspend(set);
+    return true;
+}
+
+/* The totals of a disabled set are the next base, which saves the next start a read. */
+static void totals_freeze(struct counter_set *set, const uint64_t *words, uint32_t lock)
+{
+    memcpy(set->layout->stopped_words, words, set->layout->word_count * sizeof *words);
+    set->frozen = lock != set->frozen_lock; /* or else this driver does not keep the page */
+    set->frozen_lock = lock;
+}
+
+/* Disables the set first, unless that would dilute a rate, or it is to stay enabled. */
+static enum read_outcome snapshot_stop(struct counter_set *set, long long *counts,
+                                       struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    const bool reads_first =
+        layout->shared || set->activity != SET_RUNNING || !identity_shares_process(&set->opener);
+    if (!reads_first && !interval_stop(set, why))
+        return READ_FAILED;
+    const bool freezes = !reads_first && layout->one_read && layout->counters->page;
+    const uint32_t lock = freezes ? layout->counters->page->lock : 0;
+
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    const unsigned interval = set->interval;
+    const enum read_outcome outcome = snapshot_read(set, words, counts, why);
+    if (outcome == READ_FAILED && why->kind != REFUSAL_LOST) {
+        if (!reads_first) {
+            struct refusal unheard;
+            hold_admit(set);
+            layout_enable(layout, &unheard);
+        }
+        return outcome;
+    }
+    const bool has_words = outcome != READ_FAILED && interval % 2 == 0;
+    if (has_words && layout->shared)
+        snapshot_learn(set, interval, words);
+    if (has_words && freezes)
+        totals_freeze(set, words, lock);
+    return !reads_first || interval_stop(set, why) ? outcome : READ_FAILED;
+}
+
+enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why)
+{
+    if (!user_read(set, counts))
+        return snapshot_stop(set, counts, why);
+    return interval_stop(set, why) ? READ_COUNTED : READ_FAILED;
 }
 
 void counter_set_offset(struct counter_set *set, size_t slot, long long value)
 {
-    for (size_t i = 0; i < set->layout->counter_count; i++)
-        if (set->layout->counters[i].request.slot == slot)
-            set->layout->counters[i].offset = value;
-}
-
-enum read_outcome counter_set_read(struct counter_set *set, long long **counts, struct refusal *why)
-{
-    const struct snapshot *snapshot = snapshot_take(set, why);
-    if (unlikely(!snapshot))
-        return READ_FAILED;
-    *counts = snapshot->counts;
-    return counts_derive(set->layout, snapshot, why);
-}
-
-void counter_set_pause(struct counter_set *set)
-{
-    struct refusal unheard;
-    if (set->activity == SET_RUNNING)
-        groups_disable(set->layout, &unheard);
-}
-
-void counter_set_resume(struct counter_set *set)
-{
-    struct refusal unheard;
-    if (set->activity == SET_RUNNING && !groups_enable(set->layout, &unheard))
-        set->stalled = true;
+    struct layout *layout = set->layout;
+    set_close_user_paths(set);
+    if (!set->written)
+        memset(layout->offsets, 0, layout->slot_count * sizeof *layout->offsets);
+    layout->offsets[slot] = value;
+    set->written = true;
 }

@@ -20,6 +20,13 @@ void kernel_close(int descriptor)
     errno = cause;
 }
 
+int kernel_replace(int descriptor, int replacement)
+{
+    const int outcome = dup3(replacement, descriptor, O_CLOEXEC);
+    kernel_close(replacement);
+    return outcome;
+}
+
 ssize_t kernel_read(int descriptor, void *buffer, size_t size)
 {
     /* Unlike read(), this is no cancellation point, and saves the cost of being one. */

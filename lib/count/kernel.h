@@ -11,6 +11,8 @@
 /* The descriptor closes on exec. */
 int kernel_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
 void kernel_close(int descriptor);
+/* Puts another event behind a descriptor in one step, and closes that event's own descriptor. */
+int kernel_replace(int descriptor, int replacement);
 ssize_t kernel_read(int descriptor, void *buffer, size_t size);
 int kernel_control(int descriptor, unsigned long request, uintptr_t argument);
 
@@ -20,6 +22,9 @@ int kernel_signal(int descriptor, int signal);
 /* Maps the event's own page, and a ring of `pages - 1`, which the kernel overwrites at will. */
 struct perf_event_mmap_page *kernel_map(int descriptor, size_t pages);
 void kernel_unmap(struct perf_event_mmap_page *page, size_t pages);
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define MICROSECONDS UINT64_C(1000)
 #define MILLISECONDS UINT64_C(1000000)

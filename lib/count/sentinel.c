@@ -1,41 +1,41 @@
 #include "lib/count/sentinel.h"
 
 #include "lib/count/kernel.h"
-
-#define RECORD_SIZE sizeof(struct perf_event_header)
+#include "lib/count/process.h"
 
 enum {
     SENTINEL_PAGES = 2,
-    FAULTS_PER_ARMING = 32,
-    VAIN_READS_PER_ARMING = 32,
-    FEWEST_QUIET_READS = 32,
-    MOST_QUIET_READS = 512,
+    LOCKED_MEMORY_PARTS = 4,
+    FAULTS_PER_SENTINEL = 128,
+    MOST_VAIN_READS = 32,
+    READS_THAT_PAY = 128,    /* arming and dropping one costs nearly as much as these */
+    FEWEST_QUIET_READS = 32, /* so a one-off measurement never pays for it */
+    MOST_SETBACKS = 3,
 };
 
-static bool sentinel_disarm(struct sentinel *sentinel)
+bool sentinel_is_spent(uint64_t head)
 {
-    sentinel->enabled = false;
-    sentinel->vain_reads = sentinel->quiet_reads = 0;
-    return kernel_control(sentinel->descriptor, PERF_EVENT_IOC_DISABLE, 0) == 0;
+    return head >= FAULTS_PER_SENTINEL * sizeof(struct perf_event_header);
 }
 
-static bool sentinel_arm(struct sentinel *sentinel)
+bool sentinel_wants_change(struct sentinel *sentinel, bool faulted_since_last)
 {
-    /* The kernel disables a spent event a moment later, which must not strike after the refresh. */
-    if (!sentinel_disarm(sentinel))
-        return false;
-    /* A refresh adds to what is left of the last one. */
-    const uint64_t head = sentinel_head(sentinel);
-    const uint64_t left = head < sentinel->spent_at ? (sentinel->spent_at - head) / RECORD_SIZE : 0;
-    const uintptr_t more = (uintptr_t)(FAULTS_PER_ARMING - left);
-    if (kernel_control(sentinel->descriptor, PERF_EVENT_IOC_REFRESH, more) < 0)
-        return false;
-    sentinel->spent_at = head + FAULTS_PER_ARMING * RECORD_SIZE;
-    sentinel->enabled = true;
-    return true;
+    if (!sentinel->page)
+        return !faulted_since_last &&
+               ++sentinel->quiet_reads >= (unsigned)FEWEST_QUIET_READS << 2 * sentinel->setbacks;
+    const bool saved_some = sentinel->saved_reads != sentinel->saved_before;
+    sentinel->saved_before = sentinel->saved_reads;
+    sentinel->vain_reads = saved_some ? 0 : sentinel->vain_reads + 1;
+    return sentinel->vain_reads == MOST_VAIN_READS || sentinel_is_spent(sentinel_head(sentinel));
 }
 
-bool sentinel_open(struct sentinel *sentinel, enum watched_faults watched)
+static void sentinel_forget(struct sentinel *sentinel)
+{
+    const unsigned setbacks = sentinel->setbacks + (sentinel->setbacks < MOST_SETBACKS);
+    *sentinel = (struct sentinel){.setbacks = sentinel->saved_reads < READS_THAT_PAY ? setbacks : 0};
+}
+
+void sentinel_arm(struct sentinel *sentinel, enum watched_faults watched)
 {
     /* A minor or a major fault is also a page fault, so one event watches for all three. */
     const struct perf_event_attr attr = {
@@ -47,43 +47,25 @@ bool sentinel_open(struct sentinel *sentinel, enum watched_faults watched)
         .pinned = 1, /* like the set, so that a switch handles both in one pass */
         .exclude_kernel = watched != ALL_FAULTS,
     };
-    *sentinel = (struct sentinel){.descriptor = kernel_open(&attr, 0, -1, -1),
-                                  .quiet_reads_wanted = FEWEST_QUIET_READS};
-    if (sentinel->descriptor < 0)
-        return false;
-    sentinel->page = kernel_map(sentinel->descriptor, SENTINEL_PAGES);
+    const int descriptor = kernel_open(&attr, 0, -1, -1);
+    if (descriptor >= 0) {
+        sentinel->page = optional_pages_map(descriptor, SENTINEL_PAGES, LOCKED_MEMORY_PARTS);
+        const bool armed = sentinel->page && kernel_control(descriptor, PERF_EVENT_IOC_REFRESH,
+                                                            FAULTS_PER_SENTINEL) == 0;
+        kernel_close(descriptor);
+        if (armed)
+            return;
+    }
     if (sentinel->page)
-        return sentinel_arm(sentinel);
-    kernel_close(sentinel->descriptor);
-    return false;
+        optional_pages_unmap(sentinel->page, SENTINEL_PAGES);
+    sentinel_forget(sentinel);
 }
 
-void sentinel_close(struct sentinel *sentinel, bool same_process)
+void sentinel_drop(struct sentinel *sentinel, bool same_process)
 {
     if (!sentinel->page)
         return;
-    if (same_process) {
-        sentinel_disarm(sentinel); /* a child may hold its descriptor */
-        kernel_unmap(sentinel->page, SENTINEL_PAGES);
-    }
-    kernel_close(sentinel->descriptor);
-    sentinel->page = NULL;
-}
-
-void sentinel_note_armed_read(struct sentinel *sentinel, bool saved_reads_since_last)
-{
-    if (saved_reads_since_last) {
-        sentinel->vain_reads = 0;
-        sentinel->quiet_reads_wanted = FEWEST_QUIET_READS;
-    } else if (++sentinel->vain_reads == VAIN_READS_PER_ARMING) {
-        sentinel_disarm(sentinel);
-        if (sentinel->quiet_reads_wanted < MOST_QUIET_READS)
-            sentinel->quiet_reads_wanted *= 2;
-    }
-}
-
-void sentinel_note_unarmed_read(struct sentinel *sentinel, bool no_fault_since_last)
-{
-    if (no_fault_since_last && ++sentinel->quiet_reads == sentinel->quiet_reads_wanted)
-        sentinel_arm(sentinel);
+    if (same_process)
+        optional_pages_unmap(sentinel->page, SENTINEL_PAGES);
+    sentinel_forget(sentinel);
 }

@@ -3,8 +3,9 @@
  * CPU nor faulted since it last looked.
  *
  * The kernel changes the page's lock each time the thread comes back to a CPU, and moves the
- * ring's head at each fault. That slows both, so the sentinel disables itself after a few faults,
- * we disable it when it saves no reads, and it is armed again only once reads have paid for it.
+ * ring's head at each fault. That slows both, so the sentinel disables itself after some faults,
+ * we drop it when it saves no reads, and a new one is armed only once reads have paid for it.
+ * Its mapping keeps it alive, so it takes none of the program's descriptors.
  */
 #ifndef PMUMAP_COUNT_SENTINEL_H
 #define PMUMAP_COUNT_SENTINEL_H
@@ -14,13 +15,12 @@
 #include <stdint.h>
 
 struct sentinel {
-    struct perf_event_mmap_page *page;
-    int descriptor;
-    bool enabled;
-    uint64_t spent_at; /* the ring's head once it has disabled itself */
+    struct perf_event_mmap_page *page; /* NULL unless it is armed */
+    uint64_t saved_reads;              /* by this one */
+    uint64_t saved_before;             /* as of the last read that went to the kernel */
     unsigned vain_reads;
     unsigned quiet_reads;
-    unsigned quiet_reads_wanted;
+    unsigned setbacks; /* the sentinels in a row that did not pay */
 };
 
 enum watched_faults {
@@ -29,12 +29,14 @@ enum watched_faults {
     ALL_FAULTS,
 };
 
-bool sentinel_open(struct sentinel *sentinel, enum watched_faults watched);
-void sentinel_close(struct sentinel *sentinel, bool same_process);
+/* Tells of a read that went to the kernel. Returns whether it is time to arm or to drop it. */
+bool sentinel_wants_change(struct sentinel *sentinel, bool faulted_since_last);
 
-/* Each tells of a read that went to the kernel. */
-void sentinel_note_armed_read(struct sentinel *sentinel, bool saved_reads_since_last);
-void sentinel_note_unarmed_read(struct sentinel *sentinel, bool no_fault_since_last);
+void sentinel_arm(struct sentinel *sentinel, enum watched_faults watched);
+void sentinel_drop(struct sentinel *sentinel, bool same_process);
+
+/* It has disabled itself. */
+bool sentinel_is_spent(uint64_t head);
 
 static inline uint32_t sentinel_lock(const struct sentinel *sentinel)
 {
@@ -44,11 +46,6 @@ static inline uint32_t sentinel_lock(const struct sentinel *sentinel)
 static inline uint64_t sentinel_head(const struct sentinel *sentinel)
 {
     return __atomic_load_n(&sentinel->page->data_head, __ATOMIC_RELAXED);
-}
-
-static inline bool sentinel_is_armed(const struct sentinel *sentinel, uint64_t head)
-{
-    return sentinel->enabled && head < sentinel->spent_at;
 }
 
 #endif

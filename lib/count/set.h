@@ -2,89 +2,34 @@
 #ifndef PMUMAP_COUNT_SET_H
 #define PMUMAP_COUNT_SET_H
 
-#include "lib/count/counters.h"
+#include "lib/count/layout.h"
 #include "lib/count/process.h"
 #include "lib/count/sentinel.h"
 
-#define likely(condition) __builtin_expect(!!(condition), 1)
-#define unlikely(condition) __builtin_expect(!!(condition), 0)
-
-/* What makes a counter move, and so how user space can follow it. */
-enum counter_kind {
-    COUNTER_FAULTS,     /* page faults */
-    COUNTER_SCHEDULING, /* the thread leaving its CPU */
-    COUNTER_CLOCK,
-    COUNTER_HARDWARE,
-    COUNTER_OPAQUE, /* only the kernel knows */
-};
-
-struct counter {
-    size_t word; /* its place in a snapshot */
-    long long offset;
-    enum counter_kind kind;
-    int descriptor;
-    struct perf_event_mmap_page *page; /* of a hardware counter that user space reads */
-    uint64_t anchor;                   /* see user_read.c */
-    struct switch_log *switch_log;     /* stands in for a context-switch counter, or NULL */
-    struct counter_request request;
-};
-
-/* A snapshot is what read() gives for each group, end to end: these words, then the totals. */
-enum {
-    WORD_MEMBERS,
-    WORD_ENABLED,
-    WORD_RUNNING,
-    WORD_TOTALS,
-};
-
-struct group {
-    struct counter *counters; /* the leader first */
-    size_t count;
-    size_t word;
-};
-
-struct snapshot {
-    uint64_t *words;
-    long long *counts;
-};
-
-/* The open descriptors, and the arrays sized for them, in one block. */
-struct layout {
-    struct counter *counters;
-    size_t counter_count;
-    struct group *groups;
-    size_t group_count;
-    size_t word_count;
-    uint64_t *base;
-    struct snapshot own;     /* the opener's */
-    struct snapshot foreign; /* for other threads, and for handlers that interrupt a call */
-
-    bool hardware;
-    bool sampling;
-    bool one_read;       /* a single read() gives every total */
-    bool follows_caller; /* some counter counts the thread that opened it */
-    bool private;        /* all do, and nothing else: the set may be read in user space */
-    bool parkable; /* left enabled, it would raise no signal and hold no other task's counters */
-
-    bool may_jump; /* see jumps.h, which the two times serve */
-    uint64_t toured_at;
-    uint64_t based_at;
+/* How the opener gets its counts without a system call. */
+enum user_path {
+    PATH_NONE,
+    PATH_REGISTERS, /* one group, all in registers */
+    PATH_ANCHORED,  /* counts are totals less bases, which go on from an anchor */
+    PATH_SNAPSHOT,  /* totals go on from an anchor, and are then estimated or checked */
 };
 
 struct user_reads {
-    bool mapped;
-    bool refused;
-    bool has_clock;
+    enum user_path path;
+    bool mapped; /* that has been tried */
+    bool guarded;
+    bool has_hardware, has_software, has_clock;
     bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
-    unsigned calls;
-
-    struct sentinel sentinel; /* has no page if every counter is a hardware one */
+    bool needs_time;
+    struct sentinel sentinel;
+    uint64_t faults; /* as of the last read that went to the kernel */
 
     bool anchored;
-    bool anchor_served; /* a read has gone on from it */
+    bool comparable; /* the last anchor can be held against the next: no switch came between */
     uint32_t anchor_lock;
     uint64_t anchor_head;
     uint64_t anchor_time;
+    uint64_t anchor_life;
     uint64_t shortest_read;
     unsigned timed_reads;
 };
@@ -92,30 +37,84 @@ struct user_reads {
 enum activity {
     SET_DISABLED,
     SET_RUNNING,
-    SET_PARKED, /* stopped, but still enabled */
+    SET_HOLDING, /* running, and its stop will park it */
+    SET_PARKED,  /* stopped, but still enabled */
     SET_YIELDING,
 };
 
-struct residency {
-    _Atomic bool resident; /* parks when stopped */
-    unsigned starts;
-    uint64_t window_start;
+struct hold {
+    unsigned starts_to_review;
+    uint64_t reviewed_at;
+    bool frequent;
+    bool weighed, small; /* whether it leaves half of the counters free, once that is known */
+    bool roaming;        /* it is among the process's roaming sets */
+    uint64_t confirmed_at;
     LIST_ENTRY(counter_set) link;
 };
 
+#define NO_READER UINTPTR_MAX
+
 struct counter_set {
-    struct layout *layout;
+    /* The opener's thread while it may count by PATH_REGISTERS, or by PATH_ANCHORED. */
+    volatile uintptr_t register_reader, anchor_reader;
     struct identity opener;
+    struct layout *layout;
     _Atomic enum activity activity;
-    volatile bool busy;    /* the opener is inside a call */
-    bool fresh;            /* never enabled, so every total is 0 */
-    volatile bool stalled; /* it could not be resumed after an overflow */
+    _Atomic unsigned interval; /* goes up around each move of the base, and is odd during it */
+    volatile bool busy;        /* the opener is inside a call */
+    volatile bool spoilt;      /* overflows have cost the interval some counts */
+    bool lacks_companion;      /* so it may not start */
+    bool written;              /* the layout's offsets apply */
+
+    /* The layout's stopped_words are its totals for as long as its leader's page stays the same. */
+    bool frozen;
+    uint32_t frozen_lock;
+    unsigned disabled_starts;
+
+    /* For a driver whose counts jump when another user has had the counter. */
+    uint64_t least_jump;
+    uint64_t toured_at, based_at;
+
+    unsigned hurries; /* of the kernel's turns, since every event last had one in time */
     struct user_reads user;
-    struct residency residency;
+    struct hold hold;
+    struct engine *engine;
     LIST_ENTRY(counter_set) link;
 };
+
+static inline void set_close_user_paths(struct counter_set *set)
+{
+    set->register_reader = set->anchor_reader = NO_READER;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static inline bool set_is_running(const struct counter_set *set)
+{
+    const enum activity activity = atomic_load_explicit(&set->activity, memory_order_relaxed);
+    return activity == SET_RUNNING || activity == SET_HOLDING;
+}
+
+/* A reader that meets a move of the base gives 0, as it would a moment later. */
+static inline void base_move_begin(struct counter_set *set)
+{
+    const unsigned interval = atomic_load_explicit(&set->interval, memory_order_relaxed);
+    atomic_store_explicit(&set->interval, interval | 1, memory_order_relaxed);
+    atomic_thread_fence(memory_order_release);
+}
+
+static inline void base_move_end(struct counter_set *set)
+{
+    const unsigned interval = atomic_load_explicit(&set->interval, memory_order_relaxed);
+    atomic_store_explicit(&set->interval, (interval | 1) + 1, memory_order_release);
+}
 
 /* Opens the same counters anew, for the calling thread. */
 bool set_reopen(struct counter_set *set, struct refusal *why);
+
+/* Refuses an event whose count would mean nothing without another. */
+bool set_check_companions(const struct counter_set *set, struct refusal *why);
+
+/* Marks the set as spoilt if the kernel has throttled one of its overflowing events. */
+void set_check_throttling(struct counter_set *set);
 
 #endif

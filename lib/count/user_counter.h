@@ -8,12 +8,33 @@
 
 #include "lib/base/host_files.h"
 
+/*
+ * On a hybrid, a thread that moves between looking at a counter's page and reading its register
+ * can ask for one that its new core lacks, and be killed. A guarded read does both in a restartable
+ * sequence, which the kernel abandons if the thread leaves its CPU.
+ */
+#if (defined(__x86_64__) || defined(__aarch64__)) && __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+
+/* Label 0 describes the sequence from 1 to 2, which is abandoned to 3. */
+#define SEQUENCE_DESCRIPTOR                                                                        \
+    ".pushsection .data.rel.ro, \"aw\"\n"                                                          \
+    ".balign 32\n"                                                                                 \
+    "0: .quad 0, 1f, 2f - 1f, 3f\n"                                                                \
+    ".popsection\n"
+
+static inline volatile struct rseq *thread_rseq(void)
+{
+    return (struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset);
+}
+#endif
+
 #if defined(__x86_64__) || defined(__i386__)
 
-static inline bool user_counter_allowed(void)
+static inline bool user_counter_allowed(const char *pmu)
 {
-    return host_file_number(0, PMU_DIRECTORY "/cpu/rdpmc") > 0 ||
-           host_file_number(0, PMU_DIRECTORY "/cpu_core/rdpmc") > 0;
+    /* Only root may read the setting. It is on by default, and an event's page has the last word. */
+    return host_file_number(1, PMU_DIRECTORY "/%s/rdpmc", pmu) > 0;
 }
 
 static inline void user_counter_ask(struct perf_event_attr *attr)
@@ -21,22 +42,53 @@ static inline void user_counter_ask(struct perf_event_attr *attr)
     (void)attr;
 }
 
-static inline bool user_counter_read(uint32_t number, uint64_t *value)
+/* Intel's top-down ratios are no count. */
+static inline bool user_counter_exists(uint32_t number)
 {
-    const uint32_t packed_metrics = UINT32_C(1) << 29; /* Intel's top-down ratios are no count */
-    if (number & packed_metrics)
-        return false;
-    uint32_t low = 0;
-    uint32_t high = 0;
-    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number) : "memory");
-    *value = (uint64_t)high << 32 | low;
-    return true;
+    return !(number & UINT32_C(1) << 29);
 }
+
+static inline uint64_t user_counter_read(uint32_t number)
+{
+    unsigned long low = 0;
+    unsigned long high = 0;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(number) : "memory");
+    return (uint64_t)high << 32 | low;
+}
+
+#if defined(__x86_64__) && defined(RSEQ_SIG)
+#define USER_COUNTER_GUARDED
+
+static inline bool user_counter_read_guarded(uint32_t number, const volatile uint32_t *lock,
+                                             uint32_t expected, uint64_t *value)
+{
+    uint64_t low = 0;
+    uint64_t high = 0;
+    uint32_t done = 0;
+    __asm__ volatile(SEQUENCE_DESCRIPTOR "leaq 0b(%%rip), %%rax\n"
+                                         "movq %%rax, %[sequence]\n"
+                                         "1: cmpl %[expected], %[lock]\n"
+                                         "jne 3f\n"
+                                         "rdpmc\n"
+                                         "2: incl %[done]\n"
+                                         "jmp 3f\n"
+                                         ".long %c[signature]\n"
+                                         "3: movq $0, %[sequence]"
+                     : "=&a"(low), "=&d"(high), [done] "+r"(done),
+                       [sequence] "=m"(thread_rseq()->rseq_cs)
+                     : "c"(number), [expected] "r"(expected), [lock] "m"(*lock),
+                       [signature] "i"(RSEQ_SIG)
+                     : "memory", "cc");
+    *value = high << 32 | low;
+    return done;
+}
+#endif
 
 #elif defined(__aarch64__)
 
-static inline bool user_counter_allowed(void)
+static inline bool user_counter_allowed(const char *pmu)
 {
+    (void)pmu;
     return host_file_number(0, "/proc/sys/kernel/perf_user_access") > 0;
 }
 
@@ -45,35 +97,77 @@ static inline void user_counter_ask(struct perf_event_attr *attr)
     attr->config1 |= 2; /* the driver's "rdpmc" format bit */
 }
 
-/* A register's name is part of the instruction, so each counter needs its own. */
-#define READ_REGISTER(number, name)                                                                \
-    case number:                                                                                   \
-        __asm__ volatile("mrs %0, " name : "=r"(*value) : : "memory");                             \
-        return true;
-#define READ_COUNTER(number) READ_REGISTER(number, "pmevcntr" #number "_el0")
-#define READ_FIVE(a, b, c, d, e)                                                                   \
-    READ_COUNTER(a) READ_COUNTER(b) READ_COUNTER(c) READ_COUNTER(d) READ_COUNTER(e)
-
-static inline bool user_counter_read(uint32_t number, uint64_t *value)
+static inline bool user_counter_exists(uint32_t number)
 {
-    switch (number) {
-        READ_FIVE(0, 1, 2, 3, 4)
-        READ_FIVE(5, 6, 7, 8, 9)
-        READ_FIVE(10, 11, 12, 13, 14)
-        READ_FIVE(15, 16, 17, 18, 19)
-        READ_FIVE(20, 21, 22, 23, 24)
-        READ_FIVE(25, 26, 27, 28, 29)
-        READ_COUNTER(30)
-        READ_REGISTER(31, "pmccntr_el0")
-    default:
-        return false;
-    }
+    return number < 32;
 }
+
+/* A register's name is part of the instruction, so each counter needs its own. */
+#define EVENT_COUNTER(X, number) X(number, "pmevcntr" #number "_el0")
+#define FIVE_COUNTERS(X, a, b, c, d, e)                                                            \
+    EVENT_COUNTER(X, a) EVENT_COUNTER(X, b) EVENT_COUNTER(X, c) EVENT_COUNTER(X, d) EVENT_COUNTER(X, e)
+#define ALL_COUNTERS(X)                                                                            \
+    FIVE_COUNTERS(X, 0, 1, 2, 3, 4)                                                                \
+    FIVE_COUNTERS(X, 5, 6, 7, 8, 9)                                                                \
+    FIVE_COUNTERS(X, 10, 11, 12, 13, 14)                                                           \
+    FIVE_COUNTERS(X, 15, 16, 17, 18, 19)                                                           \
+    FIVE_COUNTERS(X, 20, 21, 22, 23, 24)                                                           \
+    FIVE_COUNTERS(X, 25, 26, 27, 28, 29)                                                           \
+    EVENT_COUNTER(X, 30) X(31, "pmccntr_el0")
+
+#define READ_CASE(number, name)                                                                    \
+    case number:                                                                                   \
+        __asm__ volatile("mrs %0, " name : "=r"(value) : : "memory");                              \
+        break;
+
+__attribute__((always_inline)) static inline uint64_t user_counter_read(uint32_t number)
+{
+    uint64_t value = 0;
+    switch (number % 32) {
+        ALL_COUNTERS(READ_CASE)
+    }
+    return value;
+}
+
+#ifdef RSEQ_SIG
+#define USER_COUNTER_GUARDED
+
+#define GUARDED_READ_CASE(number, name)                                                            \
+    case number:                                                                                   \
+        __asm__ volatile(SEQUENCE_DESCRIPTOR "adrp %[value], 0b\n"                                 \
+                                             "add %[value], %[value], :lo12:0b\n"                  \
+                                             "str %[value], %[sequence]\n"                         \
+                                             "1: ldr %w[value], %[lock]\n"                         \
+                                             "cmp %w[value], %w[expected]\n"                       \
+                                             "b.ne 3f\n"                                           \
+                                             "mrs %[value], " name "\n"                            \
+                                             "2: mov %w[done], 1\n"                                \
+                                             "b 3f\n"                                              \
+                                             ".inst %c[signature]\n"                               \
+                                             "3: str xzr, %[sequence]"                             \
+                         : [value] "=&r"(*value), [done] "+r"(done),                               \
+                           [sequence] "=Q"(thread_rseq()->rseq_cs)                                 \
+                         : [expected] "r"(expected), [lock] "Q"(*lock),                            \
+                           [signature] "i"((uint64_t)RSEQ_SIG_CODE)                                \
+                         : "memory", "cc");                                                        \
+        break;
+
+static inline bool user_counter_read_guarded(uint32_t number, const volatile uint32_t *lock,
+                                             uint32_t expected, uint64_t *value)
+{
+    uint32_t done = 0;
+    switch (number % 32) {
+        ALL_COUNTERS(GUARDED_READ_CASE)
+    }
+    return done;
+}
+#endif
 
 #else
 
-static inline bool user_counter_allowed(void)
+static inline bool user_counter_allowed(const char *pmu)
 {
+    (void)pmu;
     return false;
 }
 
@@ -82,9 +176,38 @@ static inline void user_counter_ask(struct perf_event_attr *attr)
     (void)attr;
 }
 
-static inline bool user_counter_read(uint32_t number, uint64_t *value)
+static inline bool user_counter_exists(uint32_t number)
 {
-    (void)number, (void)value;
+    (void)number;
+    return false;
+}
+
+static inline uint64_t user_counter_read(uint32_t number)
+{
+    (void)number;
+    return 0;
+}
+
+#endif
+
+#ifdef USER_COUNTER_GUARDED
+
+static inline bool user_counter_has_guard(void)
+{
+    return __rseq_size > 0 && (int32_t)thread_rseq()->cpu_id >= 0;
+}
+
+#else
+
+static inline bool user_counter_has_guard(void)
+{
+    return false;
+}
+
+static inline bool user_counter_read_guarded(uint32_t number, const volatile uint32_t *lock,
+                                             uint32_t expected, uint64_t *value)
+{
+    (void)number, (void)lock, (void)expected, (void)value;
     return false;
 }
 

@@ -1,68 +1,181 @@
 #include "lib/count/user_read.h"
 
-#include "lib/count/group.h"
-#include "lib/count/kernel.h"
-
 enum {
-    READS_TO_LEARN_FROM = 3
+    READS_TO_LEARN_FROM = 3,
+    LOCKED_MEMORY_PARTS = 2,
+    NO_LOCK = 1, /* a page's lock is odd only while the kernel writes to it */
 };
 
-bool counters_allow_user_reads(void)
+/* Two clocks that differ by 500 ppm drift half a microsecond apart in the shorter of these. An
+ * anchor lives longer for as long as the clocks are seen to agree. */
+#define SHORTEST_ANCHOR_LIFE MILLISECONDS
+#define LONGEST_ANCHOR_LIFE (16 * MILLISECONDS)
+#define CLOCKS_AGREE (MICROSECONDS * 3 / 10)
+
+static enum user_path path_choose(const struct counter_set *set)
 {
-    return user_counter_allowed();
+    const struct layout *layout = set->layout;
+    const struct user_reads *user = &set->user;
+    FOR_EACH_COUNTER (counter, layout)
+        if (counter->kind == COUNTER_OPAQUE)
+            return PATH_NONE;
+    if (!layout->private || (user->guarded && !user_counter_has_guard()))
+        return PATH_NONE;
+    const bool plain = !layout->shared && !set->least_jump;
+    if (plain && layout->group_count == 1 && !user->has_software && !user->guarded)
+        return PATH_REGISTERS;
+    /* An overflow handler pauses the set, which an anchor's clock would not notice. */
+    if (layout->sampling && (user->has_software || !plain))
+        return PATH_NONE;
+    return plain ? PATH_ANCHORED : PATH_SNAPSHOT;
 }
 
-static enum watched_faults faults_counted(const struct layout *layout)
+void user_reads_begin(struct counter_set *set)
 {
-    enum watched_faults watched = NO_FAULTS;
-    for (size_t i = 0; i < layout->counter_count && watched != ALL_FAULTS; i++)
-        if (layout->counters[i].kind == COUNTER_FAULTS)
-            watched = layout->counters[i].request.attr.exclude_kernel ? USER_FAULTS : ALL_FAULTS;
-    return watched;
-}
-
-static bool pages_map(struct counter_set *set)
-{
-    struct layout *layout = set->layout;
-    bool software = false;
-    for (size_t i = 0; i < layout->counter_count; i++)
-        if (layout->counters[i].kind == COUNTER_OPAQUE)
-            return false;
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        struct counter *counter = &layout->counters[i];
-        software |= counter->kind != COUNTER_HARDWARE;
-        set->user.has_clock |= counter->kind == COUNTER_CLOCK;
-        set->user.minds_switches |= set->user.has_clock || counter->kind == COUNTER_SCHEDULING;
-        if (counter->kind != COUNTER_HARDWARE)
-            continue;
-        counter->page = kernel_map(counter->descriptor, 1);
-        if (!counter->page)
-            return false;
+    struct user_reads *user = &set->user;
+    *user = (struct user_reads){.anchor_life = SHORTEST_ANCHOR_LIFE};
+    FOR_EACH_COUNTER (counter, set->layout) {
+        user->has_hardware |= counter->request.hardware;
+        user->has_software |= !counter->request.hardware;
+        user->has_clock |= counter->kind == COUNTER_CLOCK;
+        user->minds_switches |= user->has_clock || counter->kind == COUNTER_SCHEDULING;
     }
-    return !software || sentinel_open(&set->user.sentinel, faults_counted(layout));
+    user->guarded = user->has_hardware && target_is_hybrid(set->engine->target);
+    user->needs_time = user->has_clock || set->layout->shared;
+    user->path = path_choose(set);
+}
+
+static void pages_unmap(struct counter *first, const struct counter *end, bool same_process)
+{
+    for (struct counter *counter = first; counter < end; counter++) {
+        if (counter->page && counter->page != counter->handle.ring.page && same_process)
+            optional_pages_unmap(counter->page, 1);
+        counter->page = NULL;
+    }
+}
+
+void user_reads_end(struct counter_set *set)
+{
+    if (!set->layout)
+        return;
+    /* A forked child has no such mappings, and may have put others at their addresses. */
+    const bool same_process = identity_shares_process(&set->opener);
+    set_close_user_paths(set);
+    set->frozen = false;
+    pages_unmap(set->layout->counters, set->layout->end, same_process);
+    sentinel_drop(&set->user.sentinel, same_process);
+    user_reads_begin(set);
+}
+
+static bool page_map(struct counter *counter)
+{
+    counter->lock = NO_LOCK;
+    counter->page = counter->handle.ring.page
+                        ? counter->handle.ring.page
+                        : optional_pages_map(counter->handle.descriptor, 1, LOCKED_MEMORY_PARTS);
+    return counter->page != NULL;
 }
 
 void user_reads_map(struct counter_set *set)
 {
-    set->user.mapped = set->layout->private && set->layout->group_count == 1 && pages_map(set);
-    if (!set->user.mapped) {
-        user_reads_unmap(set);
-        set->user.refused = true;
+    struct layout *layout = set->layout;
+    struct user_reads *user = &set->user;
+    user->mapped = true;
+    if (layout->one_read)
+        page_map(layout->counters);
+    FOR_EACH_COUNTER (counter, layout) {
+        if (user->path == PATH_NONE || !counter->request.hardware)
+            continue;
+        if ((!counter->page && !page_map(counter)) || !counter->page->cap_user_rdpmc) {
+            user->path = PATH_NONE;
+            pages_unmap(layout->counters + layout->one_read, layout->end, true);
+        }
     }
 }
 
-void user_reads_unmap(struct counter_set *set)
+void user_reads_suspend(struct counter_set *set)
 {
-    /* A forked child has no such mappings, and may have put others at their addresses. */
-    const bool same_process = identity_shares_process(&set->opener);
-    for (size_t i = 0; set->layout && i < set->layout->counter_count; i++) {
-        struct counter *counter = &set->layout->counters[i];
-        if (counter->page && same_process)
-            kernel_unmap(counter->page, 1);
-        counter->page = NULL;
+    set->user.anchored = false;
+    /* We could not enable it again, had the program disabled it with prctl(). */
+    sentinel_drop(&set->user.sentinel, true);
+}
+
+/* Leaves the counter in its register or idle. A handler never finds the terms half written. */
+static bool counter_follow_page(struct counter *counter)
+{
+    const volatile struct perf_event_mmap_page *page = counter->page;
+    counter->lock = NO_LOCK;
+    atomic_signal_fence(memory_order_seq_cst);
+    const uint32_t lock = page->lock;
+    const uint32_t index = page->index;
+    counter->kind = index ? COUNTER_REGISTER : COUNTER_IDLE;
+    if (index && !(page->cap_user_rdpmc && user_counter_exists(index - 1)))
+        return false;
+    counter->number = index - 1;
+    counter->sign = UINT64_C(1) << ((page->pmc_width - 1U) % 64);
+    counter->mask = 2 * counter->sign - 1;
+    counter->anchor = (uint64_t)page->offset - counter->sign;
+    atomic_signal_fence(memory_order_seq_cst);
+    counter->lock = lock;
+    return true;
+}
+
+bool registers_follow_pages(struct counter_set *set)
+{
+    FOR_EACH_COUNTER (counter, set->layout) {
+        if (counter->page->index == 0 || !counter_follow_page(counter) ||
+            counter->kind != COUNTER_REGISTER) {
+            counter->lock = NO_LOCK;
+            return false;
+        }
     }
-    sentinel_close(&set->user.sentinel, same_process);
-    set->user = (struct user_reads){0};
+    return true;
+}
+
+bool user_snapshot(struct counter_set *set, uint64_t *words)
+{
+    struct user_reads *user = &set->user;
+    const uint64_t now = user->needs_time ? clock_now() : user->anchor_time;
+    if (!anchor_holds(user, now))
+        return false;
+    FOR_EACH_COUNTER (counter, set->layout)
+        if (!anchored_total(counter, user, now, &words[counter->word]))
+            return false;
+    const uint64_t elapsed = now - user->anchor_time;
+    FOR_EACH_GROUP (group, set->layout) {
+        const bool idle = group->counters->kind == COUNTER_IDLE;
+        words[group->word + WORD_ENABLED] = group->anchor_enabled + elapsed;
+        words[group->word + WORD_RUNNING] = group->anchor_running + (idle ? 0 : elapsed);
+    }
+    return true;
+}
+
+/* What the anchor rests on is noted before the read, so whatever happens during it voids it. */
+bool anchor_prepare(struct counter_set *set)
+{
+    struct user_reads *user = &set->user;
+    struct sentinel *sentinel = &user->sentinel;
+    const bool had_anchor = user->anchored;
+    user->anchored = false;
+    if (!set_is_running(set) || (user->has_software && !sentinel->page) ||
+        (user->has_hardware && !user->mapped))
+        return false;
+    if (user->has_software) {
+        const uint32_t lock = sentinel_lock(sentinel);
+        user->comparable = had_anchor && lock == user->anchor_lock;
+        user->anchor_lock = lock;
+        user->anchor_head = sentinel_head(sentinel);
+        if (sentinel_is_spent(user->anchor_head))
+            return false;
+    }
+    /* Only a counter that is on the PMU shows that the thread has been off its CPU. */
+    bool shows_switches = !user->has_hardware;
+    FOR_EACH_COUNTER (counter, set->layout) {
+        if (counter->request.hardware && !counter_follow_page(counter))
+            return false;
+        shows_switches |= counter->kind == COUNTER_REGISTER;
+    }
+    return shows_switches;
 }
 
 /* The kernel took its time somewhere during the read, so only a quick one pins the clock down. */
@@ -81,75 +194,71 @@ static bool read_was_quick(struct user_reads *user, uint64_t duration)
     return false;
 }
 
-static uint64_t faults_sum(const struct layout *layout)
+static void anchor_life_adapt(struct user_reads *user, const struct counter *clock, uint64_t total,
+                              uint64_t time)
 {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < layout->counter_count; i++)
-        if (layout->counters[i].kind == COUNTER_FAULTS)
-            sum += layout->own.words[layout->counters[i].word];
-    return sum;
+    const uint64_t elapsed = time - user->anchor_time;
+    if (!user->comparable || elapsed < user->anchor_life)
+        return;
+    /* What matters is the drift over the next life, and a longer stretch shows it better. */
+    const uint64_t lives = elapsed / user->anchor_life;
+    const uint64_t error = total - (clock->anchor + elapsed) + CLOCKS_AGREE * lives;
+    if (error > 2 * CLOCKS_AGREE * lives)
+        user->anchor_life =
+            user->anchor_life > SHORTEST_ANCHOR_LIFE ? user->anchor_life / 2 : SHORTEST_ANCHOR_LIFE;
+    else if (user->anchor_life < LONGEST_ANCHOR_LIFE)
+        user->anchor_life *= 2;
+    user->comparable = false;
 }
 
-static void anchors_prepare(struct layout *layout)
-{
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        struct counter *counter = &layout->counters[i];
-        counter->anchor =
-            counter->page ? page_time_missed(counter->page) : layout->own.words[counter->word];
-    }
-}
-
-/* A clock goes on from the kernel's value, but never shows less than it has shown. */
-static void clocks_anchor(struct layout *layout)
-{
-    for (size_t i = 0; i < layout->counter_count; i++) {
-        struct counter *counter = &layout->counters[i];
-        if (counter->kind != COUNTER_CLOCK)
-            continue;
-        uint64_t *total = &layout->own.words[counter->word];
-        const uint64_t shown = counter->anchor;
-        counter->anchor = *total;
-        if (*total < shown)
-            *total = shown;
-    }
-}
-
-/* Comes before the read, so that whatever happens during it voids the anchor. True if armed. */
-static bool sentinel_note(struct user_reads *user)
-{
-    struct sentinel *sentinel = &user->sentinel;
-    user->anchor_lock = sentinel_lock(sentinel);
-    user->anchor_head = sentinel_head(sentinel);
-    if (sentinel_is_armed(sentinel, user->anchor_head))
-        sentinel_note_armed_read(sentinel, user->anchor_served);
-    user->anchor_served = false;
-    return sentinel_is_armed(sentinel, user->anchor_head);
-}
-
-bool user_reads_refresh(struct counter_set *set, struct refusal *why)
+void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at)
 {
     struct user_reads *user = &set->user;
-    struct layout *layout = set->layout;
-    user->anchored = false;
-    anchors_prepare(layout);
-    const uint64_t faults = faults_sum(layout);
-
-    const bool armed = user->sentinel.page && sentinel_note(user);
-    const bool timed = armed && user->has_clock;
-    const uint64_t before = timed ? clock_now() : 0;
-    if (!groups_read(set, &layout->own, why)) {
-        /* No page has missed this much, so user reads stay off until a kernel read succeeds. */
-        for (size_t i = 0; i < layout->counter_count; i++)
-            layout->counters[i].anchor = UINT64_MAX;
-        return false;
+    const struct layout *layout = set->layout;
+    const uint64_t duration = user->needs_time ? clock_now() - began_at : 0;
+    if (user->has_clock && !read_was_quick(user, duration))
+        return;
+    /* The groups were read one after the other, each in the middle of its share of the time. */
+    const uint64_t share = duration / layout->group_count;
+    const uint64_t time = began_at + duration;
+    uint64_t since = duration - share / 2;
+    FOR_EACH_GROUP (group, layout) {
+        const bool idle = group->counters->kind == COUNTER_IDLE;
+        group->anchor_enabled = words[group->word + WORD_ENABLED] + since;
+        group->anchor_running = words[group->word + WORD_RUNNING] + (idle ? 0 : since);
+        for (struct counter *counter = group->counters; counter < group->counters + group->count;
+             counter++) {
+            const uint64_t total = words[counter->word] + (counter->kind == COUNTER_CLOCK) * since;
+            if (counter->kind == COUNTER_CLOCK)
+                anchor_life_adapt(user, counter, total, time);
+            if (counter->kind != COUNTER_REGISTER)
+                counter->anchor = total;
+        }
+        since -= share;
     }
-    const uint64_t duration = timed ? clock_now() - before : 0;
-    clocks_anchor(layout);
+    user->anchor_time = time;
+    user->anchored = true;
+}
 
-    user->anchor_time = before + duration / 2;
-    user->anchored =
-        armed && set->activity == SET_RUNNING && (!timed || read_was_quick(user, duration));
-    if (user->sentinel.page && !armed)
-        sentinel_note_unarmed_read(&user->sentinel, faults_sum(layout) == faults);
-    return true;
+void anchor_review_sentinel(struct counter_set *set, const uint64_t *words)
+{
+    struct user_reads *user = &set->user;
+    uint64_t faults = 0;
+    enum watched_faults watched = NO_FAULTS;
+    FOR_EACH_COUNTER (counter, set->layout) {
+        if (counter->kind != COUNTER_FAULTS)
+            continue;
+        faults += words[counter->word];
+        if (watched != ALL_FAULTS)
+            watched = counter->request.attr.exclude_kernel ? USER_FAULTS : ALL_FAULTS;
+    }
+    const bool faulted = faults != user->faults;
+    user->faults = faults;
+    if (!user->has_software || !set_is_running(set) ||
+        !sentinel_wants_change(&user->sentinel, faulted))
+        return;
+    if (user->sentinel.page)
+        user_reads_suspend(set);
+    else
+        sentinel_arm(&user->sentinel, watched);
 }

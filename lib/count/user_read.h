@@ -1,80 +1,99 @@
 /*
- * Brings the opener's snapshot up to date without a system call.
+ * Totals without a system call, for the thread that a set counts.
  *
- * A hardware counter is read from its register. The software totals go on from an anchor: the last
- * kernel reading, with the sentinel's state and the time. While the sentinel stands still, so do
- * faults and switches, and a clock runs on as the wall clock does.
+ * A hardware counter is read from its register, on the terms that its page gave while its lock had
+ * a certain value. The other totals go on from an anchor: the last kernel reading, with the
+ * sentinel's state and the time. While the sentinel stands still, so do faults and switches, and a
+ * clock runs on as the wall clock does.
  */
 #ifndef PMUMAP_COUNT_USER_READ_H
 #define PMUMAP_COUNT_USER_READ_H
 
-#include "lib/count/kernel.h"
 #include "lib/count/set.h"
 #include "lib/count/user_counter.h"
 
-/* Two clocks that differ by 500 ppm drift half a microsecond apart in this time. */
-#define ANCHOR_LIFE MILLISECONDS
+/* Chooses the path for a new layout, and gives up what was mapped for it. */
+void user_reads_begin(struct counter_set *set);
+void user_reads_end(struct counter_set *set);
 
-/* Maps what user reads need. If that fails, the set goes on with the kernel's reads. */
+/* Maps the pages of the hardware counters, or else the leader's alone. Without them, reads go on
+ * through the kernel. */
 void user_reads_map(struct counter_set *set);
-void user_reads_unmap(struct counter_set *set);
 
-/* The kernel's read into the opener's snapshot, which sets a new anchor. */
-bool user_reads_refresh(struct counter_set *set, struct refusal *why);
+/* For when the counters have been disabled: nothing goes on from before. */
+void user_reads_suspend(struct counter_set *set);
 
-/* For a hardware counter, the anchor is how long it had gone without its register. */
+/* For PATH_REGISTERS: takes the pages' terms anew. False unless each counter has its register. */
+bool registers_follow_pages(struct counter_set *set);
+
+/* How long the counter had gone without its register when its page was last written. */
 static inline uint64_t page_time_missed(const volatile struct perf_event_mmap_page *page)
 {
     return page->time_enabled - page->time_running;
 }
 
-static inline bool hardware_read(const struct counter *counter, uint64_t *total)
+/* A snapshot from the anchor. */
+bool user_snapshot(struct counter_set *set, uint64_t *words);
+
+/* Come before and after the opener's read through the kernel, which so sets a new anchor. */
+bool anchor_prepare(struct counter_set *set);
+void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at);
+
+/* After that: arms or drops the sentinel, if it is time to. */
+void anchor_review_sentinel(struct counter_set *set, const uint64_t *words);
+
+__attribute__((always_inline)) static inline bool register_total(const struct counter *counter,
+                                                                 bool guarded, uint64_t *total)
 {
-    const volatile struct perf_event_mmap_page *page = counter->page;
-    uint32_t lock = 0;
-    do {
-        lock = page->lock;
-        const uint32_t index = page->index;
-        uint64_t value = 0;
-        if (unlikely(!index || !page->cap_user_rdpmc || !user_counter_read(index - 1, &value) ||
-                     page_time_missed(page) != counter->anchor))
+    const volatile uint32_t *lock = &counter->page->lock;
+    const uint32_t expected = counter->lock;
+    uint64_t value = 0;
+    if (guarded) {
+        if (!user_counter_read_guarded(counter->number, lock, expected, &value))
             return false;
-        const unsigned unused_bits = 64U - page->pmc_width;
-        *total =
-            (uint64_t)page->offset + (uint64_t)((int64_t)(value << unused_bits) >> unused_bits);
-    } while (unlikely(page->lock != lock));
+    } else {
+        if (unlikely(*lock != expected))
+            return false;
+        value = user_counter_read(counter->number);
+    }
+    /* The register is signed, and the anchor has its sign bit taken off. */
+    *total = counter->anchor + ((value & counter->mask) ^ counter->sign);
+    atomic_signal_fence(memory_order_seq_cst);
+    return likely(*lock == expected);
+}
+
+/* Whether the anchor still holds at `now`, which must be taken first: a switch then shows. */
+static inline bool anchor_holds(struct user_reads *user, uint64_t now)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(!user->anchored ||
+                 (user->needs_time && now - user->anchor_time > user->anchor_life)))
+        return false;
+    struct sentinel *sentinel = &user->sentinel;
+    if (!user->has_software)
+        return true;
+    if (unlikely((user->minds_switches && sentinel_lock(sentinel) != user->anchor_lock) ||
+                 sentinel_head(sentinel) != user->anchor_head))
+        return false;
+    sentinel->saved_reads++;
     return true;
 }
 
-static inline bool user_read(struct counter_set *set)
+__attribute__((always_inline)) static inline bool anchored_total(struct counter *counter,
+                                                                 const struct user_reads *user,
+                                                                 uint64_t now, uint64_t *total)
 {
-    struct user_reads *user = &set->user;
-    uint64_t elapsed = 0;
-    if (user->sentinel.page) {
-        if (unlikely(!user->anchored))
-            return false;
-        /* The time comes first: a switch before it then shows in the lock. */
-        if (user->has_clock)
-            elapsed = clock_now() - user->anchor_time;
-        atomic_signal_fence(memory_order_seq_cst);
-        if (unlikely(
-                (user->minds_switches && sentinel_lock(&user->sentinel) != user->anchor_lock) ||
-                sentinel_head(&user->sentinel) != user->anchor_head || elapsed > ANCHOR_LIFE))
-            return false;
-        user->anchor_served = true;
+    *total = counter->anchor;
+    if (counter->kind == COUNTER_FAULTS || counter->kind == COUNTER_SCHEDULING)
+        return true;
+    if (counter->kind == COUNTER_CLOCK) {
+        *total += now - user->anchor_time;
+        counter->shown = *total = *total > counter->shown ? *total : counter->shown;
+        return true;
     }
-
-    const struct layout *layout = set->layout;
-    const struct counter *end = layout->counters + layout->counter_count;
-    uint64_t *words = layout->own.words;
-    for (const struct counter *counter = layout->counters; counter < end; counter++) {
-        uint64_t *total = &words[counter->word];
-        if (counter->kind == COUNTER_HARDWARE && !hardware_read(counter, total))
-            return false;
-        if (counter->kind == COUNTER_CLOCK && counter->anchor + elapsed > *total)
-            *total = counter->anchor + elapsed;
-    }
-    return true;
+    return counter->kind == COUNTER_REGISTER
+               ? register_total(counter, user->guarded, total)
+               : __atomic_load_n(&counter->page->lock, __ATOMIC_RELAXED) == counter->lock;
 }
 
 #endif

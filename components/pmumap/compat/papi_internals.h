@@ -13,10 +13,12 @@
 #include <papi_internal.h>
 #include <papi_vector.h>
 #include <extras.h>
+#include <threads.h>
+#include <cpus.h>
 // clang-format on
 
 #ifndef PAPI_NO_MEMORY_MANAGEMENT
-#error "PAPI's core must release our strings with free()"
+#error "PAPI's framework must release our strings with free()"
 #endif
 
 extern papi_vector_t _perf_event_vector;
@@ -54,7 +56,7 @@ static inline void papi_presets_renumber(void)
 {
 }
 
-/* Where the core keeps heap copies of a term's name. */
+/* Where the framework keeps heap copies of a term's name. */
 #define PAPI_TERM_NAMES_OF(preset, term)                                                           \
     {                                                                                              \
         &(preset)->name[term]                                                                      \

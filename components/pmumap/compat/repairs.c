@@ -1,6 +1,8 @@
 #include "components/pmumap/compat/repairs.h"
 
-#include "components/pmumap/perf_event/definitions.h"
+#include <linux-timer.h>
+
+#include "lib/base/text.h"
 
 static int no_such_event(const char *name, unsigned *code)
 {
@@ -27,103 +29,76 @@ void repair_set_table(void)
     table->totalSlots = table->availSlots = sets_without_growing;
 }
 
-static const unsigned *terms_of(const EventInfo_t *event, size_t *count)
+static void natives_release(EventSetInfo_t *info, const EventInfo_t *event)
 {
-    const hwi_presets_t *definition = definition_entry((int)event->event_code);
-    *count = definition ? definition->count : 1;
-    return definition ? definition->code : &event->event_code;
-}
-
-static void native_claim(EventSetInfo_t *core, int papi_code)
-{
-    NativeInfo_t *native = core->NativeInfoArray;
-    const NativeInfo_t *end = native + core->NativeCount;
-    while (native < end && native->ni_papi_code != papi_code)
-        native++;
-    if (native == end) {
-        if (core->NativeCount == _perf_event_vector.cmp_info.num_mpx_cntrs)
-            return;
-        native->ni_event = _papi_hwi_eventcode_to_native(papi_code);
-        native->ni_papi_code = papi_code;
-        native->ni_position = -1;
-        native->ni_owners = 0;
-        core->NativeCount++;
+    NativeInfo_t *natives = info->NativeInfoArray;
+    for (int i = info->NativeCount; i-- > 0;) {
+        for (size_t term = 0; term < PAPI_EVENTS_IN_DERIVED_EVENT; term++)
+            natives[i].ni_owners -= event->pos[term] == natives[i].ni_position;
+        if (natives[i].ni_owners > 0)
+            continue;
+        const NativeInfo_t vacant = {
+            .ni_event = -1, .ni_papi_code = -1, .ni_position = -1, .ni_bits = natives[i].ni_bits};
+        memmove(&natives[i], &natives[i + 1], (size_t)(--info->NativeCount - i) * sizeof *natives);
+        natives[info->NativeCount] = vacant;
     }
-    native->ni_owners++;
 }
 
-int repair_natives(EventSetInfo_t *core)
+void repair_remove_column(EventSetInfo_t *info, int column)
 {
-    const int present = core->NativeCount;
-    for (int i = 0; i < present; i++)
-        core->NativeInfoArray[i].ni_owners = 0;
-    for (int i = 0; i < core->NumberOfEvents; i++) {
-        size_t count = 0;
-        const unsigned *terms = terms_of(&core->EventInfoArray[i], &count);
-        for (size_t term = 0; term < count; term++)
-            native_claim(core, (int)terms[term]);
-    }
-    const int outcome = _perf_event_vector.update_control_state(
-        core->ctl_state, core->NativeInfoArray, core->NativeCount, NULL);
-    if (outcome == PAPI_OK)
-        _papi_hwi_map_events_to_native(core);
-    else
-        core->NativeCount = present;
-    return outcome;
+    EventInfo_t *events = info->EventInfoArray;
+    natives_release(info, &events[column]);
+    const int last = --info->NumberOfEvents;
+    const size_t later = (size_t)(last - column);
+    memmove(&events[column], &events[column + 1], later * sizeof *events);
+    memmove(&info->sw_stop[column], &info->sw_stop[column + 1], later * sizeof *info->sw_stop);
+    info->sw_stop[last] = 0;
+    events[last] = (EventInfo_t){.event_code = (unsigned)PAPI_NULL, .derived = NOT_DERIVED};
+    for (size_t term = 0; term < PAPI_EVENTS_IN_DERIVED_EVENT; term++)
+        events[last].pos[term] = PAPI_NULL;
+    repair_overflow_columns(info);
 }
 
-static bool event_loses_a_term(const EventInfo_t *event, const bool *stays)
-{
-    for (size_t term = 0; term < PAPI_EVENTS_IN_DERIVED_EVENT && event->pos[term] >= 0; term++)
-        if (!stays[event->pos[term]])
-            return true;
-    return false;
-}
-
-void repair_stopped_counts(EventSetInfo_t *core, const bool *stays)
-{
-    const size_t count = (size_t)core->NumberOfEvents;
-    size_t leaving = 0;
-    while (leaving < count && !event_loses_a_term(&core->EventInfoArray[leaving], stays))
-        leaving++;
-    /* A user-defined event goes in several steps, which cannot be told apart. */
-    if (leaving == count || user_defined_events_count > 0) {
-        memset(core->sw_stop, 0, count * sizeof *core->sw_stop);
-        return;
-    }
-    memmove(&core->sw_stop[leaving], &core->sw_stop[leaving + 1],
-            (count - leaving - 1) * sizeof *core->sw_stop);
-    core->sw_stop[count - 1] = 0;
-}
-
-static void columns_find(const EventSetInfo_t *core, const int *codes, int *columns, int count)
+static void columns_find(const EventSetInfo_t *info, const int *codes, int *columns, int count)
 {
     for (int i = 0; i < count; i++)
-        columns[i] = _papi_hwi_lookup_EventCodeIndex(core, (unsigned)codes[i]);
+        columns[i] = _papi_hwi_lookup_EventCodeIndex(info, (unsigned)codes[i]);
 }
 
-void repair_overflow_columns(EventSetInfo_t *core)
+void repair_overflow_columns(EventSetInfo_t *info)
 {
-    columns_find(core, core->overflow.EventCode, core->overflow.EventIndex,
-                 core->overflow.event_counter);
-    columns_find(core, core->profile.EventCode, core->profile.EventIndex,
-                 core->profile.event_counter);
+    columns_find(info, info->overflow.EventCode, info->overflow.EventIndex,
+                 info->overflow.event_counter);
+    columns_find(info, info->profile.EventCode, info->profile.EventIndex,
+                 info->profile.event_counter);
 }
 
-void repair_deadlines(EventSetInfo_t *core)
+void repair_deadlines(EventSetInfo_t *info, const long long *values)
 {
-    for (int i = 0; i < core->overflow.event_counter; i++)
-        core->overflow.deadline[i] = core->overflow.threshold[i];
+    EventSetOverflowInfo_t *overflow = &info->overflow;
+    for (int i = 0; i < overflow->event_counter; i++) {
+        const long long reached = values ? values[overflow->EventIndex[i]] : -1;
+        overflow->deadline[i] =
+            reached < 0 ? overflow->threshold[i] : overflow->deadline[i] - reached;
+    }
 }
 
-void repair_detach(EventSetInfo_t *core)
+void repair_hardware_info(const char *model)
 {
-    _papi_hwi_lookup_or_create_thread(&core->master, 0);
+    PAPI_hw_info_t *hardware = &_papi_hwi_system_info.hw_info;
+    mmtimer_setup();
+    if (!*hardware->model_string && model)
+        text_copy(hardware->model_string, sizeof hardware->model_string, model);
 }
 
-void repair_cleanup(EventSetInfo_t *core)
+void repair_detach(EventSetInfo_t *info)
 {
-    if (core->state & PAPI_ATTACHED)
-        core->master = _papi_hwi_lookup_thread(0) ? _papi_hwi_lookup_thread(0) : core->master;
-    core->state &= ~(PAPI_ATTACHED | PAPI_CPU_ATTACHED);
+    _papi_hwi_lookup_or_create_thread(&info->master, 0);
+}
+
+void repair_cleanup(EventSetInfo_t *info)
+{
+    if (info->state & PAPI_ATTACHED)
+        info->master = _papi_hwi_lookup_thread(0) ? _papi_hwi_lookup_thread(0) : info->master;
+    info->state &= ~(PAPI_ATTACHED | PAPI_CPU_ATTACHED);
 }

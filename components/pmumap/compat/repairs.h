@@ -1,4 +1,4 @@
-/* Slips in the core's own bookkeeping that would give wrong answers, mended from our side. */
+/* Slips in the framework's own bookkeeping that would give wrong answers, mended from our side. */
 #ifndef PMUMAP_COMPAT_REPAIRS_H
 #define PMUMAP_COMPAT_REPAIRS_H
 
@@ -7,26 +7,29 @@
 /* For an unknown bare name the last component's error wins, and sysdetect's is PAPI_ECMP. */
 void repair_unknown_names(void);
 
-/* The core moves its table of sets when it grows, under threads that are reading it. */
+/* The framework moves its table of sets when it grows, under threads that are reading it. */
 void repair_set_table(void);
 
-/* Removing a user-defined event releases its first terms several times, even if others use them. */
-int repair_natives(EventSetInfo_t *core);
-
-/* Removing an event leaves the counts of the last stop in their old columns. By slot, what stays.
+/*
+ * Its own removal releases a user-defined event's first terms several times, leaves a moved
+ * native's code behind, and leaves the counts of the last stop in their old columns.
  */
-void repair_stopped_counts(EventSetInfo_t *core, const bool *stays);
+void repair_remove_column(EventSetInfo_t *info, int column);
 
 /* Removing an event leaves overflow and profile entries pointing at the old columns. */
-void repair_overflow_columns(EventSetInfo_t *core);
+void repair_overflow_columns(EventSetInfo_t *info);
 
-/* Software overflow's deadlines outlive the counts that they were set against. */
-void repair_deadlines(EventSetInfo_t *core);
+/* Software overflow's deadlines outlive the counts that they were set against. This takes off the
+ * values at the end of an interval, or begins anew if there are none. */
+void repair_deadlines(EventSetInfo_t *info, const long long *values);
+
+/* It leaves two things to the CPU component: the rate of POWER's cycle timer, and Arm's model. */
+void repair_hardware_info(const char *model);
 
 /* A detached set stays with the thread record of the task it was attached to. */
-void repair_detach(EventSetInfo_t *core);
+void repair_detach(EventSetInfo_t *info);
 
 /* A cleaned-up set forgets what it was attached to, but not that it was. */
-void repair_cleanup(EventSetInfo_t *core);
+void repair_cleanup(EventSetInfo_t *info);
 
 #endif

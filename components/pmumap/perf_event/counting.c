@@ -1,112 +1,140 @@
 #include "components/pmumap/perf_event/counting.h"
 
-#include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/caller.h"
-#include "components/pmumap/perf_event/event_set.h"
-#include "components/pmumap/perf_event/report.h"
+#include <alloca.h>
 
-/* Settles whatever the changes since the last start have left open. */
-__attribute__((cold)) static int changes_settle(struct event_set *set)
+#include "components/pmumap/compat/repairs.h"
+#include "components/pmumap/perf_event/report.h"
+#include "lib/count/interval.h"
+
+#define COUNTS_ON_STACK(set) ((long long *)alloca((set)->columns.slot_count * sizeof(long long)))
+
+/* The framework's timer looks at the counts, where no counter raises the signal. */
+static bool overflows_by_timer(const EventSetInfo_t *info)
 {
-    if (set->removed_from) {
-        const int outcome = repair_natives(set->core);
-        if (outcome != PAPI_OK)
-            return outcome;
-        repair_overflow_columns(set->core);
-        set->removed_from = false;
-    }
-    struct refusal why;
+    return (info->state & PAPI_OVERFLOWING) && !(info->overflow.flags & PAPI_OVERFLOW_HARDWARE);
+}
+
+bool counting_settle(struct event_set *set, struct refusal *why)
+{
     if (set->unopened) {
-        struct member *members = event_set_copy_members(set, 0, &why);
-        if (!members || !event_set_replace(set, members, set->member_count, &set->options, &why))
-            return report(&why);
+        struct set_member *members = event_set_copy_members(set, 0, why);
+        if (!members || !event_set_replace(set, members, set->member_count, &set->options, why))
+            return false;
     }
-    if (set->options.multiplex && !bundles_unite(set, &why))
-        return report(&why);
-    set->needs_care = false;
-    return PAPI_OK;
+    if (!columns_build(&set->columns, set->info, why))
+        return false;
+    set->settled = true;
+    set->in_registers = set->columns.formula_count == 0 && set->columns.slot_count <= FEW_SLOTS;
+    return true;
 }
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state)
 {
     (void)context;
     struct event_set *set = state;
-    const int outcome = set->needs_care ? changes_settle(set) : PAPI_OK;
-    if (outcome != PAPI_OK)
-        return outcome;
-    if (set->core->state & PAPI_OVERFLOWING) {
-        repair_overflow_columns(set->core);
-        repair_deadlines(set->core);
-    }
     struct refusal why;
+    if (!counting_prepare(set, &why))
+        return report(&why);
+    /* Its stops and resets have the timer to see to. */
+    if (overflows_by_timer(set->info))
+        event_set_unsettle(set);
     return counter_set_start(set->counters, &why) ? PAPI_OK : report(&why);
 }
 
-/* Also comes after a start that failed. */
-int counting_stop(hwd_context_t *context, hwd_control_state_t *state)
+enum read_outcome counting_read_columns(struct event_set *set, long long *values,
+                                        struct refusal *why)
 {
-    (void)context;
-    struct event_set *set = state;
-    struct refusal why;
-    return !set->counters || counter_set_stop(set->counters, &why) ? PAPI_OK : report(&why);
+    long long *counts = COUNTS_ON_STACK(set);
+    const enum read_outcome outcome = counter_set_read(set->counters, counts, why);
+    return outcome == READ_FAILED || columns_evaluate(&set->columns, counts, values, why)
+               ? outcome
+               : READ_FAILED;
 }
 
-/* Lets the core do its whole stop, with a read that succeeds, and then voids what that read gave.
- */
-static void lost_set_stop(struct event_set *set)
-{
-    EventSetInfo_t *core = set->core;
-    set->stopping_lost = true;
-    PAPI_stop(core->EventSetIndex, NULL);
-    set->stopping_lost = false;
-    for (int i = 0; i < core->NumberOfEvents; i++)
-        core->sw_stop[i] = -1;
-}
-
-__attribute__((cold)) static int read_refuse(struct event_set *set, enum read_outcome outcome,
-                                             long long **counts, const struct refusal *why)
-{
-    static long long placeholders[SET_MAX_EVENTS];
-    if (set->stopping_lost) {
-        *counts = placeholders;
-        return PAPI_OK;
-    }
-    if (why->kind != REFUSAL_LOST)
-        return report(why);
-    const enum caller caller = caller_find();
-    /* Programs read a multiplexed set right after its start, for a value to subtract later. */
-    if (outcome == READ_TOO_EARLY && caller == CALLER_LOOKS)
-        return PAPI_OK;
-    if (caller == CALLER_STOPS)
-        lost_set_stop(set);
-    return report(why);
-}
-
+/* The framework would divide by 0, so the values are tried first. */
 int counting_read(hwd_context_t *context, hwd_control_state_t *state, long long **counts, int flags)
 {
     (void)context, (void)flags;
     struct event_set *set = state;
     struct refusal why;
-    const enum read_outcome outcome = counter_set_read(set->counters, counts, &why);
-    return outcome == READ_COUNTED ? PAPI_OK : read_refuse(set, outcome, counts, &why);
+    long long *values = alloca((size_t)set->info->NumberOfEvents * sizeof *values);
+    *counts = set->columns.counts;
+    return counter_set_read(set->counters, *counts, &why) != READ_FAILED &&
+                   columns_evaluate(&set->columns, *counts, values, &why)
+               ? PAPI_OK
+               : report(&why);
+}
+
+/* Comes after a start that failed. */
+int counting_stop(hwd_context_t *context, hwd_control_state_t *state)
+{
+    (void)context;
+    struct event_set *set = state;
+    struct refusal why;
+    return !set->counters || interval_stop(set->counters, &why) ? PAPI_OK : report(&why);
+}
+
+static enum stop_outcome counters_stop(struct event_set *set, struct refusal *why)
+{
+    const EventSetInfo_t *info = set->info;
+    long long *counts = set->columns.plain ? info->sw_stop : COUNTS_ON_STACK(set);
+    if (likely(counter_set_stop(set->counters, counts, why) == READ_COUNTED))
+        return set->columns.plain || columns_evaluate(&set->columns, counts, info->sw_stop, why)
+                   ? STOP_COUNTED
+                   : STOP_UNDEFINED;
+    if (why->kind != REFUSAL_LOST)
+        return STOP_FAILED;
+    for (int i = 0; i < info->NumberOfEvents; i++)
+        info->sw_stop[i] = -1;
+    return STOP_LOST;
+}
+
+enum stop_outcome counting_stop_set(struct event_set *set, bool has_values, struct refusal *why)
+{
+    if (has_values)
+        return interval_stop(set->counters, why) ? STOP_COUNTED : STOP_FAILED;
+    EventSetInfo_t *info = set->info;
+    if (likely(!overflows_by_timer(info)))
+        return counters_stop(set, why);
+
+    /* The timer's handler reads into sw_stop too, and must not come between. */
+    info->state &= ~PAPI_OVERFLOWING;
+    atomic_signal_fence(memory_order_seq_cst);
+    const enum stop_outcome outcome = counters_stop(set, why);
+    if (outcome != STOP_FAILED) {
+        _papi_hwi_stop_timer(_papi_os_info.itimer_num, _papi_os_info.itimer_sig);
+        _papi_hwi_stop_signal(_papi_os_info.itimer_sig);
+        repair_deadlines(info, info->sw_stop);
+    }
+    info->state |= PAPI_OVERFLOWING;
+    return outcome;
+}
+
+static bool counters_reset(struct event_set *set, struct refusal *why)
+{
+    if (likely(!overflows_by_timer(set->info)))
+        return counter_set_reset(set->counters, why);
+    long long *values = alloca((size_t)set->info->NumberOfEvents * sizeof *values);
+    const bool has_values = counting_read_values(set, values, why) != READ_FAILED;
+    if (!counter_set_reset(set->counters, why))
+        return false;
+    repair_deadlines(set->info, has_values ? values : NULL);
+    return true;
 }
 
 int counting_reset(hwd_context_t *context, hwd_control_state_t *state)
 {
     (void)context;
-    struct event_set *set = state;
-    if (set->core->state & PAPI_OVERFLOWING)
-        repair_deadlines(set->core);
     struct refusal why;
-    return counter_set_reset(set->counters, &why) ? PAPI_OK : report(&why);
+    return counters_reset(state, &why) ? PAPI_OK : report(&why);
 }
 
 /* A value can be written only to an event that is one counter's count. */
-static bool values_are_writable(const EventSetInfo_t *core, const long long *values,
+static bool values_are_writable(const EventSetInfo_t *info, const long long *values,
                                 struct refusal *why)
 {
-    for (int i = 0; i < core->NumberOfEvents; i++) {
-        const EventInfo_t *event = &core->EventInfoArray[i];
+    for (int i = 0; i < info->NumberOfEvents; i++) {
+        const EventInfo_t *event = &info->EventInfoArray[i];
         const bool is_sum = event->derived != NOT_DERIVED && event->derived != DERIVED_CMPD;
         if (is_sum)
             return refuse(why, REFUSAL_UNSUPPORTED,
@@ -114,7 +142,7 @@ static bool values_are_writable(const EventSetInfo_t *core, const long long *val
                           "use PAPI_reset",
                           i);
         for (int earlier = 0; earlier < i; earlier++)
-            if (core->EventInfoArray[earlier].pos[0] == event->pos[0] &&
+            if (info->EventInfoArray[earlier].pos[0] == event->pos[0] &&
                 values[earlier] != values[i])
                 return refuse(why, REFUSAL_CONFLICT,
                               "events %d and %d of the set are one counter, and get one value",
@@ -128,9 +156,9 @@ int counting_write(hwd_context_t *context, hwd_control_state_t *state, long long
     (void)context;
     struct event_set *set = state;
     struct refusal why;
-    if (!values_are_writable(set->core, values, &why) || !counter_set_reset(set->counters, &why))
+    if (!values_are_writable(set->info, values, &why) || !counters_reset(set, &why))
         return report(&why);
-    for (int i = 0; i < set->core->NumberOfEvents; i++)
-        counter_set_offset(set->counters, (size_t)set->core->EventInfoArray[i].pos[0], values[i]);
+    for (int i = 0; i < set->info->NumberOfEvents; i++)
+        counter_set_offset(set->counters, (size_t)set->info->EventInfoArray[i].pos[0], values[i]);
     return PAPI_OK;
 }

@@ -1,8 +1,8 @@
-/* PAPI's hooks for a set that counts. */
+/* A set that counts: the framework's hooks, and what they share with our entry points. */
 #ifndef PMUMAP_PERF_EVENT_COUNTING_H
 #define PMUMAP_PERF_EVENT_COUNTING_H
 
-#include "components/pmumap/compat/papi_internals.h"
+#include "components/pmumap/perf_event/event_set.h"
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state);
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state);
@@ -10,5 +10,34 @@ int counting_read(hwd_context_t *context, hwd_control_state_t *state, long long 
                   int flags);
 int counting_reset(hwd_context_t *context, hwd_control_state_t *state);
 int counting_write(hwd_context_t *context, hwd_control_state_t *state, long long *values);
+
+/* Settles whatever the changes since the last start have left open. */
+bool counting_settle(struct event_set *set, struct refusal *why);
+
+static inline bool counting_prepare(struct event_set *set, struct refusal *why)
+{
+    return set->settled || counting_settle(set, why);
+}
+
+enum read_outcome counting_read_columns(struct event_set *set, long long *values,
+                                        struct refusal *why);
+
+/* Fills `values` in the order that the events were added. */
+static inline enum read_outcome counting_read_values(struct event_set *set, long long *values,
+                                                     struct refusal *why)
+{
+    return set->columns.plain ? counter_set_read(set->counters, values, why)
+                              : counting_read_columns(set, values, why);
+}
+
+enum stop_outcome {
+    STOP_COUNTED,
+    STOP_UNDEFINED, /* stopped, with some values of -1 */
+    STOP_LOST,      /* stopped, with no values */
+    STOP_FAILED,    /* still running */
+};
+
+/* Leaves the values in sw_stop, unless `has_values` says that they are there. */
+enum stop_outcome counting_stop_set(struct event_set *set, bool has_values, struct refusal *why);
 
 #endif

@@ -6,7 +6,6 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/presets.h"
-#include "components/pmumap/perf_event/request.h"
 #include "lib/base/text.h"
 #include "lib/model/preset.h"
 
@@ -126,7 +125,7 @@ static void warning_print(const struct refusal *why)
 bool presets_load(struct refusal *why)
 {
     struct definition_sources sources = presets_sources();
-    sources.probe = request_probe;
+    sources.probe = host_probe;
     sources.warn = warning_print;
     host.target.definitions = &definitions;
     if (!definitions_load(&host.target, &sources, why))

@@ -3,47 +3,9 @@
 #include <sched.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/grouping.h"
+#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-
-static void bundles_merge(struct member *members, size_t count, int into, int from)
-{
-    for (size_t i = 0; i < count; i++)
-        if (members[i].bundle == from)
-            members[i].bundle = into;
-}
-
-/* Bundles the members that events tie together, and returns whether any two such lie apart. */
-static bool bundles_find(const EventSetInfo_t *core, struct member *members, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        members[i].bundle = members[i].slot;
-    bool apart = false;
-    for (int i = 0; i < core->NumberOfEvents; i++) {
-        const int *slots = core->EventInfoArray[i].pos;
-        const struct member *first = member_at_slot(members, count, slots[0]);
-        for (size_t term = 1; term < PAPI_EVENTS_IN_DERIVED_EVENT && slots[term] >= 0; term++) {
-            const struct member *other = member_at_slot(members, count, slots[term]);
-            apart |= other->group != first->group;
-            bundles_merge(members, count, first->bundle, other->bundle);
-        }
-    }
-    return apart;
-}
-
-bool bundles_unite(struct event_set *set, struct refusal *why)
-{
-    struct member *members = event_set_copy_members(set, 0, why);
-    if (!members)
-        return false;
-    if (!bundles_find(set->core, members, set->member_count)) {
-        free(members);
-        return true;
-    }
-    for (size_t i = 0; i < set->member_count; i++)
-        members[i].group = NO_GROUP;
-    return event_set_replace(set, members, set->member_count, &set->options, why);
-}
 
 int event_set_init(hwd_control_state_t *state)
 {
@@ -59,33 +21,52 @@ int event_set_init(hwd_control_state_t *state)
     return PAPI_OK;
 }
 
-/* The one hook that shows us the core's side of the set. It comes just before each add. */
-int event_set_meet_core(EventSetInfo_t *core)
+/* The one hook that shows us the framework's side of the set. It comes just before each add. */
+int event_set_note_add(EventSetInfo_t *info)
 {
-    struct event_set *set = core->ctl_state;
-    set->core = core;
+    struct event_set *set = info->ctl_state;
+    set->info = info;
     /* A set stays multiplexed across PAPI_cleanup_eventset, which gives us a new state. */
-    if (set->member_count == 0 && (core->state & PAPI_MULTIPLEXING))
+    if (set->member_count == 0 && (info->state & PAPI_MULTIPLEXING))
         set->options.multiplex = true;
     return PAPI_OK;
 }
 
-struct member *member_at_slot(struct member *members, size_t count, int slot)
+struct count_options count_options_of(const struct set_options *options)
 {
-    for (size_t i = 0; i < count; i++)
-        if (members[i].slot == slot)
-            return &members[i];
-    return NULL;
+    const int domain = options->domain;
+    const bool whole_cpu = options->whole_cpu && !options->task;
+    return (struct count_options){
+        .levels = (domain & PAPI_DOM_USER ? LEVEL_USER : 0U) |
+                  (domain & PAPI_DOM_KERNEL ? LEVEL_KERNEL : 0U) |
+                  (domain & PAPI_DOM_SUPERVISOR ? LEVEL_HYPERVISOR : 0U),
+        .task = options->task,
+        .cpu = whole_cpu && options->cpu == ANY_CPU ? options->home_cpu : options->cpu,
+        .whole_cpu = whole_cpu,
+        .inherit = options->inherit,
+        .multiplex = options->multiplex,
+    };
 }
 
-struct member *event_set_copy_members(const struct event_set *set, size_t more, struct refusal *why)
+struct set_member *event_set_copy_members(const struct event_set *set, size_t more,
+                                          struct refusal *why)
 {
-    struct member *members = calloc(set->member_count + more + 1, sizeof *members);
+    struct set_member *members = calloc(set->member_count + more + 1, sizeof *members);
     if (!members)
-        refuse(why, REFUSAL_NO_MEMORY, "out of memory for an event set");
+        refuse_no_memory(why);
     else if (set->member_count > 0)
         memcpy(members, set->members, set->member_count * sizeof *members);
     return members;
+}
+
+static bool counters_update(struct event_set *set, const struct set_member *members, size_t count,
+                            const struct set_options *options, struct refusal *why)
+{
+    const struct count_options scope = count_options_of(options);
+    event_set_unsettle(set);
+    if (!set->counters)
+        set->counters = counter_set_create(&host.engine, why);
+    return set->counters && counter_set_update(set->counters, members, count, &scope, why);
 }
 
 static void counters_close(struct event_set *set)
@@ -97,38 +78,25 @@ static void counters_close(struct event_set *set)
 void event_set_shrink(struct event_set *set)
 {
     struct refusal unheard;
-    set->needs_care = true;
-    set->unopened = !set->counters || !grouping_open(set->counters, set->members, set->member_count,
-                                                     &set->options, set->core, &unheard);
+    set->unopened = !counters_update(set, set->members, set->member_count, &set->options, &unheard);
     if (set->unopened)
         counters_close(set);
 }
 
-bool event_set_replace(struct event_set *set, struct member *members, size_t count,
+bool event_set_replace(struct event_set *set, struct set_member *members, size_t count,
                        const struct set_options *options, struct refusal *why)
 {
-    /* Placing every member anew takes several steps, so it happens beside the old counters. */
-    const bool anew = !set->counters || count == 0 || members[0].group == NO_GROUP;
-    struct counter_set *counters = anew ? counter_set_create() : set->counters;
-    const bool opened = counters ? grouping_open(counters, members, count, options, set->core, why)
-                                 : refuse(why, REFUSAL_NO_MEMORY, "out of memory for an event set");
-    if (!opened) {
+    if (!counters_update(set, members, count, options, why)) {
         free(members);
-        if (anew)
-            counter_set_destroy(counters);
-        else
-            event_set_shrink(set); /* closes what was opened before the step that failed */
+        if (set->member_count == 0 || set->unopened)
+            counters_close(set);
         return false;
     }
-    if (anew)
-        counters_close(set);
     free(set->members);
-    set->counters = counters;
     set->members = members;
     set->member_count = count;
     set->options = *options;
     set->unopened = false;
-    set->needs_care = true;
     return true;
 }
 
@@ -138,53 +106,50 @@ static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t cou
     bool taken[SET_MAX_EVENTS] = {false};
     for (size_t i = 0; i < set->member_count; i++)
         taken[set->members[i].slot] = true;
-    struct member *members = event_set_copy_members(set, count - set->member_count, why);
+    struct set_member *members = event_set_copy_members(set, count - set->member_count, why);
     if (!members)
         return false;
 
     size_t added = set->member_count;
-    for (int slot = 0; added < count; slot++) {
+    for (size_t slot = 0; added < count; slot++) {
         if (taken[slot])
             continue;
-        struct native *native = native_coded((unsigned)natives[added].ni_event);
-        if (!native_event(native, why)) {
+        const struct event *event =
+            native_event(native_coded((unsigned)natives[added].ni_event), why);
+        if (!event) {
             free(members);
             return false;
         }
-        members[added++] = (struct member){.native = native, .slot = slot, .group = NO_GROUP};
+        members[added++] = (struct set_member){.event = event, .slot = slot};
     }
     const size_t first_added = set->member_count;
     if (!event_set_replace(set, members, count, &set->options, why))
         return false;
     for (size_t i = first_added; i < count; i++)
-        natives[i].ni_position = set->members[i].slot;
+        natives[i].ni_position = (int)set->members[i].slot;
     return true;
 }
 
-/* The core fills the gap with its last native, but leaves that one's public code behind. */
-static void natives_remove(struct event_set *set, NativeInfo_t *natives, size_t count)
+static void natives_remove(struct event_set *set, const NativeInfo_t *natives, size_t count)
 {
     bool stays[SET_MAX_EVENTS] = {false};
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         stays[natives[i].ni_position] = true;
-        natives[i].ni_papi_code = native_coded((unsigned)natives[i].ni_event)->papi_code;
-    }
-    repair_stopped_counts(set->core, stays);
     size_t kept = 0;
     for (size_t i = 0; i < set->member_count; i++)
         if (stays[set->members[i].slot])
             set->members[kept++] = set->members[i];
     set->member_count = kept;
-    set->removed_from = true;
     event_set_shrink(set);
 }
 
 static void event_set_release(struct event_set *set)
 {
     counters_close(set);
+    columns_free(&set->columns);
     free(set->members);
-    if (set->core)
-        repair_cleanup(set->core);
+    if (set->info)
+        repair_cleanup(set->info);
     *set = (struct event_set){0};
 }
 
@@ -202,4 +167,14 @@ int event_set_update(hwd_control_state_t *state, NativeInfo_t *natives, int coun
     else if ((size_t)count > set->member_count && !natives_add(set, natives, (size_t)count, &why))
         return report(&why);
     return PAPI_OK;
+}
+
+int event_set_remove(EventSetInfo_t *info, int code)
+{
+    const int column = _papi_hwi_lookup_EventCodeIndex(info, (unsigned)code);
+    if (column < 0)
+        return column;
+    repair_remove_column(info, column);
+    event_set_unsettle(info->ctl_state);
+    return event_set_update(info->ctl_state, info->NativeInfoArray, info->NativeCount, NULL);
 }

@@ -2,57 +2,65 @@
 #ifndef PMUMAP_PERF_EVENT_EVENT_SET_H
 #define PMUMAP_PERF_EVENT_EVENT_SET_H
 
-#include "components/pmumap/compat/papi_internals.h"
-#include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/request.h"
+#include "components/pmumap/perf_event/columns.h"
+#include "lib/count/counter_set.h"
+
+struct set_options {
+    int domain;
+    pid_t task;     /* 0 unless attached */
+    int cpu;        /* ANY_CPU unless attached to one */
+    bool whole_cpu; /* PAPI_GRN_SYS: every task, on `cpu` or else on `home_cpu` */
+    int home_cpu;
+    bool inherit;
+    bool multiplex;
+};
 
 enum {
-    NO_GROUP = -1
+    FEW_SLOTS = 32
 };
 
-struct member {
-    const struct native *native;
-    int slot; /* the core's ni_position, which stays the same for as long as it is in the set */
-    int group;
-    int bundle; /* members that have no group yet go into one together if this is the same */
-    uint64_t period;
-};
-
-/* The core allocates it, zeroed. */
+/* The framework allocates it, zeroed. */
 struct event_set {
     struct counter_set *counters;
-    bool needs_care; /* the next start has more to do than to count */
-    bool unopened;   /* the counters could not follow a removal, and are closed until then */
-    bool removed_from;
-    bool stopping_lost;
-    EventSetInfo_t *core; /* known from the first add */
+    bool in_registers; /* worth trying interval.h for: its columns are sums of FEW_SLOTS */
+    bool settled;      /* nothing has changed since the last start */
+    bool unopened;     /* the counters could not follow a removal, and are closed until then */
+    struct columns columns;
+    EventSetInfo_t *info; /* known from the first add */
     struct set_options options;
-    struct member *members; /* in the order they were added */
+    /* In the order they were added. A slot is the framework's ni_position, which stays the same for
+     * as long as its native is in the set. */
+    struct set_member *members;
     size_t member_count;
 };
 
+static inline void event_set_unsettle(struct event_set *set)
+{
+    set->settled = set->in_registers = false;
+}
+
+/* The framework's hooks. */
 int event_set_init(hwd_control_state_t *state);
-int event_set_meet_core(EventSetInfo_t *core);
+int event_set_note_add(EventSetInfo_t *info);
 int event_set_update(hwd_control_state_t *state, NativeInfo_t *natives, int count,
                      hwd_context_t *context);
+int event_set_domain(hwd_control_state_t *state, int domain);
+int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *value);
 
-/*
- * Opens the set as these members and options have it, and takes them over. Members with NO_GROUP
- * are placed. On failure it frees them, and the set is as it was.
- */
-bool event_set_replace(struct event_set *set, struct member *members, size_t count,
+int event_set_remove(EventSetInfo_t *info, int code);
+
+/* A copy of the members with room for more, to change and give to event_set_replace(). */
+struct set_member *event_set_copy_members(const struct event_set *set, size_t more,
+                                          struct refusal *why);
+
+/* Opens the set with these members and options, and takes the members over. On failure it frees
+ * them, and the set is as it was. */
+bool event_set_replace(struct event_set *set, struct set_member *members, size_t count,
                        const struct set_options *options, struct refusal *why);
 
 /* For taking something away, which PAPI does not let fail: at worst, the next start opens it. */
 void event_set_shrink(struct event_set *set);
 
-/* A copy of the members with room for more, to change and give to event_set_replace(). */
-struct member *event_set_copy_members(const struct event_set *set, size_t more,
-                                      struct refusal *why);
-
-struct member *member_at_slot(struct member *members, size_t count, int slot);
-
-/* Regroups the set if an event's terms have ended up apart, because some were in it already. */
-bool bundles_unite(struct event_set *set, struct refusal *why);
+struct count_options count_options_of(const struct set_options *options);
 
 #endif

@@ -1,9 +1,7 @@
 #include "components/pmumap/perf_event/host.h"
 
-#include "components/pmumap/compat/papi_internals.h"
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/inventory.h"
-#include "lib/base/host_files.h"
-#include "lib/count/counters.h"
 #include "native_maps/registry.h"
 
 /* PAPI needs a number above 0, and allows that many events to overflow at once. */
@@ -15,13 +13,22 @@ struct host host;
 
 bool host_read(struct refusal *why)
 {
-    if (!target_read(&host.target, &registry, getenv("PMUMAP_CPU"), why))
+    if (!target_read(&host.target, &registry, getenv("PMUMAP_CPU"), why)) {
+        const struct refusal cause = *why;
+        return refuse(why, cause.kind, "PMUMAP_CPU: %s", cause.reason);
+    }
+    /* Another processor's events are there to be read about, not counted. */
+    const bool describes_another = host.target.map != host.target.host_map;
+    if (!engine_open(&host.engine, &host.target, why) ||
+        (!describes_another && !counting_is_permitted(why)))
         return false;
-    host.may_count_kernel = privileges_allow(&host.target.privileges, PARANOID_KERNEL);
-    host.may_count_cpus = privileges_allow(&host.target.privileges, PARANOID_CPU);
-    host.user_reads = target_has_pmu(&host.target) && counters_allow_user_reads();
     host.libpfm = target_has_pmu(&host.target) && !host.target.map ? libpfm_load() : NULL;
     return true;
+}
+
+bool host_probe(const struct event *event, struct refusal *why)
+{
+    return engine_probe_event(&host.engine, event, why);
 }
 
 static int counters_at_once(void)
@@ -38,12 +45,16 @@ void host_describe(void)
 {
     PAPI_component_info_t *info = &_perf_event_vector.cmp_info;
     info->num_cntrs = counters_at_once();
-    info->fast_counter_read = host.user_reads;
-    info->hardware_intr_sig = SIGRTMIN + 2;
+    info->fast_counter_read = host.engine.user_reads;
+    const int vendor = _papi_hwi_system_info.hw_info.vendor;
+    info->fast_real_timer = vendor == PAPI_VENDOR_INTEL || vendor == PAPI_VENDOR_AMD;
+    info->hardware_intr_sig = host.engine.signal;
     info->default_domain = PAPI_DOM_USER;
     info->default_granularity = PAPI_GRN_THR;
     /* PAPI_DOM_ALL stands for these, and so works for an ordinary user too. */
+    const bool may_count_kernel = privileges_allow(&host.target.privileges, PARANOID_KERNEL);
     info->available_domains =
-        PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (host.may_count_kernel ? PAPI_DOM_KERNEL : 0);
+        PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (may_count_kernel ? PAPI_DOM_KERNEL : 0);
     inventory_describe();
+    repair_hardware_info(host.libpfm && host.libpfm->core ? host.libpfm->core->desc : NULL);
 }

@@ -4,7 +4,6 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-#include "components/pmumap/perf_event/request.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
@@ -129,7 +128,7 @@ static bool event_judge(const struct event *event, struct refusal *why)
 {
     const struct map *processor = catalog_processor(event);
     return processor && processor != host.target.host_map ? event_available(event, why)
-                                                          : request_probe(event, why);
+                                                          : host_probe(event, why);
 }
 
 int description_write(unsigned code, PAPI_event_info_t *info)

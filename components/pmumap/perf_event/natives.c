@@ -40,9 +40,15 @@ void natives_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
-void natives_reopen_lock(void)
+static void fork_handlers_add(void)
 {
-    pthread_mutex_init(&lock, NULL);
+    pthread_atfork(natives_lock, natives_unlock, natives_unlock);
+}
+
+void natives_guard_forks(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fork_handlers_add);
 }
 
 /* Hashes eight bytes at a time: byte by byte, it would take as long as the rest of the look-up. */

@@ -36,8 +36,8 @@ void native_answer(const struct native *native, unsigned *code);
 void natives_lock(void);
 void natives_unlock(void);
 
-/* After a fork, which may have caught another thread holding the lock. */
-void natives_reopen_lock(void);
+/* From now on a fork waits for the lock, so that no child finds the tables half changed. */
+void natives_guard_forks(void);
 
 void natives_forget(void);
 

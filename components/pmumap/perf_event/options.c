@@ -1,21 +1,21 @@
-#include "components/pmumap/perf_event/options.h"
-
+/* The hooks for a set's options. Each takes effect whether events were added before or after. */
 #include <limits.h>
 #include <sched.h>
 
 #include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
 
-/* The core calls this only for a new set. */
-int options_set_domain(hwd_control_state_t *state, int domain)
+/* The framework calls this only for a new set. */
+int event_set_domain(hwd_control_state_t *state, int domain)
 {
     struct event_set *set = state;
     set->options.domain = domain;
     return PAPI_OK;
 }
 
-static bool target_differs(const struct set_options *a, const struct set_options *b)
+static bool scope_differs(const struct set_options *a, const struct set_options *b)
 {
     return a->task != b->task || a->cpu != b->cpu || a->whole_cpu != b->whole_cpu;
 }
@@ -24,16 +24,14 @@ static bool options_apply(struct event_set *set, const struct set_options *optio
                           struct refusal *why)
 {
     if (set->member_count == 0) {
-        if (target_differs(options, &set->options) && !request_probe_options(options, why))
+        const struct count_options scope = count_options_of(options);
+        if (scope_differs(options, &set->options) &&
+            !engine_probe_options(&host.engine, &scope, why))
             return false;
         set->options = *options;
         return true;
     }
-    struct member *members = event_set_copy_members(set, 0, why);
-    for (size_t i = 0; members && i < set->member_count; i++) {
-        members[i].group = NO_GROUP;
-        members[i].bundle = members[i].slot;
-    }
+    struct set_member *members = event_set_copy_members(set, 0, why);
     return members && event_set_replace(set, members, set->member_count, options, why);
 }
 
@@ -91,26 +89,26 @@ static bool option_change(struct set_options *options, int option, const _papi_i
     }
 }
 
-int options_control(hwd_context_t *context, int option, _papi_int_option_t *value)
+int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *value)
 {
     (void)context;
     struct refusal why;
     if (option == PAPI_DEF_ITIMER || option == PAPI_DEF_ITIMER_NS)
-        return PAPI_OK; /* the core's own timer */
-    EventSetInfo_t *core = set_named_by(option, value);
-    if (!core) {
+        return PAPI_OK; /* the framework's own timer */
+    EventSetInfo_t *info = set_named_by(option, value);
+    if (!info) {
         refuse(&why, REFUSAL_UNSUPPORTED,
                "perf_event has no address ranges, and sets its own pace of multiplexing");
         return report(&why);
     }
-    struct event_set *set = core->ctl_state;
-    set->core = core;
+    struct event_set *set = info->ctl_state;
+    set->info = info;
     struct set_options options = set->options;
-    if (option == PAPI_GRANUL && (core->state & PAPI_RUNNING))
-        return PAPI_EISRUN; /* the core checks this for every other option */
+    if (option == PAPI_GRANUL && (info->state & PAPI_RUNNING))
+        return PAPI_EISRUN; /* the framework checks this for every other option */
     if (!option_change(&options, option, value, &why) || !options_apply(set, &options, &why))
         return report(&why);
     if (option == PAPI_DETACH)
-        repair_detach(core);
+        repair_detach(info);
     return PAPI_OK;
 }

@@ -4,9 +4,9 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 
-int overflow_set(EventSetInfo_t *core, int column, int threshold);
-int overflow_set_profile(EventSetInfo_t *core, int column, int threshold);
-int overflow_stop_profiling(ThreadInfo_t *thread, EventSetInfo_t *core);
-void overflow_dispatch(int signal, hwd_siginfo_t *info, void *machine_context);
+int overflow_set(EventSetInfo_t *info, int column, int threshold);
+int overflow_set_profile(EventSetInfo_t *info, int column, int threshold);
+int overflow_stop_profiling(ThreadInfo_t *thread, EventSetInfo_t *info);
+void overflow_dispatch(int signal, hwd_siginfo_t *cause, void *machine_context);
 
 #endif

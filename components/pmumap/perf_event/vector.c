@@ -8,7 +8,6 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/listing.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/options.h"
 #include "components/pmumap/perf_event/overflow.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
@@ -24,8 +23,13 @@ static void natives_drop(void)
 static int component_disable(const struct refusal *why)
 {
     PAPI_component_info_t *info = &_perf_event_vector.cmp_info;
-    fprintf(stderr, "PAPI Error: pmumap is disabled: %s\n", why->reason);
-    /* The core does not shut down a disabled component. */
+    if (why->kind == REFUSAL_PERMISSION || why->kind == REFUSAL_UNSUPPORTED)
+        report(why);
+    else
+        fprintf(stderr, "PAPI Error: pmumap is disabled: %s\n", why->reason);
+    info->num_native_events = 0;
+    repair_hardware_info(NULL);
+    /* The framework does not shut down a disabled component. */
     definitions_clear(false);
     natives_drop();
     text_copy(info->disabled_reason, sizeof info->disabled_reason, why->reason);
@@ -36,19 +40,17 @@ static int component_disable(const struct refusal *why)
 static int component_init(int index)
 {
     _perf_event_vector.cmp_info.CmpIdx = index;
+    _perf_event_vector.cmp_info.disabled_reason[0] = '\0';
     repair_unknown_names();
     repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
-    natives_reopen_lock();
+    natives_guard_forks();
     counter_sets_destroy_all();
     definitions_clear(false);
 
     struct refusal why;
-    if (!host_read(&why)) {
-        const struct refusal cause = why;
-        refuse(&why, cause.kind, "PMUMAP_CPU: %s", cause.reason);
+    if (!host_read(&why))
         return component_disable(&why);
-    }
     host_describe();
     if (!presets_load(&why))
         return component_disable(&why);
@@ -106,10 +108,10 @@ papi_vector_t _perf_event_vector = {
     .ntv_enum_events = listing_step,
 
     .init_control_state = event_set_init,
-    .allocate_registers = event_set_meet_core,
+    .allocate_registers = event_set_note_add,
     .update_control_state = event_set_update,
-    .set_domain = options_set_domain,
-    .ctl = options_control,
+    .set_domain = event_set_domain,
+    .ctl = event_set_control,
 
     .start = counting_start,
     .stop = counting_stop,

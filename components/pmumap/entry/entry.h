@@ -1,0 +1,32 @@
+/* What the entry points share. */
+#ifndef PMUMAP_ENTRY_ENTRY_H
+#define PMUMAP_ENTRY_ENTRY_H
+
+#include "components/pmumap/compat/papi_internals.h"
+#include "components/pmumap/entry/framework.h"
+#include "lib/base/refusal.h"
+
+#define PUBLIC __attribute__((visibility("default")))
+
+#define DECLARE(function) extern __typeof__(function) FRAMEWORK(function);
+ENTRY_POINTS(DECLARE)
+
+/* Unlike the framework's own, it is safe before init, after shutdown and at the table's end. */
+EventSetInfo_t *pmumap_find_event_set(int handle);
+
+/* The framework's own releases a user-defined event's first terms several times. */
+int pmumap_remove_event(EventSetInfo_t *info, int code);
+
+static inline EventSetInfo_t *event_set_find(int handle)
+{
+    const DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;
+    return (unsigned)handle < (unsigned)table->totalSlots ? table->dataSlotArray[handle] : NULL;
+}
+
+/* Returns an error as the framework does, where PAPI_perror finds it. */
+static inline int entry_fail(int code)
+{
+    return _papi_hwi_errno = code;
+}
+
+#endif

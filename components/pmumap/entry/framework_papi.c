@@ -1,0 +1,17 @@
+/* PAPI's own build compiles this in the place of its papi.c, which so needs no patch. */
+#include "framework.h"
+
+#define PRAGMA(text) _Pragma(#text)
+#define WEAKEN(function) PRAGMA(weak function)
+ENTRY_POINTS(WEAKEN)
+
+/* Two of its helpers go wrong, and it calls ours instead. See entry.h. */
+#define _papi_hwi_lookup_EventSet pmumap_find_event_set
+#define _papi_hwi_remove_event pmumap_remove_event
+
+#include "papi.c" /* NOLINT(bugprone-suspicious-include) */
+
+#define KEEP(function)                                                                             \
+    extern __typeof__(function) FRAMEWORK(function)                                                \
+        __attribute__((alias(#function), visibility("hidden")));
+ENTRY_POINTS(KEEP)

@@ -1,0 +1,83 @@
+#include "components/pmumap/perf_event/columns.h"
+
+#include "components/pmumap/perf_event/definitions.h"
+
+void columns_free(struct columns *columns)
+{
+    free(columns->counts);
+    free(columns->terms);
+    free(columns->formulas);
+    *columns = (struct columns){0};
+}
+
+static size_t term_count_of(const EventInfo_t *event)
+{
+    size_t count = 0;
+    while (count < PAPI_EVENTS_IN_DERIVED_EVENT && event->pos[count] >= 0)
+        count++;
+    return count;
+}
+
+static struct column_term *column_add(struct columns *columns, const EventInfo_t *event,
+                                      size_t column, struct column_term *term)
+{
+    struct refusal unheard;
+    const int code = (int)event->event_code;
+    const struct definition *definition =
+        IS_NATIVE(code) ? NULL : definition_of_code(code, &unheard);
+    if (definition && !definition->is_sum)
+        columns->formulas[columns->formula_count++] =
+            (struct column_formula){definition, event, column};
+    const size_t count = term_count_of(event);
+    for (size_t i = 0; i < count; i++, term++) {
+        *term = (struct column_term){definition ? (uint64_t)definition->weights[i] : 1,
+                                     (uint32_t)event->pos[i], i == count - 1};
+        columns->plain &= term->weight == 1 && term->slot == column;
+        if (term->slot >= columns->slot_count)
+            columns->slot_count = term->slot + 1;
+    }
+    return term;
+}
+
+bool columns_build(struct columns *columns, const EventSetInfo_t *info, struct refusal *why)
+{
+    const size_t count = (size_t)info->NumberOfEvents;
+    size_t term_count = 0;
+    for (size_t i = 0; i < count; i++)
+        term_count += term_count_of(&info->EventInfoArray[i]);
+    columns_free(columns);
+    columns->terms = calloc(term_count + 1, sizeof *columns->terms);
+    columns->formulas = calloc(count + 1, sizeof *columns->formulas);
+    if (!columns->terms || !columns->formulas)
+        return refuse_no_memory(why);
+    columns->plain = true;
+    struct column_term *term = columns->terms;
+    for (size_t i = 0; i < count; i++)
+        term = column_add(columns, &info->EventInfoArray[i], i, term);
+    columns->terms_end = term;
+    columns->plain &= columns->formula_count == 0;
+    columns->counts = calloc(columns->slot_count + 1, sizeof *columns->counts);
+    return columns->counts || refuse_no_memory(why);
+}
+
+bool columns_evaluate(const struct columns *columns, const long long *counts, long long *values,
+                      struct refusal *why)
+{
+    columns_sum(columns, counts, values);
+    bool defined = true;
+    for (const struct column_formula *formula = columns->formulas;
+         formula < columns->formulas + columns->formula_count; formula++) {
+        double terms[DEFINITION_MAX_TERMS];
+        for (size_t i = 0; i < formula->definition->term_count; i++)
+            terms[i] = (double)counts[formula->event->pos[i]];
+        const double value = definition_value(formula->definition, terms);
+        const bool fits = value > -0x1p63 && value < 0x1p63; /* NAN does not */
+        values[formula->column] = fits ? (long long)value : -1;
+        if (!fits)
+            defined = refuse(why, REFUSAL_INVALID,
+                             "%s has no value: its formula divides by a count of 0, or gives more "
+                             "than 63 bits; measure a longer region",
+                             formula->definition->name);
+    }
+    return defined;
+}

@@ -1,0 +1,145 @@
+#include "lib/count/estimate.h"
+
+#include "lib/count/kernel.h"
+
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 wide;
+#else
+typedef long double wide;
+#endif
+
+#define ONE ((wide)(UINT64_C(1) << 32))
+
+/* A shorter turn says more about the calls around a region than about the region. */
+#define SHORTEST_TURN (200 * MICROSECONDS)
+/* A rate stands for at most this much running, and loses half its weight in this much waiting. */
+#define LONGEST_MEMORY (32 * MILLISECONDS)
+#define FADING_TIME (2 * MILLISECONDS)
+
+/* Short intervals may live on an old rate for this many times the patience. */
+enum {
+    PATIENCES_BEFORE_STALE = 5
+};
+
+struct stretch {
+    uint64_t counted, running, missed;
+};
+
+/* Times that were taken in user space may be a moment ahead of the kernel's. */
+static uint64_t growth(uint64_t from, uint64_t to)
+{
+    return (int64_t)(to - from) > 0 ? to - from : 0;
+}
+
+static struct stretch stretch_between(struct reading from, struct reading to)
+{
+    return (struct stretch){growth(from.total, to.total), growth(from.running, to.running),
+                            growth(from.enabled - from.running, to.enabled - to.running)};
+}
+
+static uint64_t saturated(wide value)
+{
+    return value < (wide)INT64_MAX ? (uint64_t)value : INT64_MAX;
+}
+
+/* The mean of a rate, taken at this weight, and of what was counted. */
+static uint64_t events_mean(uint64_t events, uint64_t weight, wide counted, uint64_t running)
+{
+    return saturated(((wide)events * weight + counted) / (weight + running));
+}
+
+static struct rate rate_update(struct rate rate, struct stretch stretch)
+{
+    if (rate.weight > SHORTEST_TURN && stretch.missed > 0) {
+        rate.weight = rate.weight * FADING_TIME / (FADING_TIME + stretch.missed);
+        rate.weight = rate.weight > SHORTEST_TURN ? rate.weight : SHORTEST_TURN;
+    }
+    if (stretch.running == 0)
+        return rate;
+    const uint64_t weight = rate.weight + stretch.running;
+    return (struct rate){
+        events_mean(rate.events, rate.weight, stretch.counted * ONE, stretch.running),
+        weight < LONGEST_MEMORY ? weight : LONGEST_MEMORY};
+}
+
+static struct progress progress_load(const struct estimate *estimate, unsigned interval)
+{
+    struct progress progress;
+    unsigned version = 0;
+    do {
+        version = atomic_load_explicit(&estimate->version, memory_order_acquire);
+        progress = estimate->progress[version % 2];
+        atomic_thread_fence(memory_order_acquire);
+    } while (version != atomic_load_explicit(&estimate->version, memory_order_relaxed));
+    if (progress.interval == interval && progress.rate.weight > 0)
+        return progress;
+    return (struct progress){
+        .interval = interval, .mark = estimate->base, .fraction = estimate->fraction};
+}
+
+static void progress_store(struct estimate *estimate, const struct progress *progress)
+{
+    const unsigned version = atomic_load_explicit(&estimate->version, memory_order_relaxed) + 1;
+    estimate->progress[version % 2] = *progress;
+    atomic_store_explicit(&estimate->version, version, memory_order_release);
+}
+
+static struct progress progress_at(const struct estimate *estimate, struct reading now,
+                                   unsigned interval)
+{
+    struct progress progress = progress_load(estimate, interval);
+    const struct stretch stretch = stretch_between(progress.mark, now);
+    progress.mark = now;
+    progress.rate = rate_update(progress.rate, stretch);
+
+    const struct rate own = progress.rate;
+    uint64_t events = own.events;
+    if (own.weight < SHORTEST_TURN && estimate->recent.weight > 0)
+        events = events_mean(estimate->recent.events, SHORTEST_TURN - own.weight,
+                             (wide)own.events * own.weight, own.weight);
+    const wide filled = (wide)events * stretch.missed + progress.fraction;
+    const uint64_t whole = saturated(filled / ONE);
+    progress.fraction = whole < UINT32_MAX ? (uint32_t)(filled - whole * ONE) : 0;
+    progress.count = saturated((wide)progress.count + stretch.counted + whole);
+    return progress;
+}
+
+enum estimate_outcome estimate_count(struct estimate *estimate, struct reading now,
+                                     const struct estimate_terms *terms, uint64_t *count)
+{
+    const struct stretch whole = stretch_between(estimate->base, now);
+    *count = whole.counted;
+    if (whole.missed == 0)
+        return ESTIMATED;
+    if (whole.running == 0) {
+        if (whole.missed > terms->patience ||
+            estimate->waited + whole.missed > PATIENCES_BEFORE_STALE * terms->patience)
+            return ESTIMATE_STARVED;
+        if (estimate->recent.weight == 0)
+            return ESTIMATE_TOO_EARLY;
+    }
+    const struct progress progress = progress_at(estimate, now, terms->interval);
+    if (terms->settles && progress.rate.weight >= SHORTEST_TURN)
+        progress_store(estimate, &progress);
+    *count = progress.count;
+    return ESTIMATED;
+}
+
+void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval)
+{
+    const struct stretch whole = stretch_between(estimate->base, now);
+    if (whole.missed > 0)
+        estimate->fraction = progress_at(estimate, now, interval).fraction;
+    estimate->recent = rate_update(estimate->recent, whole);
+    estimate->waited = whole.running > 0 ? 0 : estimate->waited + whole.missed;
+}
+
+bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience)
+{
+    return estimate->waited > (estimate->recent.weight >= SHORTEST_TURN ? patience / 2 : 0);
+}
+
+bool estimate_is_served(const struct estimate *estimate)
+{
+    return estimate->waited == 0 && estimate->recent.weight >= SHORTEST_TURN;
+}

@@ -1,0 +1,374 @@
+#include "lib/count/request.h"
+
+#include <stdlib.h>
+
+#include "lib/model/catalog.h"
+#include "lib/schedule/conflict.h"
+
+struct builder {
+    const struct engine *engine;
+    const struct count_options *options;
+    const struct driver_quirks *quirks;
+    struct request_list *list;
+    int group_count;
+};
+
+static bool qualifier_or(const struct event *event, enum qualifier qualifier, bool otherwise)
+{
+    return event->qualifiers[qualifier] == QUALIFIER_UNSET ? otherwise
+                                                           : event->qualifiers[qualifier] != 0;
+}
+
+/* Each of :u, :k and :h overrides the options for its own level. */
+static bool levels_set(const struct event *event, unsigned levels, struct counter_request *request,
+                       struct refusal *why)
+{
+    if (!event_has_levels(event))
+        return true;
+    const bool software = event->unit == UNIT_SOFTWARE;
+    struct perf_event_attr *attr = &request->attr;
+    attr->exclude_user = !qualifier_or(event, QUALIFIER_USER, levels & LEVEL_USER);
+    attr->exclude_kernel = !qualifier_or(event, QUALIFIER_KERNEL, levels & LEVEL_KERNEL);
+    attr->exclude_hv = !qualifier_or(event, QUALIFIER_HYPERVISOR, levels & LEVEL_HYPERVISOR);
+    if (!software) {
+        const bool guest =
+            qualifier_or(event, QUALIFIER_GUEST, !qualifier_or(event, QUALIFIER_HOST, true));
+        attr->exclude_guest = !guest;
+        attr->exclude_host = !qualifier_or(event, QUALIFIER_HOST, !guest);
+        request->names_guest = event->qualifiers[QUALIFIER_GUEST] != QUALIFIER_UNSET ||
+                               event->qualifiers[QUALIFIER_HOST] != QUALIFIER_UNSET;
+    }
+    const bool counts_nothing = (attr->exclude_user && attr->exclude_kernel && attr->exclude_hv) ||
+                                (attr->exclude_guest && attr->exclude_host);
+    return !counts_nothing || (software && software_is_clock(event->config)) ||
+           refuse(why, REFUSAL_INVALID,
+                  "%s: with the set's domain, that leaves nothing to count; add :u=1 or :k=1",
+                  event->name);
+}
+
+static void scope_set(const struct builder *builder, const struct event *event,
+                      struct counter_request *request)
+{
+    const struct count_options *options = builder->options;
+    const bool whole_cpu = event->unit == UNIT_UNCORE || options->whole_cpu;
+    request->pid = whole_cpu ? -1 : options->task;
+    request->cpu = event->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET
+                       ? (int)event->qualifiers[QUALIFIER_CPU]
+                       : options->cpu;
+    request->attr.inherit = options->inherit && !whole_cpu;
+    request->partial =
+        !whole_cpu && (request->cpu != ANY_CPU ||
+                       (request->hardware && target_is_hybrid(builder->engine->target)));
+}
+
+static void sharing_set(const struct builder *builder, const struct event *event,
+                        struct counter_request *request)
+{
+    const bool may_share = !builder->quirks->no_multiplex;
+    /* For a task on one CPU, the time without a counter cannot be told from the time elsewhere. */
+    const bool scalable = request->pid < 0 || request->cpu == ANY_CPU;
+    request->shared = builder->options->multiplex && scalable &&
+                      !qualifier_or(event, QUALIFIER_PINNED, false) &&
+                      ((request->hardware && may_share) || event->unit == UNIT_UNCORE);
+    /* A child's pinned group that fails stops its clocks too, so it takes a witness to see that. */
+    const bool needs_pin =
+        request->hardware && may_share && (request->partial || builder->options->multiplex);
+    request->attr.pinned = !request->shared && (!request->attr.inherit || needs_pin);
+    request->attr.exclusive = qualifier_or(event, QUALIFIER_EXCLUSIVE, false);
+}
+
+static bool overflow_set(const struct builder *builder, const struct set_member *member,
+                         struct counter_request *request, struct refusal *why)
+{
+    const struct count_options *options = builder->options;
+    const struct event *event = member->event;
+    if (request->hardware && builder->quirks->no_overflow)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
+                      builder->quirks->no_overflow);
+    if (options->inherit || options->task)
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "%s: overflow cannot go with %s, as no handler of ours runs in other tasks; "
+                      "give each thread a set of its own",
+                      event->name, options->inherit ? "inherit" : "attach");
+    request->signal = builder->engine->signal;
+    request->attr.sample_period = member->period;
+    request->attr.sample_type = PERF_SAMPLE_IP;
+    request->attr.wakeup_events = 1; /* or else precise samples come in batches, with one signal */
+    if (event->qualifiers[QUALIFIER_PRECISE] != QUALIFIER_UNSET)
+        request->attr.precise_ip = (uint64_t)event->qualifiers[QUALIFIER_PRECISE] & 3;
+    return true;
+}
+
+static bool quirks_apply(const struct builder *builder, struct counter_request *request,
+                         struct refusal *why)
+{
+    request->attr.sample_period = builder->quirks->counting_period;
+    request->attr.exclusive |= builder->quirks->exclusive;
+    return !(builder->quirks->exclusive && request->pid < 0 && builder->engine->target->watchdog) ||
+           refuse(why, REFUSAL_CONFLICT,
+                  "%s: to count a whole CPU rightly, this kernel's driver must have no other "
+                  "user, and the NMI watchdog is one; set kernel.nmi_watchdog to 0 with sysctl",
+                  request->name);
+}
+
+static void encoding_set(const struct encoding *encoding, struct counter_request *request)
+{
+    request->pmu = encoding->pmu;
+    request->attr.type = encoding->type;
+    request->attr.config = encoding->config;
+    request->attr.config1 = encoding->config1;
+    request->attr.config2 = encoding->config2;
+}
+
+bool request_recode(const struct target *target, const char *name, struct counter_request *request,
+                    struct refusal *why)
+{
+    struct event event;
+    if (!catalog_resolve(target, name, &event, why) || !event_available(&event, why))
+        return false;
+    request->role = ROLE_LEADER;
+    request->event = NULL;
+    request->name = name;
+    request->signal = 0;
+    request->attr.sample_period = request->attr.sample_type = 0;
+    request->attr.wakeup_events = request->attr.precise_ip = 0;
+    for (size_t i = 0; i < event.encoding_count; i++) {
+        if (event.encodings[i].pmu == request->pmu) {
+            encoding_set(&event.encodings[i], request);
+            return true;
+        }
+    }
+    return refuse(why, REFUSAL_UNSUPPORTED, "%s: the PMU %s has no such event", name,
+                  target->pmus[request->pmu].name);
+}
+
+static struct counter_request *request_append(struct builder *builder,
+                                              const struct counter_request *request)
+{
+    struct counter_request *place = &builder->list->requests[builder->list->count++];
+    *place = *request;
+    return place;
+}
+
+/* On a hybrid, a CPU has the counters of one PMU. A CPU that none has is left to the kernel. */
+static bool cpu_is_of_other_kind(const struct target *target, size_t pmu, int cpu)
+{
+    for (size_t i = 0; target_is_hybrid(target) && cpu != ANY_CPU && i < target->pmu_count; i++)
+        if (CPU_ISSET((size_t)cpu, &target->pmus[i].cpus))
+            return i != pmu;
+    return false;
+}
+
+static bool member_add(struct builder *builder, const struct set_member *member,
+                       struct refusal *why)
+{
+    const struct target *target = builder->engine->target;
+    const struct event *event = member->event;
+    struct counter_request request = {
+        .slot = member->slot,
+        .event = event,
+        .name = event->name,
+        .hardware = event->unit == UNIT_CORE,
+        .user_reads = builder->engine->user_reads && !event->leader,
+        .rank = event->open_rank,
+    };
+    scope_set(builder, event, &request);
+    sharing_set(builder, event, &request);
+    if (!catalog_countable(target, event, why) ||
+        (request.hardware && !quirks_apply(builder, &request, why)) ||
+        (member->period && !overflow_set(builder, member, &request, why)) ||
+        !levels_set(event, builder->options->levels, &request, why))
+        return false;
+    for (size_t i = 0; i < event->encoding_count; i++)
+        if (!request.hardware ||
+            !cpu_is_of_other_kind(target, event->encodings[i].pmu, request.cpu))
+            encoding_set(&event->encodings[i], request_append(builder, &request));
+    if (member->slot >= builder->list->slot_count)
+        builder->list->slot_count = member->slot + 1;
+    return true;
+}
+
+/* Software events join the core's group, so that one read gives them all. */
+static bool may_share_group(const struct counter_request *a, const struct counter_request *b,
+                            bool hybrid)
+{
+    if (a->pid != b->pid || a->cpu != b->cpu || a->shared || b->shared)
+        return false;
+    if (a->hardware && b->hardware)
+        return a->pmu == b->pmu;
+    if (a->hardware || b->hardware)
+        return !hybrid && (a->hardware ? b : a)->attr.type == PERF_TYPE_SOFTWARE;
+    return a->attr.type == b->attr.type;
+}
+
+/* A multiplexed event goes alone: a larger group would starve beside whatever is pinned. */
+static void groups_assign(struct builder *builder)
+{
+    const bool hybrid = target_is_hybrid(builder->engine->target);
+    struct counter_request *requests = builder->list->requests;
+    for (size_t i = 0; i < builder->list->count; i++) {
+        size_t first = requests[i].shared ? i : 0;
+        while (first < i && !may_share_group(&requests[first], &requests[i], hybrid))
+            first++;
+        requests[i].group = first < i ? requests[first].group : builder->group_count++;
+    }
+}
+
+static bool requests_count_alike(const struct counter_request *a, const struct counter_request *b)
+{
+    return a->hardware == b->hardware && a->pmu == b->pmu && a->attr.config == b->attr.config &&
+           a->pid == b->pid && a->cpu == b->cpu && a->shared == b->shared &&
+           a->attr.exclude_user == b->attr.exclude_user &&
+           a->attr.exclude_kernel == b->attr.exclude_kernel;
+}
+
+/* Puts an event that needs a leader behind one, which the set may have already. */
+static bool leader_provide(struct builder *builder, struct counter_request *follower,
+                           struct refusal *why)
+{
+    struct counter_request wanted = *follower;
+    if (!request_recode(builder->engine->target, follower->event->leader, &wanted, why))
+        return false;
+    struct counter_request *leader = builder->list->requests;
+    const struct counter_request *end = leader + builder->list->count;
+    while (leader < end && !requests_count_alike(leader, &wanted))
+        leader++;
+    if (leader == end)
+        request_append(builder, &wanted);
+    for (const struct counter_request *other = builder->list->requests; other < end; other++)
+        if (other != leader && other->group == leader->group && other->rank < 0)
+            return refuse(why, REFUSAL_CONFLICT,
+                          "%s counts at the levels of its leader, and %s has others; give all "
+                          "top-down events the same :u and :k",
+                          follower->name, other->name);
+    leader->rank = -1;
+    leader->user_reads = false; /* the kernel's read of a follower resets its register */
+    follower->group = leader->group;
+    return true;
+}
+
+/* A multiplexed event means nothing in the turns that its companion misses. */
+static void companion_join(const struct request_list *list, struct counter_request *request)
+{
+    const int own = request->group;
+    int joined = own;
+    for (size_t i = 0; i < list->count && joined == own; i++) {
+        const struct counter_request *other = &list->requests[i];
+        if (other->shared && other->event && other->pmu == request->pmu &&
+            event_accompanies(other->event, request->event))
+            joined = other->group;
+    }
+    for (size_t i = 0; i < list->count; i++)
+        if (list->requests[i].group == own)
+            list->requests[i].group = joined;
+}
+
+/* Adds a cycle counter in a group of its own, for the sake of its times. */
+static bool timekeeper_add(struct builder *builder, const struct counter_request *model,
+                           enum counter_role role, struct refusal *why)
+{
+    struct counter_request *request = request_append(builder, model);
+    if (!request_recode(builder->engine->target, CYCLES_EVENT, request, why))
+        return false;
+    request->role = role;
+    request->name = model->name;
+    request->shared = false;
+    request->attr.exclusive = false;
+    request->attr.pinned = role == ROLE_RESIDENCE;
+    request->group = role == ROLE_WITNESS ? -1 : builder->group_count++;
+    return true;
+}
+
+static bool companions_add(struct builder *builder, struct refusal *why)
+{
+    bool has_residence[MAX_CORE_PMUS] = {false};
+    bool has_witness = false;
+    for (size_t i = 0; i < builder->list->count; i++) {
+        struct counter_request *request = &builder->list->requests[i];
+        if (request->event && request->event->leader && !leader_provide(builder, request, why))
+            return false;
+        if (request->shared && request->event && request->event->companion &&
+            !request->event->leader)
+            companion_join(builder->list, request);
+        if (request->shared && request->partial && !has_residence[request->pmu]) {
+            has_residence[request->pmu] = true;
+            if (!timekeeper_add(builder, request, ROLE_RESIDENCE, why))
+                return false;
+        }
+        if (request->attr.pinned && request->attr.inherit && !has_witness) {
+            has_witness = true;
+            if (!timekeeper_add(builder, request, ROLE_WITNESS, why))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool group_obeys_rules(const struct builder *builder, int group, struct refusal *why)
+{
+    const struct request_list *list = builder->list;
+    const struct event *events[SET_MAX_EVENTS];
+    struct event_list members = {.events = events};
+    const struct counter_request *own = NULL;
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->requests[i].group == group && list->requests[i].hardware &&
+            list->requests[i].event) {
+            own = &list->requests[i];
+            events[members.count++] = own->event;
+        }
+    }
+    if (!own)
+        return true;
+    members.cpu_wide = own->pid < 0;
+    if (!conflict_check(builder->engine->target, &members, why))
+        return false;
+
+    /* Some drivers miscount whenever two groups meet on one CPU's counters. */
+    for (size_t i = 0; builder->quirks->no_multiplex && i < list->count; i++) {
+        const struct counter_request *other = &list->requests[i];
+        const bool apart = own->cpu != ANY_CPU && other->cpu != ANY_CPU && own->cpu != other->cpu;
+        if (other->hardware && other->group < group && !apart)
+            return refuse(why, REFUSAL_CONFLICT,
+                          "%s does not fit beside the set's other events, and %s", own->name,
+                          builder->quirks->no_multiplex);
+    }
+    return true;
+}
+
+static bool groups_obey_rules(const struct builder *builder, struct refusal *why)
+{
+    for (int group = 0; group < builder->group_count; group++) {
+        if (group_obeys_rules(builder, group, why))
+            continue;
+        const struct refusal cause = *why;
+        return builder->options->multiplex && builder->quirks->no_multiplex &&
+               refuse(why, cause.kind, "%s. Multiplexing is no way out: %s", cause.reason,
+                      builder->quirks->no_multiplex);
+    }
+    return true;
+}
+
+bool requests_build(const struct engine *engine, const struct set_member *members, size_t count,
+                    const struct count_options *options, struct request_list *list,
+                    struct refusal *why)
+{
+    static const struct driver_quirks no_quirks;
+    const struct map *map = engine->target->host_map;
+    struct builder builder = {engine, options, map ? &map->quirks : &no_quirks, list, 0};
+
+    size_t most = MAX_CORE_PMUS + 1; /* the timekeepers */
+    for (size_t i = 0; i < count; i++)
+        most += members[i].event->encoding_count * (members[i].event->leader ? 2 : 1);
+    *list = (struct request_list){.requests = malloc(most * sizeof *list->requests)};
+    if (!list->requests)
+        return refuse_no_memory(why);
+
+    bool built = true;
+    for (size_t i = 0; built && i < count; i++)
+        built = member_add(&builder, &members[i], why);
+    groups_assign(&builder);
+    if (built && companions_add(&builder, why) && (!map || groups_obey_rules(&builder, why)))
+        return true;
+    free(list->requests);
+    return false;
+}

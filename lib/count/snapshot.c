@@ -1,0 +1,252 @@
+#include "lib/count/snapshot.h"
+
+#include <unistd.h>
+
+#include "lib/count/user_read.h"
+
+/* The kernel rotates groups at each tick, and ticks at least 100 times a second. */
+#define LONGEST_TURN (10 * MILLISECONDS)
+
+enum {
+    MOST_EVENTS_A_NANOSECOND = 64, /* 16 a cycle at 4 GHz */
+    BRIEF_VISIT_PARTS = 32,
+};
+
+uint64_t layout_patience(const struct layout *layout)
+{
+    return 2 * layout->group_count * LONGEST_TURN;
+}
+
+__attribute__((cold)) static bool child_may_read(const struct counter_set *set, struct refusal *why)
+{
+    bool readable = layout_is_open(set->layout);
+    FOR_EACH_COUNTER (counter, set->layout)
+        readable &= counter->request.signal || !counter->handle.ring.page;
+    return readable || refuse(why, REFUSAL_LOST,
+                              "%s was started before a fork; reset the set to count in the child",
+                              group_name(set->layout->groups));
+}
+
+/* A base is read backward and counts forward, so that the first group's time lies within all. */
+static bool groups_read(struct counter_set *set, bool for_base, bool advances, uint64_t *words,
+                        struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    if (likely(layout->one_read))
+        return group_read(layout->groups, words, why);
+    const bool backward = for_base && !layout->private;
+    for (size_t i = 0; i < layout->group_count; i++)
+        if (!group_read(&layout->groups[backward ? layout->group_count - 1 - i : i], words, why))
+            return false;
+    /* No record can be missing between two advances of a log, so each new base makes one. */
+    FOR_EACH_COUNTER (counter, layout)
+        if (counter->handle.ring.page && !counter->request.signal)
+            words[counter->word] = ring_count_switches(&counter->handle.ring, advances || for_base);
+    return true;
+}
+
+/* A clock goes on from the kernel's value, but never shows less than it has shown. */
+static void clocks_keep_rising(const struct layout *layout, uint64_t *words)
+{
+    FOR_EACH_COUNTER (counter, layout)
+        if (counter->kind == COUNTER_CLOCK && words[counter->word] < counter->shown)
+            words[counter->word] = counter->shown;
+}
+
+static bool anchoring_read(struct counter_set *set, uint64_t *words, struct refusal *why)
+{
+    const bool anchors = anchor_prepare(set);
+    const uint64_t began_at = anchors && set->user.needs_time ? clock_now() : 0;
+    if (!groups_read(set, false, true, words, why))
+        return false;
+    if (anchors)
+        anchor_set(set, words, began_at);
+    anchor_review_sentinel(set, words);
+    if (set->user.has_clock)
+        clocks_keep_rising(set->layout, words);
+    return true;
+}
+
+bool snapshot_take(struct counter_set *set, enum reader reader, bool for_base, uint64_t *words,
+                   struct refusal *why)
+{
+    const enum user_path path = set->user.path;
+    if (reader == READER_OPENER && (path == PATH_ANCHORED || path == PATH_SNAPSHOT))
+        return user_snapshot(set, words) || anchoring_read(set, words, why);
+    return (reader == READER_OPENER || likely(identity_shares_process(&set->opener)) ||
+            child_may_read(set, why)) &&
+           groups_read(set, for_base, reader == READER_OPENER, words, why);
+}
+
+static uint64_t time_missed(const struct group *group, const uint64_t *words)
+{
+    return words[group->word + WORD_ENABLED] - words[group->word + WORD_RUNNING];
+}
+
+static uint64_t enabled_since_base(const struct group *group, const uint64_t *words)
+{
+    return words[group->word + WORD_ENABLED] - group->base_enabled;
+}
+
+/* A pinned group that finds no room cannot be read, unless it is a child's copy that fails. */
+static inline bool group_ran_throughout(const struct layout *layout, const struct group *group,
+                                        const uint64_t *words)
+{
+    const struct counter_request *leader = &group->counters->request;
+    if (unlikely(leader->attr.inherit && leader->attr.pinned))
+        return enabled_since_base(group, words) >= enabled_since_base(layout->groups, words);
+    return likely((int64_t)(time_missed(group, words) - group->base_missed) <= 0) ||
+           leader->partial || leader->role == ROLE_WITNESS;
+}
+
+/* On a hybrid, the time on other kinds of core is no time that the group has missed. */
+static struct reading reading_of(const struct group *group, const struct counter *counter,
+                                 const uint64_t *words)
+{
+    const size_t enabled =
+        group->residence ? group->residence->word + WORD_RUNNING : group->word + WORD_ENABLED;
+    return (struct reading){words[counter->word], words[enabled],
+                            words[group->word + WORD_RUNNING]};
+}
+
+/* Whatever value was written, this wraps and does not overflow. */
+static inline void count_add(long long *count, uint64_t more)
+{
+    const uint64_t sum = (uint64_t)*count + more;
+    *count = (long long)sum;
+}
+
+/* Whether the task spent so little time on this kind of core that the other kinds' counts will do.
+ */
+static bool visit_was_brief(const struct group *group, const uint64_t *words)
+{
+    const struct counter *leader = group->counters;
+    const uint64_t visit =
+        reading_of(group, leader, words).enabled - leader->estimate->base.enabled;
+    return group->residence && leader->request.event && leader->request.event->encoding_count > 1 &&
+           visit < enabled_since_base(group, words) / BRIEF_VISIT_PARTS;
+}
+
+static enum read_outcome group_estimate(const struct group *group,
+                                        const struct estimate_terms *terms, const uint64_t *words,
+                                        long long *counts, struct refusal *why)
+{
+    enum estimate_outcome outcome = ESTIMATED;
+    for (struct counter *counter = group->counters; counter < group->counters + group->count;
+         counter++) {
+        uint64_t count = 0;
+        outcome =
+            estimate_count(counter->estimate, reading_of(group, counter, words), terms, &count);
+        if (counter->request.role == ROLE_MEMBER)
+            count_add(&counts[counter->slot], count);
+    }
+    if (outcome == ESTIMATED || (outcome == ESTIMATE_TOO_EARLY && visit_was_brief(group, words)))
+        return READ_COUNTED;
+    if (outcome == ESTIMATE_TOO_EARLY) {
+        refuse(why, REFUSAL_LOST,
+               "%s has had no turn on the counters yet; multiplex over some tens of milliseconds "
+               "in all",
+               group_name(group));
+        return READ_TOO_EARLY;
+    }
+    refuse(why, REFUSAL_LOST,
+           "%s gets no turn on the counters: pinned events, the NMI watchdog or another user hold "
+           "those that it needs",
+           group_name(group));
+    return READ_FAILED;
+}
+
+/* Refuses totals that have grown by more since the base than the time allows. */
+__attribute__((cold)) static bool jumps_absent(struct counter_set *set, const uint64_t *words,
+                                               struct refusal *why)
+{
+    FOR_EACH_COUNTER (counter, set->layout) {
+        const struct counter_request *request = &counter->request;
+        const uint64_t counted = words[counter->word] - counter->base;
+        if (!request->hardware || counted < set->least_jump)
+            continue;
+        const uint64_t cpus = request->attr.inherit ? (uint64_t)sysconf(_SC_NPROCESSORS_CONF) : 1;
+        if (counted / (cpus * MOST_EVENTS_A_NANOSECOND) <= clock_now() - set->based_at)
+            continue;
+        set->toured_at = 0;
+        return refuse(why, REFUSAL_LOST,
+                      "%s jumped, as this kernel's driver makes it when another program has "
+                      "used its counter; stop other profilers and count again",
+                      request->name);
+    }
+    return true;
+}
+
+__attribute__((cold)) static bool interval_is_sound(struct counter_set *set, const uint64_t *words,
+                                                    struct refusal *why)
+{
+    if (set->spoilt)
+        return refuse(why, REFUSAL_LOST,
+                      "%s stood still for a while, as overflows came faster than they were "
+                      "handled; raise the threshold, unblock the signal, and reset the set",
+                      group_name(set->layout->groups));
+    return jumps_absent(set, words, why);
+}
+
+static inline void group_count(const struct group *group, const uint64_t *words, long long *counts)
+{
+    for (const struct counter *counter = group->counters; counter < group->counters + group->count;
+         counter++) {
+        /* A clock's base, if it was read in user space, may be a moment ahead of the kernel. */
+        const int64_t counted = (int64_t)(words[counter->word] - counter->base);
+        if (likely(counter->request.role == ROLE_MEMBER && counted > 0))
+            count_add(&counts[counter->slot], (uint64_t)counted);
+    }
+}
+
+enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, unsigned interval,
+                                  const uint64_t *words, long long *counts, struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    if (unlikely(set->spoilt || set->least_jump) && !interval_is_sound(set, words, why))
+        return READ_FAILED;
+    for (size_t slot = 0; slot < layout->slot_count; slot++)
+        counts[slot] = set->written ? layout->offsets[slot] : 0;
+
+    enum read_outcome worst = READ_COUNTED;
+    FOR_EACH_GROUP (group, layout) {
+        if (unlikely(group->counters->estimate)) {
+            const struct estimate_terms terms = {interval, layout_patience(layout),
+                                                 reader == READER_OPENER};
+            const enum read_outcome outcome = group_estimate(group, &terms, words, counts, why);
+            if (outcome == READ_FAILED)
+                return outcome;
+            worst = outcome > worst ? outcome : worst;
+        } else if (likely(group_ran_throughout(layout, group, words))) {
+            group_count(group, words, counts);
+        } else {
+            group_refuse_lost(group, why);
+            return READ_FAILED;
+        }
+    }
+    return worst;
+}
+
+void snapshot_learn(struct counter_set *set, unsigned interval, const uint64_t *words)
+{
+    FOR_EACH_GROUP (group, set->layout)
+        for (struct counter *counter = group->counters;
+             counter < group->counters + group->count && counter->estimate; counter++)
+            estimate_learn(counter->estimate, reading_of(group, counter, words), interval);
+}
+
+void snapshot_make_base(struct counter_set *set, const uint64_t *words)
+{
+    FOR_EACH_GROUP (group, set->layout) {
+        group->base_enabled = words[group->word + WORD_ENABLED];
+        group->base_missed = time_missed(group, words);
+        for (struct counter *counter = group->counters; counter < group->counters + group->count;
+             counter++) {
+            counter->base = words[counter->word];
+            if (counter->estimate)
+                counter->estimate->base = reading_of(group, counter, words);
+        }
+    }
+    if (unlikely(set->least_jump))
+        set->based_at = clock_now();
+}
