@@ -42,6 +42,7 @@ struct invocation {
     size_t list_count;
     struct list *lists;
     char **operands; /* those that are not event lists; ends with NULL */
+    struct item *(*find_elsewhere)(const char *name); /* for names that are not ours; or NULL */
 };
 
 enum operands {

@@ -15,6 +15,8 @@ struct item {
     const char *description, *note;      /* a note does not keep it from being counted */
     size_t event_count;
     const struct event *events[DEFINITION_MAX_TERMS];
+    int papi_code; /* of another component's event, which has no events of ours; or 0 */
+    bool is_real;  /* that event's value is no whole number */
 
     char *obstacle; /* why it cannot be counted, once that is known */
     bool judged;

@@ -1,23 +1,18 @@
 #include "utils/verdict.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
-#include "utils/library.h"
+#include "utils/measurement.h"
 #include "utils/output/status.h"
 
 bool kernel_accepts(const struct subject *subject, const struct item *const *items, size_t count,
                     struct refusal *why)
 {
-    const char *names[SET_MAX_EVENTS];
-    for (size_t i = 0; i < count; i++)
-        names[i] = items[i]->name;
-    const struct scope scope = {.cpu_wide = subject->cpu_wide, .cpu = (unsigned)sched_getcpu()};
-    return library_count(names, count, scope, NULL, NULL, why);
+    return measurement_try(&subject->target, items, count, subject->cpu_wide, NULL, NULL, why);
 }
 
 bool needs_kernel(const struct subject *subject, const struct item *item)
@@ -95,6 +90,8 @@ static bool event_usable(const struct target *target, const struct event *event,
 
 static bool item_usable(const struct subject *subject, const struct item *item, struct refusal *why)
 {
+    if (item->papi_code)
+        return true;
     if (!verdict_on_processor(&subject->target, item, why))
         return false;
     bool all_mapped = true;

@@ -69,6 +69,42 @@ equal "$(json 0 formula)" '(perf::PAGE-FAULTS + perf::MAJOR-FAULTS - perf::MAJOR
 run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e twice touch_pages 5000
 between 10000 "$(json counts 0 count)" 10600
 
+printf '%s\n' CPU,perf 'EVENT,THIRD,DERIVED_INFIX,N0/(N0*3),FAULTS' \
+    'EVENT,VOID,DERIVED_INFIX,N0/N1,FAULTS,EMULATION-FAULTS' \
+    EVENT,RATE,DERIVED_PS,EMULATION-FAULTS,FAULTS >own.csv
+run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --csv -e THIRD,VOID,RATE true
+has out '^THIRD,0.3333333333,' '^VOID,undefined,' '^RATE,undefined,'
+run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e THIRD,VOID true
+has out '"count": 0.333' '"count": null'
+
+run 0 pmumap stat --csv -e software/config=2,name=Mine/ true
+has out '^Mine,[1-9]'
+run 2 sh -c 'pmumap stat -e FAULTS true >&-'
+has err 'cannot write'
+
+# The kernel takes our events from a program that changes its user, or that we may not read.
+cp "$(command -v sh)" guarded
+if [ "$(id -u)" = 0 ]; then chown 65534 guarded && chmod 4755 guarded; else chmod 111 guarded; fi
+# shellcheck disable=SC2016 # for the command to expand
+if [ "$(id -u)" != 0 ] || [ "$(./guarded -p -c 'id -u')" = 65534 ]; then
+    run 1 pmumap stat -e FAULTS ./guarded -c :
+    has err 'cut short.*setuid'
+    lines 0
+    run 1 pmumap stat -e FAULTS env ./guarded -c :
+    run 1 pmumap stat -e FAULTS sh -c './guarded -c "$0"; :' 'while [ $((i+=1)) -lt 150000 ]; do :; done'
+    has err 'cut short.*has run'
+else
+    echo 'not tried: setuid has no effect in this folder'
+fi
+
+if grep -q '_net_vector' "$top_builddir/papi/src/components_config.h"; then
+    run 0 pmumap stat --json -e net:::lo:rx:packets,FAULTS touch_pages 5000
+    equal "$(json counts 0 event)" net:::lo:rx:packets
+    between 5000 "$(json counts 1 count)" 5300
+else
+    echo 'not tried: other components, which needs --with-papi-components=net'
+fi
+
 if "$top_builddir/ctests/support/host_counts" cpus; then
     run 0 pmumap stat --json -e PAGE-FAULTS --per core --bind core:0 touch_pages 5000
     equal "$(json counts 0 scope)" core:0
@@ -81,6 +117,8 @@ if "$top_builddir/ctests/support/host_counts" cpus; then
         [ "$first" != 0 ] || [ "$(json counts 0 count)" != "$(json counts 1 count)" ] ||
             fail 'both cores have the same count'
     fi
+    run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --csv -e THIRD --per package true
+    has out ',THIRD,0.3333333333,'
 else
     run 1 pmumap stat -e PAGE-FAULTS --per core true
     has err perf_event_paranoid

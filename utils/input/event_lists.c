@@ -14,6 +14,7 @@ enum {
 
 struct reading {
     const struct target *target;
+    struct item *(*find_elsewhere)(const char *name);
     event_list_callback *visit;
     void *context;
     size_t names, bad_names;
@@ -38,6 +39,8 @@ static bool word_take(struct reading *reading, const struct tokens *words)
         return true;
     }
     reading->names++;
+    if (!item && reading->find_elsewhere)
+        item = reading->find_elsewhere(words->word);
     if (item) {
         const enum status status = reading->visit(item, words, reading->context);
         reading->status = status_worse(reading->status, status);
@@ -68,7 +71,8 @@ static bool list_read(struct reading *reading, const struct list *list)
 enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
                               void *context)
 {
-    struct reading reading = {&invocation->subject.target, visit, context, 0, 0, STATUS_YES};
+    struct reading reading = {
+        &invocation->subject.target, invocation->find_elsewhere, visit, context, 0, 0, STATUS_YES};
     for (const struct list *list = invocation->lists;
          list < invocation->lists + invocation->list_count; list++) {
         const size_t before = reading.names;

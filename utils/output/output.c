@@ -41,6 +41,8 @@ static void cell_append(const json_t *value, char *cell)
         text_append(cell, CELL_SIZE, "%s", json_string_value(value));
     else if (json_is_integer(value))
         text_append(cell, CELL_SIZE, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        text_append(cell, CELL_SIZE, "%.10g", json_real_value(value));
     else if (json_is_boolean(value))
         text_append(cell, CELL_SIZE, "%s", json_is_true(value) ? "yes" : "no");
     for (size_t i = 0; i < json_array_size(value); i++) {
@@ -94,7 +96,7 @@ void csv_print_row(FILE *out, json_t *row)
         const json_t *value = json_object_iter_value(at);
         char cell[CELL_SIZE];
         cell_write(value, cell);
-        csv_print_cell(out, cell, !json_is_integer(value));
+        csv_print_cell(out, cell, !json_is_number(value));
         at = json_object_iter_next(row, at);
         fputc(at ? ',' : '\n', out);
     }

@@ -84,7 +84,7 @@ static struct column column_measure(const json_t *rows, const char *key, bool he
         cell_write(value, cell);
         if (strlen(cell) > column.width)
             column.width = strlen(cell);
-        column.numeric |= json_is_integer(value);
+        column.numeric |= json_is_number(value);
     }
     if (header && column.width > 0 && column.width < strlen(key))
         column.width = strlen(key);

@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "native_maps/libpfm/library.h"
 #include "utils/commands/doctor/findings.h"
-#include "utils/library.h"
 #include "utils/topology.h"
 
 static void processor_examine(const struct target *target, json_t *findings)
@@ -143,10 +142,9 @@ static void pmu_examine(const struct target *target, json_t *findings)
         finding_add(findings, "Virtual machine", SEVERITY_OK, NULL, "yes (%s)", sign);
     else
         finding_add(findings, "Virtual machine", SEVERITY_OK, NULL, "no sign of one");
-    library_start();
     if (target->host_map && target_has_pmu(target))
-        finding_add(findings, "PMU", SEVERITY_OK, NULL, "present, with %d counters",
-                    PAPI_num_cmp_hwctrs(0));
+        finding_add(findings, "PMU", SEVERITY_OK, NULL, "present, with %u counters",
+                    target->host_map->counters_at_once);
     else if (target_has_pmu(target))
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present");
     else

@@ -1,5 +1,4 @@
-/* Real events, counted through PAPI on a small piece of work. */
-#include <sched.h>
+/* Real events, counted on a small piece of work. */
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,7 +6,7 @@
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "utils/commands/doctor/findings.h"
-#include "utils/library.h"
+#include "utils/measurement.h"
 #include "utils/output/status.h"
 
 enum {
@@ -57,13 +56,24 @@ static void failure_add(const struct trial *trial, struct refusal *why, json_t *
                 cause);
 }
 
-static void trial_run(const struct trial *trial, json_t *findings)
+static bool trial_count(const struct target *target, const struct trial *trial, long long *count,
+                        struct refusal *why)
 {
-    const struct scope scope = {.cpu_wide = trial->paranoid == PARANOID_CPU,
-                                .cpu = (unsigned)sched_getcpu()};
+    const struct item *item = item_find(target, trial->event, why);
+    struct item_counts counts = {0};
+    if (item && item->obstacle)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s", item->obstacle);
+    const bool counted = item && measurement_try(target, &item, 1, trial->paranoid == PARANOID_CPU,
+                                                 work, &counts, why);
+    *count = counts.terms[0];
+    return counted;
+}
+
+static void trial_run(const struct target *target, const struct trial *trial, json_t *findings)
+{
     long long count = 0;
     struct refusal why;
-    if (!library_count(&trial->event, 1, scope, work, &count, &why)) {
+    if (!trial_count(target, trial, &count, &why)) {
         failure_add(trial, &why, findings);
     } else if (count < trial->least) {
         finding_add(findings, trial->subject, trial->failure,
@@ -81,5 +91,5 @@ void trials_run(const struct target *target, json_t *findings)
 {
     for (size_t i = 0; i < LENGTH_OF(trials); i++)
         if (target_has_pmu(target) || !trials[i].needs_pmu)
-            trial_run(&trials[i], findings);
+            trial_run(target, &trials[i], findings);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -45,7 +46,10 @@ static void child_reap(struct child *child)
 {
     close(child->socket);
     int status = 0;
-    waitpid(child->pid, &status, 0);
+    struct rusage usage = {0};
+    wait4(child->pid, &status, 0, &usage);
+    child->user_nanoseconds =
+        (uint64_t)usage.ru_utime.tv_sec * 1000000000 + (uint64_t)usage.ru_utime.tv_usec * 1000;
     child->signalled = WIFSIGNALED(status);
     child->status = child->signalled ? CHILD_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

@@ -2,6 +2,7 @@
 #ifndef PMUMAP_UTILS_COMMANDS_STAT_CHILD_H
 #define PMUMAP_UTILS_COMMANDS_STAT_CHILD_H
 
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "lib/base/refusal.h"
@@ -18,6 +19,7 @@ struct child {
     int socket;
     int status; /* as the shell would give it */
     bool signalled;
+    uint64_t user_nanoseconds; /* with those of the children that it waited for */
 };
 
 bool child_prepare(struct child *child, char *const *argv, struct refusal *why);

@@ -4,33 +4,38 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "utils/commands/stat/child.h"
-#include "utils/library.h"
+#include "lib/count/kernel.h"
+#include "utils/commands/stat/components.h"
+#include "utils/commands/stat/coverage.h"
 #include "utils/output/status.h"
 #include "utils/topology.h"
 
+/* One for each CPU, or one for the command. */
 struct sets {
-    size_t wanted, opened;
-    int *handles;
+    size_t count;
+    struct measurement *measurements;
 };
 
-static bool sets_start(const struct pass *pass, pid_t process, struct sets *sets,
+static bool sets_start(const struct pass *pass, pid_t process, const struct sets *sets,
                        struct refusal *why)
 {
-    struct scope scope = {.process = pass->cpus ? 0 : process,
-                          .cpu_wide = pass->cpus != NULL,
-                          .multiplex = pass->multiplex};
-    for (int cpu = -1; sets->opened < sets->wanted; sets->opened++) {
-        cpu = pass->cpus ? hwloc_bitmap_next(pass->cpus, cpu) : 0;
-        scope.cpu = (unsigned)cpu;
-        if (!library_set_open(pass->names, pass->name_count, scope, &sets->handles[sets->opened],
-                              why))
+    struct count_options options = {.levels = LEVEL_USER,
+                                    .task = pass->cpus ? 0 : process,
+                                    .cpu = ANY_CPU,
+                                    .whole_cpu = pass->cpus != NULL,
+                                    .inherit = !pass->cpus,
+                                    .multiplex = pass->multiplex};
+    for (size_t i = 0; i < sets->count; i++) {
+        if (pass->cpus)
+            options.cpu = hwloc_bitmap_next(pass->cpus, options.cpu);
+        if (!measurement_open(&sets->measurements[i], pass->target, pass->items, pass->item_count,
+                              &options, why))
             return false;
     }
-    for (size_t i = 0; i < sets->opened; i++)
-        if (!library_set_start(sets->handles[i], why))
+    for (size_t i = 0; i < sets->count; i++)
+        if (!counter_set_start(sets->measurements[i].set, why))
             return false;
-    return true;
+    return components_start(pass->items, pass->item_count, why);
 }
 
 static bool child_bind(const struct pass *pass, const struct child *child, struct refusal *why)
@@ -40,26 +45,35 @@ static bool child_bind(const struct pass *pass, const struct child *child, struc
            refuse_errno(why, "--bind: cannot pin the command");
 }
 
-static bool child_measure(const struct pass *pass, struct child *child, struct sets *sets,
-                          long long *counts, struct outcome *outcome, struct refusal *why)
+static bool child_measure(const struct pass *pass, struct child *child, const struct sets *sets,
+                          struct item_counts *counts, struct outcome *outcome, struct refusal *why)
 {
     if (!child_bind(pass, child, why) || !sets_start(pass, child->pid, sets, why)) {
         child_abandon(child);
         return false;
     }
-    const long long start = PAPI_get_real_nsec();
+    const uint64_t start = clock_now();
     const int error = child_run(child);
-    *outcome = (struct outcome){child->status, child->signalled,
-                                (double)(PAPI_get_real_nsec() - start) / 1e9};
+    *outcome =
+        (struct outcome){child->status, child->signalled, (double)(clock_now() - start) / 1e9};
     if (error)
         return refuse(why, REFUSAL_SYSTEM, "cannot run %s: %s", pass->argv[0], strerror(error));
-    for (size_t i = 0; i < sets->opened; i++)
-        if (!library_set_stop(sets->handles[i], counts + i * pass->name_count, why))
+    for (size_t i = 0; i < sets->count; i++)
+        if (!measurement_stop(&sets->measurements[i], counts + i * pass->item_count, why))
             return false;
-    return true;
+    return components_stop(pass->items, counts, why);
 }
 
-bool pass_run(const struct pass *pass, long long *counts, struct outcome *outcome,
+/* Other components' events, and whole CPUs, are counted whatever becomes of the command's own. */
+static bool follows_command(const struct pass *pass)
+{
+    for (size_t i = 0; !pass->cpus && i < pass->item_count; i++)
+        if (pass->items[i]->event_count > 0 && pass->items[i]->events[0]->unit != UNIT_UNCORE)
+            return true;
+    return false;
+}
+
+bool pass_run(const struct pass *pass, struct item_counts *counts, struct outcome *outcome,
               struct refusal *why)
 {
     *outcome = (struct outcome){0};
@@ -71,12 +85,17 @@ bool pass_run(const struct pass *pass, long long *counts, struct outcome *outcom
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 
-    struct sets sets = {.wanted = pass->cpus ? (size_t)hwloc_bitmap_weight(pass->cpus) : 1};
-    sets.handles = allocate(sets.wanted * sizeof *sets.handles);
-    const bool counted = child_measure(pass, &child, &sets, counts, outcome, why);
-    for (size_t i = 0; i < sets.opened; i++)
-        library_set_close(sets.handles[i]);
-    free(sets.handles);
+    struct coverage coverage = {.log = -1, .clock = -1};
+    if (follows_command(pass))
+        coverage_watch(&coverage, &child);
+    struct sets sets = {.count = pass->cpus ? (size_t)hwloc_bitmap_weight(pass->cpus) : 1};
+    sets.measurements = allocate(sets.count * sizeof *sets.measurements);
+    const bool counted = child_measure(pass, &child, &sets, counts, outcome, why) &&
+                         coverage_check(&coverage, &child, why);
+    for (size_t i = 0; i < sets.count; i++)
+        measurement_close(&sets.measurements[i]);
+    free(sets.measurements);
+    coverage_close(&coverage);
     setrlimit(RLIMIT_NOFILE, &files);
     return counted;
 }

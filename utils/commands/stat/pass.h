@@ -4,15 +4,16 @@
 
 #include <hwloc.h>
 
-#include "lib/base/refusal.h"
+#include "utils/measurement.h"
 
 struct pass {
+    const struct target *target;
     char *const *argv;
     hwloc_const_cpuset_t binding; /* or NULL */
     hwloc_const_cpuset_t cpus;    /* to count CPU-wide; NULL to count the command */
     bool multiplex;
-    const char *const *names;
-    size_t name_count;
+    const struct item *const *items;
+    size_t item_count;
 };
 
 struct outcome {
@@ -21,8 +22,8 @@ struct outcome {
     double seconds;
 };
 
-/* `counts` receives a row of name_count values for each CPU in turn, or one for the command. */
-bool pass_run(const struct pass *pass, long long *counts, struct outcome *outcome,
+/* `counts` receives a row of the items for each CPU in turn, or one for the command. */
+bool pass_run(const struct pass *pass, struct item_counts *counts, struct outcome *outcome,
               struct refusal *why);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/model/catalog.h"
+#include "utils/commands/stat/components.h"
 #include "utils/commands/stat/pass.h"
 #include "utils/commands/stat/tally.h"
 #include "utils/input/event_lists.h"
@@ -37,8 +38,8 @@ static enum status item_admit(const struct subject *subject, struct item *item)
             return complain(STATUS_NO, "%s: it is tied to one CPU, so count it without --per",
                             item->name);
     }
-    if (subject->cpu_wide && item->formula && strstr(item->formula, " / "))
-        return complain(STATUS_NO, "%s: a ratio cannot be summed over CPUs; count its events",
+    if (subject->cpu_wide && item->papi_code)
+        return complain(STATUS_NO, "%s: it belongs to no CPU, so count it without --per",
                         item->name);
     const char *obstacle = verdict_on_item(subject, item);
     return obstacle ? complain(STATUS_NO, "%s", obstacle) : STATUS_YES;
@@ -66,22 +67,28 @@ static enum status passes_plan(const struct invocation *invocation, struct tally
                                "for estimates from one run");
 }
 
-static void progress_print(const struct tally *tally, const struct pass *pass)
+static void progress_print(const struct tally *tally)
 {
+    const char *names[PLAN_MAX_ITEMS];
     fprintf(stderr, "pmumap: pass %zu of %zu: ", tally->passes_done + 1, tally->plan.run_count);
-    run_print(stderr, pass->names, pass->name_count);
+    run_print(stderr, names, run_names(&tally->selection, &tally->plan, tally->passes_done, names));
 }
 
 /* Returns whether another pass may follow. */
 static bool pass_take(struct tally *tally, struct pass pass)
 {
-    const char **names = allocate(tally->selection.count * sizeof *names);
-    pass.names = names;
-    pass.name_count = run_names(&tally->selection, &tally->plan, tally->passes_done, names);
+    size_t places[PLAN_MAX_ITEMS];
+    const struct item *items[PLAN_MAX_ITEMS];
+    pass.items = items;
+    pass.item_count =
+        plan_run_items(&tally->plan, tally->selection.count, tally->passes_done, places);
+    for (size_t i = 0; i < pass.item_count; i++)
+        items[i] = tally->selection.items[places[i]];
     if (tally->plan.run_count > 1)
-        progress_print(tally, &pass);
+        progress_print(tally);
 
-    long long *counts = allocate(tally_row_count(tally) * pass.name_count * sizeof *counts);
+    struct item_counts *counts =
+        allocate(tally_row_count(tally) * pass.item_count * sizeof *counts);
     struct outcome outcome;
     struct refusal why;
     const bool counted = pass_run(&pass, counts, &outcome, &why);
@@ -96,7 +103,6 @@ static bool pass_take(struct tally *tally, struct pass pass)
     else
         complain(STATUS_NO, "%s", why.reason);
     free(counts);
-    free(names);
     return counted && !outcome.signalled;
 }
 
@@ -117,8 +123,10 @@ static int command_count(const struct invocation *invocation, hwloc_const_cpuset
     FILE *out = path ? fopen(path, "we") : stdout;
     if (!out)
         return complain(STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
-    tally->counts = allocate(tally_row_count(tally) * tally->selection.count * sizeof(long long));
-    passes_take(tally, (struct pass){.argv = tally->argv,
+    tally->counts =
+        allocate(tally_row_count(tally) * tally->selection.count * sizeof *tally->counts);
+    passes_take(tally, (struct pass){.target = &invocation->subject.target,
+                                     .argv = tally->argv,
                                      .binding = invocation->options[OPTION_BIND] ? binding : NULL,
                                      .cpus = tally->cpus,
                                      .multiplex = tally->estimated});
@@ -142,7 +150,9 @@ static int stat_run(const struct invocation *invocation)
     hwloc_cpuset_t binding = hwloc_bitmap_alloc();
     if (!binding)
         out_of_memory();
-    int status = event_lists_visit(invocation, selection_add, &tally.selection);
+    struct invocation reading = *invocation;
+    reading.find_elsewhere = component_item_find;
+    int status = event_lists_visit(&reading, selection_add, &tally.selection);
     if (status == STATUS_YES)
         status = placement_read(invocation, binding, &tally);
     if (status == STATUS_YES)
@@ -157,7 +167,7 @@ const struct command stat_command = {
     .name = "stat",
     .summary = "count a command and its children",
     .help = "Usage: pmumap stat -e EVENTS [OPTION...] -- COMMAND...\n"
-            "Counts a command and its children through PAPI, and ends with its exit status.\n"
+            "Counts a command and its children, and ends with its exit status.\n"
             "Events count user mode. Add :u:k to a name to count the kernel too.\n"
             "\n"
             "  -e, --events EVENTS      what to count; may be repeated\n"

@@ -1,5 +1,9 @@
 #include "utils/commands/stat/tally.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "utils/commands/stat/components.h"
 #include "utils/output/table.h"
 #include "utils/topology.h"
 
@@ -8,7 +12,7 @@ size_t tally_row_count(const struct tally *tally)
     return tally->cpus ? (size_t)hwloc_bitmap_weight(tally->cpus) : 1;
 }
 
-void tally_add(struct tally *tally, const long long *counts)
+void tally_add(struct tally *tally, const struct item_counts *counts)
 {
     const size_t width = tally->selection.count;
     size_t places[PLAN_MAX_ITEMS];
@@ -21,16 +25,52 @@ void tally_add(struct tally *tally, const long long *counts)
     tally->passes_done++;
 }
 
-static long long object_count(const struct tally *tally, hwloc_obj_t object, size_t item)
+/* A formula is applied to the sums, so that a ratio is that of the whole object. */
+static struct item_counts object_counts(const struct tally *tally, hwloc_obj_t object, size_t item)
 {
-    long long sum = 0;
+    struct item_counts sums = {0};
     int cpu = -1;
     for (size_t row = 0; row < tally_row_count(tally); row++) {
         cpu = hwloc_bitmap_next(tally->cpus, cpu);
-        if (hwloc_bitmap_isset(object->cpuset, (unsigned)cpu))
-            sum += tally->counts[row * tally->selection.count + item];
+        for (size_t term = 0;
+             hwloc_bitmap_isset(object->cpuset, (unsigned)cpu) && term < DEFINITION_MAX_TERMS;
+             term++)
+            sums.terms[term] += tally->counts[row * tally->selection.count + item].terms[term];
     }
-    return sum;
+    return sums;
+}
+
+/* Null if it is undefined. */
+static json_t *value_of_real(double value)
+{
+    if (fabs(value) < 0x1p53 && (double)(json_int_t)value == value)
+        return json_integer((json_int_t)value);
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *item_value(const struct item *item, struct item_counts counts)
+{
+    const struct definition *definition = item->definition;
+    double terms[DEFINITION_MAX_TERMS];
+    if (!definition) {
+        memcpy(terms, counts.terms, sizeof *terms); /* as PAPI hands over a real number */
+        return item->is_real ? value_of_real(terms[0]) : json_integer(counts.terms[0]);
+    }
+    long long sum = 0;
+    bool exact = definition->is_sum;
+    for (size_t i = 0; i < definition->term_count; i++) {
+        long long product = 0;
+        exact = exact &&
+                !__builtin_mul_overflow(definition->weights[i], counts.terms[i], &product) &&
+                !__builtin_add_overflow(sum, product, &sum);
+        terms[i] = (double)counts.terms[i];
+    }
+    if (exact)
+        return json_integer(sum);
+    double constants[CONSTANT_COUNT] = {0};
+    if (formula_mentions(definition->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
+        constants[CONSTANT_CLOCK_RATE] = papi_clock_rate();
+    return value_of_real(formula_evaluate(definition->formula, terms, constants));
 }
 
 static json_t *object_row(hwloc_obj_t object)
@@ -51,8 +91,11 @@ static void rows_add(json_t *rows, enum format format, const struct tally *tally
         json_t *row = object ? object_row(object) : json_object();
         const struct item *item = tally->selection.items[i];
         json_object_set_new(row, "event", value_of_text(item->label ? item->label : item->name));
-        json_object_set_new(
-            row, "count", json_integer(object ? object_count(tally, object, i) : tally->counts[i]));
+        json_t *value =
+            item_value(item, object ? object_counts(tally, object, i) : tally->counts[i]);
+        json_object_set_new(row, "count",
+                            json_is_null(value) && format != FORMAT_JSON ? json_string("undefined")
+                                                                         : value);
         if (format != FORMAT_TEXT || tally->plan.run_count > 1)
             json_object_set_new(row, "pass", json_integer((json_int_t)tally->plan.run_of[i] + 1));
         if (format != FORMAT_TEXT)

@@ -4,6 +4,7 @@
 
 #include <hwloc.h>
 
+#include "utils/measurement.h"
 #include "utils/output/output.h"
 #include "utils/verdict.h"
 
@@ -16,15 +17,15 @@ struct tally {
     int status;
     double seconds;
 
-    hwloc_const_cpuset_t cpus; /* those counted CPU-wide, or NULL */
-    hwloc_obj_type_t level;    /* by which they are summed */
-    long long *counts;         /* a row of the selection for each of the CPUs, or one row */
+    hwloc_const_cpuset_t cpus;  /* those counted CPU-wide, or NULL */
+    hwloc_obj_type_t level;     /* by which they are summed */
+    struct item_counts *counts; /* a row of the selection for each of the CPUs, or one row */
 };
 
 size_t tally_row_count(const struct tally *tally);
 
 /* Files the counts of the next pass, whose rows hold only its own events. */
-void tally_add(struct tally *tally, const long long *counts);
+void tally_add(struct tally *tally, const struct item_counts *counts);
 
 void tally_print(FILE *out, enum format format, const struct tally *tally);
 
