@@ -40,6 +40,8 @@ static void spellings_lead_to_one_name(void)
     expect_name(" PERF::Page-Faults\r\n", "perf::PAGE-FAULTS");
     expect_name("perf :: faults : U = 1 : k", "perf::FAULTS:u=1:k");
     expect_name("perf::CS:u:u=1", "perf::CS:u");
+    expect_name("CS:u=Y:k=f", "perf::CS:u=Y:k=f");
+    CU_ASSERT(event.qualifiers[QUALIFIER_USER] == 1 && event.qualifiers[QUALIFIER_KERNEL] == 0);
     expect_name("R1E", "perf_raw::r001e");
     expect_name("perf_count_hw_cache_ll.write.miss", "perf::PERF_COUNT_HW_CACHE_LL:WRITE:MISS");
     EXPECT_EQUAL(event.type, PERF_TYPE_HW_CACHE);
@@ -58,6 +60,7 @@ static void bad_names_are_refused_with_their_cause(void)
     expect_refusal("CS:u=1:u=0", REFUSAL_MALFORMED, "both 1 and 0");
     expect_refusal("CS:u=2", REFUSAL_MALFORMED, "at most 1");
     expect_refusal("CS:cpu", REFUSAL_MALFORMED, "needs a value");
+    expect_refusal("CS:cpu=y", REFUSAL_MALFORMED, "needs a number");
     expect_refusal("CS:cpu=-1", REFUSAL_MALFORMED, "needs a number");
     expect_refusal("CS:cpu=99999999999999999999", REFUSAL_MALFORMED, "needs a number");
     expect_refusal("PERF_COUNT_HW_CACHE_LL:READ:WRITE", REFUSAL_MALFORMED, "give one of");

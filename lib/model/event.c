@@ -49,6 +49,11 @@ bool software_is_scheduling(uint64_t config)
            config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
+bool software_is_in_every_kernel(uint64_t config)
+{
+    return config <= PERF_COUNT_SW_EMULATION_FAULTS;
+}
+
 bool event_has_levels(const struct event *event)
 {
     return event->unit == UNIT_SOFTWARE ? !software_is_scheduling(event->config)

@@ -42,6 +42,7 @@ enum qualifier {
     QUALIFIER_PRECISE,
     QUALIFIER_PERIOD,
     QUALIFIER_FREQUENCY,
+    QUALIFIER_HARDWARE_SAMPLING,
     QUALIFIER_COUNT,
 };
 
@@ -134,6 +135,9 @@ bool event_available(const struct event *event, struct refusal *why);
 bool software_is_clock(uint64_t config);
 bool software_is_page_fault(uint64_t config);
 bool software_is_scheduling(uint64_t config);
+
+/* Later kernels added the other software events. */
+bool software_is_in_every_kernel(uint64_t config);
 
 /* Whether :u, :k and :h apply. The kernel files switches under its own level, and other PMUs know
  * no levels. */

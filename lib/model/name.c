@@ -23,6 +23,7 @@ static const struct modifier qualifiers[QUALIFIER_COUNT] = {
     [QUALIFIER_PRECISE] = {"precise", "Precision of overflow addresses", 3, NULL},
     [QUALIFIER_PERIOD] = {"period", "Accepted; PAPI_overflow sets the period", INT64_MAX, NULL},
     [QUALIFIER_FREQUENCY] = {"freq", "Accepted; PAPI_overflow sets the period", INT64_MAX, NULL},
+    [QUALIFIER_HARDWARE_SAMPLING] = {"hw_smpl", "Accepted; :precise asks for that", 1, NULL},
 };
 
 const struct modifier *name_qualifier(enum qualifier qualifier)
@@ -40,6 +41,16 @@ bool name_parse_number(const char *text, uint64_t *value)
     return errno == 0 && *end == '\0';
 }
 
+/* libpfm4 takes these letters for 0 and 1, where those are the only values. */
+static const char false_letters[] = "nNfF", true_letters[] = "yYtT";
+
+static bool letter_parse(struct name_part *part)
+{
+    const char *text = part->value_text;
+    part->value = strchr(true_letters, *text) != NULL;
+    return strlen(text) == 1 && (part->value || strchr(false_letters, *text));
+}
+
 static bool part_add(struct name *name, const char *key, const char *value, struct refusal *why)
 {
     if (!*key)
@@ -49,7 +60,7 @@ static bool part_add(struct name *name, const char *key, const char *value, stru
                       NAME_MAX_PARTS);
     struct name_part *part = &name->parts[name->part_count++];
     *part = (struct name_part){.key = key, .value_text = value, .value = 1};
-    return !value || name_parse_number(value, &part->value) ||
+    return !value || name_parse_number(value, &part->value) || letter_parse(part) ||
            refuse(why, REFUSAL_MALFORMED, "%s: '%s' needs a number, not '%s'", name->event, key,
                   value);
 }
@@ -133,6 +144,9 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
     if (modifier->max > 1 && !part->value_text)
         return refuse(why, REFUSAL_MALFORMED, "%s: %s needs a value, as in :%s=1", event->name,
                       modifier->name, modifier->name);
+    if (modifier->max > 1 && !isdigit((unsigned char)*part->value_text))
+        return refuse(why, REFUSAL_MALFORMED, "%s: '%s' needs a number, not '%s'", event->name,
+                      modifier->name, part->value_text);
     if (modifier->max > 0 && part->value > modifier->max)
         return refuse(why, REFUSAL_MALFORMED, "%s: %s is at most %" PRIu64, event->name,
                       modifier->name, modifier->max);

@@ -1,10 +1,13 @@
 #include "native_maps/libpfm/library.h"
 
 #include <dlfcn.h>
+#include <link.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "lib/base/host_files.h"
 
 static struct libpfm library;
 static bool loaded;
@@ -46,13 +49,26 @@ static bool function_find(void *handle, const char *name, void *function)
 
 #define FIND(function) function_find(handle, "pfm_" #function, &library.function)
 
+/* libpfm4 asks CPUID, which on a hybrid answers for the kind of core that the caller is on. */
+static bool initialize_on_first_kind(void)
+{
+    struct pmu pmus[MAX_CORE_PMUS];
+    cpu_set_t own;
+    const bool moved = host_file_exists(PMU_DIRECTORY "/cpu_atom") && pmus_read(pmus) > 1 &&
+                       sched_getaffinity(0, sizeof own, &own) == 0 &&
+                       sched_setaffinity(0, sizeof pmus[0].cpus, &pmus[0].cpus) == 0;
+    const bool initialized = library.initialize() == PFM_SUCCESS;
+    if (moved)
+        sched_setaffinity(0, sizeof own, &own);
+    return initialized;
+}
+
 static void load(void)
 {
     void *handle = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
     loaded = handle && FIND(find_event) && FIND(get_event_attr_info) && FIND(get_event_info) &&
              FIND(get_event_next) && FIND(get_os_event_encoding) && FIND(get_pmu_info) &&
-             FIND(initialize) && FIND(strerror) && library.initialize() == PFM_SUCCESS &&
-             pmus_find();
+             FIND(initialize) && FIND(strerror) && initialize_on_first_kind() && pmus_find();
 }
 
 const struct libpfm *libpfm_load(void)
@@ -60,4 +76,18 @@ const struct libpfm *libpfm_load(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return loaded ? &library : NULL;
+}
+
+static int is_libpfm(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size, (void)context;
+    return strstr(object->dlpi_name, "libpfm.so") != NULL;
+}
+
+/* dlopen() with RTLD_NOLOAD would search the file system. The second call is for a program that
+ * has terminated the library since our first. */
+void libpfm_initialize_if_loaded(void)
+{
+    if (dl_iterate_phdr(is_libpfm, NULL) && libpfm_load())
+        initialize_on_first_kind();
 }

@@ -28,4 +28,7 @@ struct libpfm {
 /* NULL if it is not installed. */
 const struct libpfm *libpfm_load(void);
 
+/* Programs that call libpfm4 themselves count on PAPI to have initialized it. */
+void libpfm_initialize_if_loaded(void);
+
 #endif

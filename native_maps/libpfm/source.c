@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/generic.h"
+#include "native_maps/linux/sysfs.h"
 
 static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t *info)
 {
@@ -87,7 +88,7 @@ static void parts_divide(const struct name *name, const struct event *event, cha
 static bool event_encode(const struct libpfm *pfm, const char *full_name, struct event *event,
                          struct refusal *why)
 {
-    struct perf_event_attr attr = {0};
+    struct perf_event_attr attr = {.size = sizeof attr}; /* with no size, config2 is dropped */
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
     const int outcome = pfm->get_os_event_encoding(full_name, PFM_PLM0 | PFM_PLM3,
                                                    PFM_OS_PERF_EVENT_EXT, &argument);
@@ -109,27 +110,53 @@ static bool event_encode(const struct libpfm *pfm, const char *full_name, struct
     return true;
 }
 
-/* As with stock PAPI, the core PMU's events go without a prefix, unless a generic one shadows them.
+/*
+ * libpfm4 4.13 leaves the event select out of these masks of TOPDOWN. They would then count
+ * nothing, or in one case all slots.
  */
-static void base_name_write(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
-                            const pfm_event_info_t *info, char *name)
+static void topdown_repair(struct event *event)
 {
-    size_t namesake = 0;
-    const bool bare = pfm->core && pfm->core->pmu == pmu->pmu &&
-                      !map_find_event(&generic_map, info->name, &namesake);
-    name[0] = '\0';
-    text_append(name, EVENT_NAME_SIZE, "%s%s%s", bare ? "" : pmu->name,
-                bare ? "" : "::", info->name);
+    enum {
+        SELECT_BITS = 0xff,
+        TOPDOWN_SELECT = 0xa4,
+        METRIC_BIT = 0x8000,
+    };
+    if (strstr(event->name, "TOPDOWN:") && strstr(event->name, "_SLOTS") &&
+        !(event->config & (SELECT_BITS | METRIC_BIT)))
+        event->config |= TOPDOWN_SELECT;
 }
 
-static bool libpfm_resolve(const struct target *target, const struct name *name,
-                           struct event *event, struct refusal *why)
+/* As with stock PAPI, the core PMU's events need no prefix, unless a generic one shadows them. */
+static bool goes_bare(const struct libpfm *pfm, const pfm_pmu_info_t *pmu, const char *event)
 {
-    if (name->perf_style || target->map != target->host_map)
-        return source_pass(why);
-    char full_name[2 * EVENT_NAME_SIZE] = "";
-    text_append(full_name, sizeof full_name, "%s%s%s", name->pmu ? name->pmu : "",
-                name->pmu ? "::" : "", name->event);
+    size_t namesake = 0;
+    return pfm->core && pfm->core->pmu == pmu->pmu &&
+           !map_find_event(&generic_map, event, &namesake);
+}
+
+static void base_name_write(const pfm_pmu_info_t *pmu, const char *event, bool bare, char *name)
+{
+    name[0] = '\0';
+    text_append(name, EVENT_NAME_SIZE, "%s%s%s", bare ? "" : pmu->name, bare ? "" : "::", event);
+}
+
+/* For an alias libpfm4 finds the event that it stands for, less any mask, so the alias is kept. */
+static const char *listed_spelling(const struct libpfm *pfm, const pfm_pmu_info_t *pmu,
+                                   const pfm_event_info_t *found, const char *given)
+{
+    if (strcasecmp(found->name, given) == 0)
+        return found->name;
+    pfm_event_info_t info;
+    for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index))
+        if (event_describe(pfm, index, &info) && strcasecmp(info.name, given) == 0)
+            return info.name;
+    return found->name;
+}
+
+/* Sets all but the event's codes and qualifiers. */
+static bool event_find(const struct target *target, const struct name *name, const char *full_name,
+                       struct event *event)
+{
     /* libpfm4 would read a name only as far as its first comma. */
     const struct libpfm *pfm = strchr(full_name, ',') ? NULL : libpfm_load();
     const int index = pfm ? pfm->find_event(full_name) : -1;
@@ -137,14 +164,29 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
     pfm_pmu_info_t pmu = {.size = sizeof pmu};
     if (index < 0 || !event_describe(pfm, index, &info) ||
         pfm->get_pmu_info(info.pmu, &pmu) != PFM_SUCCESS)
-        return source_pass(why);
+        return false;
 
     event->index = (size_t)index;
     event->description = info.desc;
     if (pmu.type != PFM_PMU_TYPE_CORE)
         event->unit = pmu.type == PFM_PMU_TYPE_UNCORE ? UNIT_UNCORE : UNIT_OTHER;
-    event->of_one_pmu = name->pmu && strcmp(pmu.name, "ix86arch") != 0;
-    base_name_write(pfm, &pmu, &info, event->name);
+    /* On a hybrid the prefix chooses a kind of core, so it stays in the name. */
+    const char *spelling = listed_spelling(pfm, &pmu, &info, name->event);
+    const bool bare = goes_bare(pfm, &pmu, spelling) && !(name->pmu && target_is_hybrid(target));
+    event->of_one_pmu = !bare && strcmp(pmu.name, "ix86arch") != 0;
+    base_name_write(&pmu, spelling, bare, event->name);
+    return true;
+}
+
+static bool libpfm_resolve(const struct target *target, const struct name *name,
+                           struct event *event, struct refusal *why)
+{
+    char full_name[2 * EVENT_NAME_SIZE] = "";
+    text_append(full_name, sizeof full_name, "%s%s%s", name->pmu ? name->pmu : "",
+                name->pmu ? "::" : "", name->event);
+    if (name->perf_style || target->map != target->host_map ||
+        !event_find(target, name, full_name, event))
+        return source_pass(why);
 
     char own[EVENT_NAME_SIZE] = "";
     struct name rest;
@@ -152,13 +194,18 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
     text_append(full_name, sizeof full_name, "%s", own);
     if (strchr(own, ',') || !text_append(event->name, sizeof event->name, "%s", own))
         return refuse(why, REFUSAL_MALFORMED, "%.200s is not one event's name", event->name);
-    if (!event_encode(pfm, full_name, event, why))
+    if (!event_encode(libpfm_load(), full_name, event, why))
         return false;
     /* Its generic PMU has raw codes for the core too, such as those of the top-down events. */
-    if (pmu.type == PFM_PMU_TYPE_OS_GENERIC && event->type == PERF_TYPE_RAW && !event->unavailable)
+    if (event->unit == UNIT_OTHER && event->type == PERF_TYPE_RAW && !event->unavailable)
         event->unit = UNIT_CORE;
+    topdown_repair(event);
     struct choices none;
-    return name_apply_parts(&rest, event, &none, why);
+    if (!name_apply_parts(&rest, event, &none, why))
+        return false;
+    if (event->unit == UNIT_UNCORE && !event->unavailable)
+        sysfs_uncore_cpu_choose(event);
+    return true;
 }
 
 static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
@@ -171,7 +218,7 @@ static bool libpfm_list(const struct target *target, name_callback *visit, void 
             char name[EVENT_NAME_SIZE];
             if (!event_describe(pfm, index, &info))
                 continue;
-            base_name_write(pfm, pmu, &info, name);
+            base_name_write(pmu, info.name, goes_bare(pfm, pmu, info.name), name);
             if (!visit(name, context))
                 return false;
         }

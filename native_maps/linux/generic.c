@@ -28,7 +28,7 @@
             PERF_COUNT_HW_CACHE_RESULT_##result << RESULT_SHIFT,                                   \
         false)
 #define CACHE_READ(id, name, text)                                                                 \
-    ROW("PERF_COUNT_HW_CACHE_" #id, "Accesses to " text ", reads unless a mask says otherwise",    \
+    ROW("PERF_COUNT_HW_CACHE_" #id, "Reads that missed " text ", unless masks say otherwise",      \
         PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##id, true)                                        \
     CACHE_ROW(id, name "-LOADS", "Reads of " text, READ, ACCESS)                                   \
     CACHE_ROW(id, name "-LOAD-MISSES", "Reads that missed " text, READ, MISS)
@@ -62,9 +62,9 @@ enum {
     OPERATION_MASKS = PERF_COUNT_HW_CACHE_OP_MAX
 };
 static const struct modifier cache_masks[] = {
-    {"READ", "Reads", 0, NULL},          {"WRITE", "Writes", 0, NULL},
-    {"PREFETCH", "Prefetches", 0, NULL}, {"ACCESS", "Hits and misses alike", 0, NULL},
-    {"MISS", "Misses only", 0, NULL},
+    {"READ", "Reads (default)", 0, NULL},       {"WRITE", "Writes", 0, NULL},
+    {"PREFETCH", "Prefetches", 0, NULL},        {"ACCESS", "Hits and misses alike", 0, NULL},
+    {"MISS", "Misses only (default)", 0, NULL},
 };
 
 static bool generic_modifier(size_t event, size_t n, struct modifier *modifier)
@@ -91,8 +91,9 @@ static bool generic_encode(const struct target *target, const struct choices *ch
                       event->name);
     if (operations)
         event->config |= (uint64_t)__builtin_ctzll(operations) << OPERATION_SHIFT;
-    if (results)
-        event->config |= (uint64_t)__builtin_ctzll(results) << RESULT_SHIFT;
+    /* As in libpfm4, these events count misses unless ACCESS is given. */
+    if (codes[event->index].masked && results != 1U << PERF_COUNT_HW_CACHE_RESULT_ACCESS)
+        event->config |= PERF_COUNT_HW_CACHE_RESULT_MISS << RESULT_SHIFT;
     return true;
 }
 

@@ -132,21 +132,48 @@ bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config)
     return true;
 }
 
-static void unit_find(const char *pmu, struct event *event)
+/* With one instance of the PMU there is nothing to choose. */
+static void only_cpu_choose(const char *pmu, struct event *event)
 {
     char cpus[256];
+    uint64_t only_cpu = 0;
+    if (event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET &&
+        host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu) &&
+        name_parse_number(cpus, &only_cpu))
+        event->qualifiers[QUALIFIER_CPU] = (int64_t)only_cpu;
+}
+
+struct typed_pmu {
+    uint32_t type;
+    char name[48];
+};
+
+static bool type_matches(const char *name, void *context)
+{
+    struct typed_pmu *pmu = context;
+    return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)pmu->type &&
+           (name == pmu->name || text_copy(pmu->name, sizeof pmu->name, name));
+}
+
+void sysfs_uncore_cpu_choose(struct event *event)
+{
+    /* A listing asks for one PMU hundreds of times, on hosts that have hundreds of them. */
+    static _Thread_local struct typed_pmu last;
+    last.type = event->type;
+    if (type_matches(last.name, &last) || host_directory_visit(type_matches, &last, PMU_DIRECTORY))
+        only_cpu_choose(last.name, event);
+}
+
+static void unit_find(const char *pmu, struct event *event)
+{
     if (pmu_is_core(pmu)) {
         event->unit = UNIT_CORE;
         event->of_one_pmu = true;
-    } else if (!host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu)) {
-        event->unit = strcmp(pmu, "software") == 0 ? UNIT_SOFTWARE : UNIT_OTHER;
-    } else {
+    } else if (host_file_exists(PMU_DIRECTORY "/%s/cpumask", pmu)) {
         event->unit = UNIT_UNCORE;
-        /* With one instance of the PMU there is nothing to choose. */
-        uint64_t only_cpu = 0;
-        if (event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET &&
-            name_parse_number(cpus, &only_cpu))
-            event->qualifiers[QUALIFIER_CPU] = (int64_t)only_cpu;
+        only_cpu_choose(pmu, event);
+    } else {
+        event->unit = strcmp(pmu, "software") == 0 ? UNIT_SOFTWARE : UNIT_OTHER;
     }
 }
 

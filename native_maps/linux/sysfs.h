@@ -13,4 +13,7 @@ bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config);
 bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct event *event,
                     struct refusal *why);
 
+/* Gives an uncore event that names no CPU the one of its PMU, if that PMU has only one. */
+void sysfs_uncore_cpu_choose(struct event *event);
+
 #endif

@@ -3,8 +3,10 @@
 
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
+#include "lib/base/text.h"
 #include "lib/count/process.h"
 
 EventSetInfo_t *pmumap_find_event_set(int handle)
@@ -58,7 +60,20 @@ PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
         *out = native->papi_code;
         return PAPI_OK;
     }
+    /* The framework offers a `pmu::` name only to a component that lists that very prefix. */
+    char addressed[2 * EVENT_NAME_SIZE] = "";
+    if (in && inventory_lacks_prefix(in)) {
+        text_append(addressed, sizeof addressed, "%s:::%s", _perf_event_vector.cmp_info.name, in);
+        in = addressed;
+    }
     return absence_explain(FRAMEWORK(PAPI_event_name_to_code)(in, out), 0);
+}
+
+PUBLIC const PAPI_component_info_t *PAPI_get_component_info(int cidx)
+{
+    if (cidx == OUR_COMPONENT)
+        inventory_complete();
+    return FRAMEWORK(PAPI_get_component_info)(cidx);
 }
 
 static unsigned long thread_id(void)

@@ -1,65 +1,98 @@
 #include "components/pmumap/perf_event/inventory.h"
 
+#include <stdatomic.h>
+
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
-#include "native_maps/registry.h"
+#include "native_maps/linux/sysfs.h"
 
-/* The core passes us a `pmu::` name only if this list has that very spelling of the prefix. */
-static void prefix_add(const char *prefix, bool upper_case)
+static size_t prefix_count;
+static atomic_bool incomplete;
+
+static void prefix_add(const char *prefix)
 {
     static char texts[PAPI_PMU_MAX][32];
-    char **listed = _perf_event_vector.cmp_info.pmu_names;
-    size_t place = 0;
-    while (place < PAPI_PMU_MAX && listed[place])
-        place++;
-    if (place == PAPI_PMU_MAX || !text_copy(texts[place], sizeof texts[place], prefix))
+    if (prefix_count == PAPI_PMU_MAX || !text_copy(texts[prefix_count], sizeof *texts, prefix))
         return;
-    if (upper_case)
-        text_to_upper(texts[place]);
-    listed[place] = texts[place];
+    _perf_event_vector.cmp_info.pmu_names[prefix_count] = texts[prefix_count];
+    prefix_count++;
 }
 
-static void map_prefixes_add(const struct map *map, bool upper_case)
+static void map_prefixes_add(const struct map *map)
 {
     for (const char *const *prefix = map->prefixes; *prefix; prefix++)
-        prefix_add(*prefix, upper_case);
+        prefix_add(*prefix);
 }
 
-static void libpfm_prefixes_add(pfm_pmu_type_t type, bool upper_case)
+static void libpfm_prefixes_add(pfm_pmu_type_t type)
 {
     for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
         if (host.libpfm->pmus[i].type == type)
-            prefix_add(host.libpfm->pmus[i].name, upper_case);
+            prefix_add(host.libpfm->pmus[i].name);
 }
 
-/* The list is short, so what counts here goes first. Other maps are there to be refused by name. */
+/* PAPI's list is short, so the uncore goes last. A name whose prefix is left out works all the
+ * same. */
 static void prefixes_list(void)
 {
     memset(_perf_event_vector.cmp_info.pmu_names, 0, sizeof _perf_event_vector.cmp_info.pmu_names);
-    for (int upper_case = false; upper_case <= true; upper_case++) {
-        map_prefixes_add(&generic_map, upper_case);
-        prefix_add("perf_raw", upper_case);
-        libpfm_prefixes_add(PFM_PMU_TYPE_CORE, upper_case);
-        libpfm_prefixes_add(PFM_PMU_TYPE_UNCORE, upper_case);
-        for (const struct map *const *map = registry.maps; *map; map++)
-            map_prefixes_add(*map, upper_case);
-    }
+    prefix_count = 0;
+    map_prefixes_add(&generic_map);
+    prefix_add("perf_raw");
+    if (host.target.map)
+        map_prefixes_add(host.target.map);
+    libpfm_prefixes_add(PFM_PMU_TYPE_CORE);
+    libpfm_prefixes_add(PFM_PMU_TYPE_UNCORE);
 }
 
-/* sysfs is too slow to walk at init. Its events join the number at the first listing. */
-static int natives_expected(void)
+bool inventory_lacks_prefix(const char *name)
+{
+    const char *end = strstr(name, "::");
+    if (!end || strstr(name, ":::"))
+        return false;
+    const size_t length = (size_t)(end - name);
+    for (int i = 0; i < papi_num_components; i++) {
+        char *const *listed = _papi_hwd[i]->cmp_info.pmu_names;
+        for (size_t n = 0; n < PAPI_PMU_MAX; n++)
+            if (listed[n] && strncmp(listed[n], name, length) == 0 && !listed[n][length])
+                return false;
+    }
+    return true;
+}
+
+static size_t tables_event_count(void)
 {
     const struct map *map = target_listed_map(&host.target);
     size_t count = generic_event_count(&host.target) + (map ? map->event_count : 0);
     for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
         count += (size_t)host.libpfm->pmus[i].nevents;
-    return (int)count;
+    return count;
+}
+
+static bool name_count(const char *name, void *count)
+{
+    (void)name;
+    ++*(size_t *)count;
+    return true;
+}
+
+/* Threads that come at once each count for themselves, and store the same number. */
+void inventory_complete(void)
+{
+    if (!incomplete || !_perf_event_vector.cmp_info.initialized)
+        return;
+    size_t count = tables_event_count();
+    sysfs_source.list(&host.target, name_count, &count);
+    _perf_event_vector.cmp_info.num_native_events = (int)count;
+    incomplete = false;
 }
 
 void inventory_describe(void)
 {
-    _perf_event_vector.cmp_info.num_native_events = natives_expected();
+    libpfm_initialize_if_loaded();
+    _perf_event_vector.cmp_info.num_native_events = (int)tables_event_count();
+    incomplete = true;
     prefixes_list();
 }

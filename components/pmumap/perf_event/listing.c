@@ -2,6 +2,7 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
@@ -12,7 +13,6 @@ static struct native *first_listed;
 struct chain {
     struct native *first;
     struct native *last;
-    int length;
 };
 
 static bool chain_extend(const char *name, void *context)
@@ -28,7 +28,6 @@ static bool chain_extend(const char *name, void *context)
     natives_unlock();
     chain->first = chain->first ? chain->first : native;
     chain->last = native;
-    chain->length++;
     return true;
 }
 
@@ -39,11 +38,11 @@ static struct native *listing_first(void)
     natives_unlock();
     if (chain.first)
         return chain.first;
+    inventory_complete();
     if (!catalog_list(&host.target, chain_extend, &chain))
         return NULL;
     natives_lock();
     first_listed = chain.first;
-    _perf_event_vector.cmp_info.num_native_events = chain.length;
     natives_unlock();
     return chain.first;
 }
