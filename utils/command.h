@@ -36,7 +36,7 @@ struct list {
 };
 
 struct invocation {
-    struct subject subject;
+    struct scope scope;
     enum format format;
     const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
     size_t list_count;

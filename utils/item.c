@@ -59,7 +59,7 @@ static void item_free(struct item *item)
     free(item->name);
     free(item->label);
     free(item->formula);
-    free(item->obstacle);
+    free(item->unavailable);
     free(item);
 }
 
@@ -137,8 +137,8 @@ static void item_define(const struct target *target, struct item *item,
         const struct item *term = native_find(target, definition->terms[i], &why);
         if (term)
             item->events[item->event_count++] = term->events[0];
-        else if (!item->obstacle)
-            item->obstacle = duplicate(why.reason);
+        else if (!item->unavailable)
+            item->unavailable = duplicate(why.reason);
     }
 }
 
@@ -154,7 +154,9 @@ static struct item *defined_find(const struct target *target, size_t place)
         .name = duplicate(definitions->names[place]),
         .is_preset = true,
         .description = place < PAPI_MAX_PRESET_EVENTS ? presets_description(place) : NULL,
-        .obstacle = definitions_get(target, place, &why) ? NULL : duplicate(why.reason)};
+        .unavailable = definitions_get(target, place, &why)
+                           ? NULL
+                           : duplicate(refusal_clause(&why, definitions->names[place]))};
     if (definitions->entries[place])
         item_define(target, item, definitions->entries[place]);
     return item_remember(item->name, KEY_TYPED, item, true);
@@ -197,7 +199,7 @@ struct item *item_alias(const struct item *item, const char *ending, const char 
     *strchr(alias->name, '\n') = '\0';
     alias->label = *label ? duplicate(label) : NULL;
     alias->formula = item->formula ? duplicate(item->formula) : NULL;
-    alias->obstacle = item->obstacle ? duplicate(item->obstacle) : NULL;
+    alias->unavailable = item->unavailable ? duplicate(item->unavailable) : NULL;
     alias->judged = false;
     return item_remember(text, KEY_ALIAS, alias, true);
 }

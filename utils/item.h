@@ -18,7 +18,7 @@ struct item {
     int papi_code; /* of another component's event, which has no events of ours; or 0 */
     bool is_real;  /* that event's value is no whole number */
 
-    char *obstacle; /* why it cannot be counted, once that is known */
+    char *unavailable; /* why it cannot be counted, as a clause that follows "NAME: " */
     bool judged;
 };
 

@@ -152,16 +152,16 @@ static enum status invocation_complete(const struct command *command, struct inv
         return complain(STATUS_BAD_INPUT, "give --json or --csv, not both");
     if (given[OPTION_JSON] || given[OPTION_CSV])
         invocation->format = given[OPTION_JSON] ? FORMAT_JSON : FORMAT_CSV;
-    invocation->subject.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
+    invocation->scope.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
 
     struct refusal why;
-    if (!target_read(&invocation->subject.target, &registry,
+    if (!target_read(&invocation->scope.target, &registry,
                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
         return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
                         why.reason);
     static struct definitions definitions;
-    invocation->subject.target.definitions = &definitions;
-    invocation->subject.target.offline = !command->counts;
+    invocation->scope.target.definitions = &definitions;
+    invocation->scope.target.offline = !command->counts;
     return STATUS_YES;
 }
 

@@ -2,6 +2,20 @@
 
 #include <sched.h>
 
+bool item_sum(const struct item *item, const struct item_counts *counts, long long *sum)
+{
+    const struct definition *definition = item->definition;
+    *sum = definition ? 0 : counts->terms[0];
+    for (size_t i = 0; definition && i < definition->term_count; i++) {
+        long long product = 0;
+        if (!definition->is_sum ||
+            __builtin_mul_overflow(definition->weights[i], counts->terms[i], &product) ||
+            __builtin_add_overflow(*sum, product, sum))
+            return false;
+    }
+    return true;
+}
+
 static struct engine *engine_get(const struct target *target, struct refusal *why)
 {
     static struct engine engine;

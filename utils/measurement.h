@@ -10,6 +10,9 @@ struct item_counts {
     long long terms[DEFINITION_MAX_TERMS];
 };
 
+/* The exact value. False for a formula that is no whole sum, or too large for that. */
+bool item_sum(const struct item *item, const struct item_counts *counts, long long *sum);
+
 /* It keeps a pointer to the items. */
 struct measurement {
     const struct item *const *items;

@@ -6,7 +6,7 @@
 #include "utils/verdict.h"
 
 struct planning {
-    const struct subject *subject;
+    const struct scope *scope;
     const struct selection *selection;
     const struct plan_request *wishes;
 };
@@ -24,27 +24,27 @@ static bool run_confirm(const size_t *places, size_t count, void *context, struc
     bool needed = false;
     for (size_t i = 0; i < count; i++) {
         items[i] = planning->selection->items[places[i]];
-        needed |= needs_kernel(planning->subject, items[i]);
+        needed |= needs_kernel(planning->scope, items[i]);
     }
-    return !needed || kernel_accepts(planning->subject, items, count, why);
+    return !needed || kernel_accepts(planning->scope, items, count, why);
 }
 
-bool runs_plan(const struct subject *subject, const struct selection *selection,
+bool runs_plan(const struct scope *scope, const struct selection *selection,
                struct plan_request wishes, struct plan *plan)
 {
     struct plan_item *items = allocate(selection->count * sizeof *items);
-    struct plan_request request = {.target = &subject->target,
+    struct plan_request request = {.target = &scope->target,
                                    .items = items,
                                    .item_count = selection->count,
-                                   .cpu_wide = subject->cpu_wide,
+                                   .cpu_wide = scope->cpu_wide,
                                    .groups = wishes.groups,
                                    .group_count = wishes.group_count,
                                    .every = wishes.every,
                                    .leave_out = wishes.leave_out ? item_leave_out : NULL,
-                                   .context = &(struct planning){subject, selection, &wishes}};
+                                   .context = &(struct planning){scope, selection, &wishes}};
     for (size_t i = 0; i < selection->count; i++) {
         items[i] = item_events(selection->items[i]);
-        if (needs_kernel(subject, selection->items[i]))
+        if (needs_kernel(scope, selection->items[i]))
             request.confirm = run_confirm;
     }
     struct refusal why;

@@ -10,7 +10,7 @@
  * For items that can each be counted alone. Of `wishes`, only the groups, `every` and leave_out()
  * with its context are read. Reports what cannot be met, and then returns false.
  */
-bool runs_plan(const struct subject *subject, const struct selection *selection,
+bool runs_plan(const struct scope *scope, const struct selection *selection,
                struct plan_request wishes, struct plan *plan);
 
 /* Gives the names in one run, in the user's order, and returns how many. */

@@ -1,23 +1,20 @@
 #include "utils/verdict.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
 #include "utils/measurement.h"
 #include "utils/output/status.h"
 
-bool kernel_accepts(const struct subject *subject, const struct item *const *items, size_t count,
+bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why)
 {
-    return measurement_try(&subject->target, items, count, subject->cpu_wide, NULL, NULL, why);
+    return measurement_try(&scope->target, items, count, scope->cpu_wide, NULL, NULL, why);
 }
 
-bool needs_kernel(const struct subject *subject, const struct item *item)
+bool needs_kernel(const struct scope *scope, const struct item *item)
 {
-    for (size_t i = 0; target_is_host(&subject->target) && i < item->event_count; i++) {
+    for (size_t i = 0; target_is_host(&scope->target) && i < item->event_count; i++) {
         const struct event *event = item->events[i];
         if ((event->alternative_count == 0 && event->unit != UNIT_SOFTWARE) ||
             event->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
@@ -27,7 +24,7 @@ bool needs_kernel(const struct subject *subject, const struct item *item)
 }
 
 /* Drops each item that the kernel refuses the others without. */
-static void conflict_narrow(const struct subject *subject, struct verdict *verdict)
+static void conflict_narrow(const struct scope *scope, struct verdict *verdict)
 {
     for (size_t i = verdict->conflicting_count; i-- > 0;) {
         const struct item *others[SET_MAX_EVENTS];
@@ -35,7 +32,7 @@ static void conflict_narrow(const struct subject *subject, struct verdict *verdi
         for (size_t n = 0; n < verdict->conflicting_count; n++)
             if (n != i)
                 others[count++] = verdict->conflicting[n];
-        if (count == 0 || kernel_accepts(subject, others, count, &verdict->why))
+        if (count == 0 || kernel_accepts(scope, others, count, &verdict->why))
             continue;
         for (verdict->conflicting_count = 0; verdict->conflicting_count < count;
              verdict->conflicting_count++)
@@ -43,18 +40,18 @@ static void conflict_narrow(const struct subject *subject, struct verdict *verdi
     }
 }
 
-bool kernel_judges(const struct subject *subject, const struct selection *selection,
+bool kernel_judges(const struct scope *scope, const struct selection *selection,
                    struct verdict *verdict)
 {
     bool needed = false;
     for (size_t i = 0; i < selection->count; i++) {
-        needed |= needs_kernel(subject, selection->items[i]);
+        needed |= needs_kernel(scope, selection->items[i]);
         verdict->conflicting[i] = selection->items[i];
     }
-    if (!needed || kernel_accepts(subject, verdict->conflicting, selection->count, &verdict->why))
+    if (!needed || kernel_accepts(scope, verdict->conflicting, selection->count, &verdict->why))
         return true;
     verdict->conflicting_count = selection->count;
-    conflict_narrow(subject, verdict);
+    conflict_narrow(scope, verdict);
 
     const struct refusal cause = verdict->why;
     char names[sizeof cause.reason / 2] = "";
@@ -88,48 +85,33 @@ static bool event_usable(const struct target *target, const struct event *event,
                   event->name, target->map->title);
 }
 
-static bool item_usable(const struct subject *subject, const struct item *item, struct refusal *why)
+static bool item_usable(const struct scope *scope, const struct item *item, struct refusal *why)
 {
     if (item->papi_code)
         return true;
-    if (!verdict_on_processor(&subject->target, item, why))
+    if (!verdict_on_processor(&scope->target, item, why))
         return false;
     bool all_mapped = true;
     for (size_t i = 0; i < item->event_count; i++) {
-        if (!event_usable(&subject->target, item->events[i], why))
+        if (!event_usable(&scope->target, item->events[i], why))
             return false;
         all_mapped &= catalog_processor(item->events[i]) != NULL;
     }
     const struct event *events[SET_MAX_EVENTS];
-    struct event_list list = {.events = events, .cpu_wide = subject->cpu_wide};
+    struct event_list list = {.events = events, .cpu_wide = scope->cpu_wide};
     const struct plan_item own = item_events(item);
     plan_gather(&own, events, &list.count);
-    return conflict_check(&subject->target, &list, why) &&
-           (all_mapped || !target_is_host(&subject->target) ||
-            kernel_accepts(subject, &item, 1, why));
+    return conflict_check(&scope->target, &list, why) &&
+           (all_mapped || !target_is_host(&scope->target) || kernel_accepts(scope, &item, 1, why));
 }
 
-const char *verdict_on_item(const struct subject *subject, struct item *item)
+const char *verdict_on_item(const struct scope *scope, struct item *item)
 {
-    if (item->judged)
-        return item->obstacle;
-    item->judged = true;
     struct refusal why;
-    if (item->obstacle)
-        text_copy(why.reason, sizeof why.reason, item->obstacle);
-    else if (item_usable(subject, item, &why))
-        return NULL;
-    free(item->obstacle);
-    char named[EVENT_NAME_SIZE + sizeof why.reason + 2] = "";
-    text_append(named, sizeof named, "%s: %s", item->name, refusal_without_name(&why, item->name));
-    item->obstacle = duplicate(named);
-    return item->obstacle;
-}
-
-const char *verdict_clause(const struct subject *subject, struct item *item)
-{
-    const char *obstacle = verdict_on_item(subject, item);
-    return obstacle ? obstacle + strlen(item->name) + strlen(": ") : NULL;
+    if (!item->judged && !item->unavailable && !item_usable(scope, item, &why))
+        item->unavailable = duplicate(refusal_clause(&why, item->name));
+    item->judged = true;
+    return item->unavailable;
 }
 
 /* Fails for more events than a set holds, having gathered the first of them. */
@@ -144,20 +126,20 @@ static bool events_gather(const struct item *const *items, size_t count, struct 
     return true;
 }
 
-static bool events_fit(const struct subject *subject, struct verdict *verdict)
+static bool events_fit(const struct scope *scope, struct verdict *verdict)
 {
-    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
-    return schedule_fit(&subject->target, &list, verdict->placements);
+    const struct event_list list = {verdict->events, verdict->event_count, scope->cpu_wide};
+    return schedule_fit(&scope->target, &list, verdict->placements);
 }
 
 /* For the gathered events of these items. Blames the first item that brings each conflicting one.
  */
-static void conflict_blame(const struct subject *subject, const struct item *const *items,
+static void conflict_blame(const struct scope *scope, const struct item *const *items,
                            struct verdict *verdict)
 {
-    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
+    const struct event_list list = {verdict->events, verdict->event_count, scope->cpu_wide};
     struct conflict conflict;
-    conflict_find(&subject->target, &list, &conflict, &verdict->why);
+    conflict_find(&scope->target, &list, &conflict, &verdict->why);
     text_copy(verdict->resource, sizeof verdict->resource, conflict.resource);
     verdict->conflicting_count = 0;
     for (size_t i = 0; i < conflict.count; i++) {
@@ -174,7 +156,7 @@ static void conflict_blame(const struct subject *subject, const struct item *con
 }
 
 struct narrowing {
-    const struct subject *subject;
+    const struct scope *scope;
     const struct selection *selection;
     struct verdict *verdict;
     size_t size, tries_left;
@@ -187,7 +169,7 @@ static bool fewer_find(struct narrowing *search, size_t count, size_t next, bool
     if (count == search->size) {
         search->tries_left--;
         return has_compound && events_gather(search->chosen, count, search->verdict) &&
-               !events_fit(search->subject, search->verdict);
+               !events_fit(search->scope, search->verdict);
     }
     for (size_t i = next; search->tries_left > 0 && i < search->selection->count; i++) {
         const struct item *item = search->chosen[count] = search->selection->items[i];
@@ -198,39 +180,39 @@ static bool fewer_find(struct narrowing *search, size_t count, size_t next, bool
 }
 
 /* The fewest events need not come from the fewest items, if a preset brings several. */
-static void conflict_lessen(const struct subject *subject, const struct selection *selection,
+static void conflict_lessen(const struct scope *scope, const struct selection *selection,
                             struct verdict *verdict)
 {
     bool has_compound = false;
     for (size_t i = 0; i < selection->count; i++)
         has_compound |= selection->items[i]->event_count > 1;
-    struct narrowing search = {subject, selection, verdict, .size = 2, .tries_left = 100000};
+    struct narrowing search = {scope, selection, verdict, .size = 2, .tries_left = 100000};
     for (; has_compound && search.size < verdict->conflicting_count; search.size++)
         if (fewer_find(&search, 0, 0, false))
-            conflict_blame(subject, search.chosen, verdict);
+            conflict_blame(scope, search.chosen, verdict);
 }
 
-static bool scheduler_judges(const struct subject *subject, const struct selection *selection,
+static bool scheduler_judges(const struct scope *scope, const struct selection *selection,
                              struct verdict *verdict)
 {
     const struct item *const *items = (const struct item *const *)selection->items;
     const bool gathered = events_gather(items, selection->count, verdict);
-    if (events_fit(subject, verdict))
+    if (events_fit(scope, verdict))
         return gathered || refuse(&verdict->why, REFUSAL_TOO_MANY,
                                   "an event set holds at most %d events; count them in separate "
                                   "runs (see pmumap plan)",
                                   SET_MAX_EVENTS);
-    conflict_blame(subject, items, verdict);
-    conflict_lessen(subject, selection, verdict);
+    conflict_blame(scope, items, verdict);
+    conflict_lessen(scope, selection, verdict);
     return false;
 }
 
 /* For the gathered events. Blames the items that lack a companion. */
-static bool companions_judge(const struct subject *subject, const struct selection *selection,
+static bool companions_judge(const struct scope *scope, const struct selection *selection,
                              struct verdict *verdict)
 {
-    const struct event_list list = {verdict->events, verdict->event_count, subject->cpu_wide};
-    if (companions_check(&subject->target, &list, &verdict->why))
+    const struct event_list list = {verdict->events, verdict->event_count, scope->cpu_wide};
+    if (companions_check(&scope->target, &list, &verdict->why))
         return true;
     for (size_t i = 0; i < selection->count; i++) {
         bool lacks = false;
@@ -242,19 +224,19 @@ static bool companions_judge(const struct subject *subject, const struct selecti
     return false;
 }
 
-bool verdict_on_set(const struct subject *subject, const struct selection *selection,
+bool verdict_on_set(const struct scope *scope, const struct selection *selection,
                     struct verdict *verdict)
 {
     verdict->conflicting_count = 0;
     verdict->resource[0] = '\0';
     for (size_t i = 0; i < selection->count; i++) {
-        const char *obstacle = verdict_on_item(subject, selection->items[i]);
-        if (obstacle) {
+        const char *unavailable = verdict_on_item(scope, selection->items[i]);
+        if (unavailable) {
             verdict->conflicting[verdict->conflicting_count++] = selection->items[i];
-            return refuse(&verdict->why, REFUSAL_UNSUPPORTED, "%s", obstacle);
+            return refuse(&verdict->why, REFUSAL_UNSUPPORTED, "%s: %s", selection->items[i]->name,
+                          unavailable);
         }
     }
-    return scheduler_judges(subject, selection, verdict) &&
-           companions_judge(subject, selection, verdict) &&
-           kernel_judges(subject, selection, verdict);
+    return scheduler_judges(scope, selection, verdict) &&
+           companions_judge(scope, selection, verdict) && kernel_judges(scope, selection, verdict);
 }

@@ -4,7 +4,8 @@
 
 #include "utils/item.h"
 
-struct subject {
+/* Where events are to be counted. */
+struct scope {
     struct target target;
     bool cpu_wide;
 };
@@ -32,23 +33,20 @@ struct verdict {
 bool verdict_on_processor(const struct target *target, const struct item *item,
                           struct refusal *why);
 
-/* Why the item cannot be counted even alone, or NULL. */
-const char *verdict_on_item(const struct subject *subject, struct item *item);
+/* Why the item cannot be counted even alone, as a clause that follows "NAME: "; or NULL. */
+const char *verdict_on_item(const struct scope *scope, struct item *item);
 
-/* The same without the item's name in front. */
-const char *verdict_clause(const struct subject *subject, struct item *item);
-
-bool verdict_on_set(const struct subject *subject, const struct selection *selection,
+bool verdict_on_set(const struct scope *scope, const struct selection *selection,
                     struct verdict *verdict);
 
 /* Whether the item may conflict in a way that the scheduler does not see. */
-bool needs_kernel(const struct subject *subject, const struct item *item);
+bool needs_kernel(const struct scope *scope, const struct item *item);
 
-bool kernel_accepts(const struct subject *subject, const struct item *const *items, size_t count,
+bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why);
 
 /* For a set that the scheduler accepts. */
-bool kernel_judges(const struct subject *subject, const struct selection *selection,
+bool kernel_judges(const struct scope *scope, const struct selection *selection,
                    struct verdict *verdict);
 
 #endif

@@ -5,33 +5,50 @@
 #include <stdio.h>
 #include <string.h>
 
-bool refuse(struct refusal *why, enum refusal_kind kind, const char *format, ...)
+#include "lib/base/text.h"
+
+/* `error` is 0, or an errno to name after the text. */
+__attribute__((format(printf, 4, 0))) static void refusal_fill(struct refusal *why,
+                                                               enum refusal_kind kind, int error,
+                                                               const char *format,
+                                                               va_list arguments)
 {
-    int cause = errno; /* PAPI_ESYS tells the caller to look at errno */
-    va_list arguments;
-    va_start(arguments, format);
+    const int saved = errno; /* PAPI_ESYS tells the caller to look at errno */
+    va_list first;
+    va_copy(first, arguments);
+    const bool has_subject = strncmp(format, "%s: ", strlen("%s: ")) == 0;
+    why->subject_length =
+        has_subject ? strnlen(va_arg(first, const char *), sizeof why->reason - sizeof ": ") : 0;
+    va_end(first);
     vsnprintf(why->reason, sizeof why->reason, format, arguments);
-    va_end(arguments);
+    if (error)
+        text_append(why->reason, sizeof why->reason, ": %s", strerror(error));
     why->kind = kind;
+    why->cause_end = why->subject_length + strcspn(why->reason + why->subject_length, ";");
 
     /* Reasons quote users' text, which must not break the line or drive the terminal. */
     for (char *letter = why->reason; *letter; letter++)
         if ((unsigned char)*letter < ' ' || *letter == '\x7f')
             *letter = '?';
-    errno = cause;
+    errno = saved;
+}
+
+bool refuse(struct refusal *why, enum refusal_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    refusal_fill(why, kind, 0, format, arguments);
+    va_end(arguments);
     return false;
 }
 
 bool refuse_errno(struct refusal *why, const char *format, ...)
 {
-    const int cause = errno;
-    char what[sizeof why->reason];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
+    refusal_fill(why, REFUSAL_SYSTEM, errno, format, arguments);
     va_end(arguments);
-    errno = cause;
-    return refuse(why, REFUSAL_SYSTEM, "%s: %s", what, strerror(cause));
+    return false;
 }
 
 bool refuse_no_memory(struct refusal *why)
@@ -39,10 +56,16 @@ bool refuse_no_memory(struct refusal *why)
     return refuse(why, REFUSAL_NO_MEMORY, "out of memory");
 }
 
-const char *refusal_without_name(const struct refusal *why, const char *name)
+const char *refusal_clause(const struct refusal *why, const char *subject)
 {
-    const size_t length = strlen(name);
-    const bool begins_with_name =
-        strncmp(why->reason, name, length) == 0 && strncmp(why->reason + length, ": ", 2) == 0;
-    return why->reason + (begins_with_name ? length + 2 : 0);
+    const size_t length = why->subject_length;
+    const bool same =
+        length > 0 && strlen(subject) == length && memcmp(why->reason, subject, length) == 0;
+    return why->reason + (same ? length + strlen(": ") : 0);
+}
+
+const char *refusal_remedy(const struct refusal *why)
+{
+    const char *end = why->reason + why->cause_end;
+    return *end ? end + strspn(end, "; ") : NULL;
 }

@@ -3,6 +3,7 @@
 #define PMUMAP_BASE_REFUSAL_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum refusal_kind {
     REFUSAL_UNKNOWN,     /* no event has this name */
@@ -19,10 +20,14 @@ enum refusal_kind {
 
 struct refusal {
     enum refusal_kind kind;
-    char reason[1024]; /* one line: the cause, then the remedy */
+    char reason[1024]; /* one line, "SUBJECT: cause; remedy", which may lack either end */
+    size_t subject_length, cause_end;
 };
 
-/* Fills the refusal and returns false, so that callers can `return refuse(...)`. */
+/*
+ * Fills the refusal and returns false, so that callers can `return refuse(...)`. A format that
+ * begins with "%s: " takes the subject first. The first semicolon after it brings in the remedy.
+ */
 __attribute__((format(printf, 3, 4), cold)) bool refuse(struct refusal *why, enum refusal_kind kind,
                                                         const char *format, ...);
 
@@ -32,7 +37,10 @@ __attribute__((format(printf, 2, 3), cold)) bool refuse_errno(struct refusal *wh
 
 __attribute__((cold)) bool refuse_no_memory(struct refusal *why);
 
-/* The reason, less a leading "NAME: ". */
-const char *refusal_without_name(const struct refusal *why, const char *name);
+/* What to say after this subject: the cause and remedy, behind any other subject that they have. */
+const char *refusal_clause(const struct refusal *why, const char *subject);
+
+/* NULL if there is none. */
+const char *refusal_remedy(const struct refusal *why);
 
 #endif

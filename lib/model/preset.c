@@ -74,7 +74,7 @@ static bool preset_define(const struct target *target, const struct preset *pres
     struct draft draft;
     draft_begin(&draft, preset->name);
     draft.definition.note = preset->terms[0].event ? preset->note : NULL;
-    draft.definition.missing = offered ? NULL : refusal_without_name(&lack, preset->name);
+    draft.definition.missing = offered ? NULL : refusal_clause(&lack, preset->name);
     for (size_t i = 0, term = 0; i < preset_term_count(preset); i++)
         if (!draft_add_term(&draft, offered ? terms[i].name : preset->terms[i].event,
                             PRESET_MAX_TERMS, &term, why) ||

@@ -65,7 +65,7 @@ static enum status one_check(const struct invocation *invocation, struct selecti
     if (status != STATUS_YES)
         return status;
     struct verdict verdict;
-    if (!verdict_on_set(&invocation->subject, selection, &verdict)) {
+    if (!verdict_on_set(&invocation->scope, selection, &verdict)) {
         conflict_print(invocation->format, &verdict);
         return STATUS_NO;
     }
@@ -111,7 +111,7 @@ static void line_answer(struct stream *stream)
 {
     if (!stream->has_words)
         return;
-    const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->subject,
+    const bool fits = !stream->bad_line && verdict_on_set(&stream->invocation->scope,
                                                           stream->selection, &stream->verdict);
     answer_print(stream, fits);
     stream->answers++;
@@ -129,7 +129,7 @@ static bool word_add(struct stream *stream)
     struct verdict *verdict = &stream->verdict;
     struct item *item = NULL;
     stream->has_words = true;
-    if (dialect_find(&stream->invocation->subject.target, stream->words.word, &item, &verdict->why))
+    if (dialect_find(&stream->invocation->scope.target, stream->words.word, &item, &verdict->why))
         return !item || selection_add(item, &stream->words, stream->selection) == STATUS_YES;
     stream->status = tokens_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
     stream->bad_line = true;
@@ -143,7 +143,7 @@ static enum status each_check(const struct invocation *invocation, struct select
     if (invocation->list_count > 0)
         return complain(STATUS_BAD_INPUT, "give events or --each, not both");
     struct stream stream = {.invocation = invocation, .selection = selection};
-    if (!tokens_open(&stream.words, &invocation->subject.target, invocation->options[OPTION_EACH]))
+    if (!tokens_open(&stream.words, &invocation->scope.target, invocation->options[OPTION_EACH]))
         return STATUS_BAD_INPUT;
     if (invocation->format == FORMAT_JSON)
         putchar('[');

@@ -17,7 +17,7 @@ static enum status event_encode(struct item *item, const struct tokens *words, v
                item->name);
         return tokens_complain(words, STATUS_BAD_INPUT, why.reason);
     }
-    if (stray_report(&encoding->invocation->subject.target, item, words))
+    if (stray_report(&encoding->invocation->scope.target, item, words))
         return STATUS_NO;
 
     const struct event *event = item->events[0];

@@ -153,25 +153,25 @@ static json_t *perf_command(const struct item *item)
     return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
 }
 
-static json_t *explanation_make(const struct subject *subject, struct item *item)
+static json_t *explanation_make(const struct scope *scope, struct item *item)
 {
-    const struct target *target = &subject->target;
+    const struct target *target = &scope->target;
     const struct map *processor =
         item->is_preset ? target->map : catalog_processor(item->events[0]);
-    const char *obstacle = verdict_clause(subject, item);
+    const char *unavailable = verdict_on_item(scope, item);
     json_t *explanation =
         json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
                   item->is_preset ? "preset" : "native event", "processor",
                   processor ? processor->title : NULL, "description",
                   value_of_text(item->description), "note", value_of_text(item->note), "available",
-                  !obstacle, "reason", value_of_text(obstacle), "perf", perf_command(item));
+                  !unavailable, "reason", value_of_text(unavailable), "perf", perf_command(item));
     json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;
 }
 
 struct explaining {
-    const struct subject *subject;
+    const struct scope *scope;
     json_t *explanations;
 };
 
@@ -242,8 +242,8 @@ static json_t *csv_rows(json_t *explanations)
 static enum status item_explain(struct item *item, const struct tokens *words, void *context)
 {
     const struct explaining *explaining = context;
-    json_array_append_new(explaining->explanations, explanation_make(explaining->subject, item));
-    return stray_report(&explaining->subject->target, item, words) || item->event_count == 0
+    json_array_append_new(explaining->explanations, explanation_make(explaining->scope, item));
+    return stray_report(&explaining->scope->target, item, words) || item->event_count == 0
                ? STATUS_NO
                : STATUS_YES;
 }
@@ -252,7 +252,7 @@ static int explain_run(const struct invocation *invocation)
 {
     json_t *explanations = json_array();
     const enum status status = event_lists_visit(
-        invocation, item_explain, &(struct explaining){&invocation->subject, explanations});
+        invocation, item_explain, &(struct explaining){&invocation->scope, explanations});
     if (invocation->format == FORMAT_JSON)
         json_print(stdout, explanations);
     if (invocation->format == FORMAT_CSV)

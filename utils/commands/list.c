@@ -41,7 +41,7 @@ static void sentence_add(char *text, const char *label, const char *sentence)
 
 static json_t *item_row(const struct invocation *invocation, struct item *item)
 {
-    const char *obstacle = verdict_clause(&invocation->subject, item);
+    const char *unavailable = verdict_on_item(&invocation->scope, item);
     const char *note = item->note;
     json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
     char description[CELL_SIZE] = "";
@@ -49,7 +49,7 @@ static json_t *item_row(const struct invocation *invocation, struct item *item)
     if (invocation->format == FORMAT_TEXT) {
         sentence_add(description, "Formula", item->formula);
         sentence_add(description, "Note", note);
-        sentence_add(description, "Unavailable", obstacle);
+        sentence_add(description, "Unavailable", unavailable);
     }
     json_object_set_new(row, "description", value_of_text(description));
     if (invocation->format == FORMAT_TEXT)
@@ -57,8 +57,8 @@ static json_t *item_row(const struct invocation *invocation, struct item *item)
     if (item->is_preset)
         json_object_set_new(row, "formula", value_of_text(item->formula));
     json_object_set_new(row, "note", value_of_text(note));
-    json_object_set_new(row, "available", json_boolean(!obstacle));
-    json_object_set_new(row, "reason", value_of_text(obstacle));
+    json_object_set_new(row, "available", json_boolean(!unavailable));
+    json_object_set_new(row, "reason", value_of_text(unavailable));
     return row;
 }
 
@@ -79,7 +79,7 @@ static void item_list(struct item *item, void *context)
 
 static int list_run(const struct invocation *invocation)
 {
-    const struct target *target = &invocation->subject.target;
+    const struct target *target = &invocation->scope.target;
     const bool presets = invocation->options[OPTION_PRESETS];
     struct listing listing = {invocation, json_array(), 0};
     (presets ? items_visit_presets : items_visit_events)(target, item_list, &listing);

@@ -13,7 +13,7 @@ struct mentions {
 };
 
 struct wishes {
-    const struct subject *subject;
+    const struct scope *scope;
     struct selection countable;
     json_t *left_out;
     bool unmet; /* an event of a group or of --every is unavailable */
@@ -35,22 +35,22 @@ static void dependent_leave_out(size_t place, const struct refusal *why, void *c
 {
     struct wishes *wishes = context;
     const char *name = wishes->countable.items[place]->name;
-    left_out_note(wishes, name, refusal_without_name(why, name));
-    complain(STATUS_NO, "left out %s: %s", name, refusal_without_name(why, name));
+    left_out_note(wishes, name, refusal_clause(why, name));
+    complain(STATUS_NO, "left out %s: %s", name, refusal_clause(why, name));
 }
 
 /* A run without one of the events that were asked to go together would serve nobody. */
-static enum status obstacle_report(struct wishes *wishes, const struct item *item,
-                                   const struct tokens *words, const char *obstacle)
+static enum status unavailable_report(struct wishes *wishes, const struct item *item,
+                                      const struct tokens *words, const char *unavailable)
 {
     char message[CELL_SIZE] = "";
     if (wishes->reading_every || words->group) {
         wishes->unmet = true;
         text_append(message, sizeof message, "%s needs %s: %s",
-                    wishes->reading_every ? "--every" : "a group", item->name, obstacle);
+                    wishes->reading_every ? "--every" : "a group", item->name, unavailable);
     } else {
-        left_out_note(wishes, item->name, obstacle);
-        text_append(message, sizeof message, "left out %s: %s", item->name, obstacle);
+        left_out_note(wishes, item->name, unavailable);
+        text_append(message, sizeof message, "left out %s: %s", item->name, unavailable);
     }
     return tokens_complain(words, STATUS_NO, message);
 }
@@ -82,12 +82,12 @@ static enum status mention_note(struct wishes *wishes, const struct item *item,
 static enum status item_wish(struct item *item, const struct tokens *words, void *context)
 {
     struct wishes *wishes = context;
-    const char *obstacle = verdict_clause(wishes->subject, item);
-    if (!obstacle && strchr(item->name, ','))
-        obstacle = "PAPI_EVENTS cannot hold its comma; spell it pmu/config=0xCODE/, as pmumap "
-                   "encode gives it";
-    if (obstacle)
-        return obstacle_report(wishes, item, words, obstacle);
+    const char *unavailable = verdict_on_item(wishes->scope, item);
+    if (!unavailable && strchr(item->name, ','))
+        unavailable = "PAPI_EVENTS cannot hold its comma; spell it pmu/config=0xCODE/, as pmumap "
+                      "encode gives it";
+    if (unavailable)
+        return unavailable_report(wishes, item, words, unavailable);
     const enum status status = selection_add(item, words, &wishes->countable);
     return status == STATUS_YES && (wishes->reading_every || words->group)
                ? mention_note(wishes, item, words)
@@ -147,7 +147,7 @@ static enum status plan_print(enum format format, struct wishes *wishes)
                                          .leave_out = dependent_leave_out,
                                          .context = wishes};
     struct plan plan;
-    if (!runs_plan(wishes->subject, &wishes->countable, request, &plan))
+    if (!runs_plan(wishes->scope, &wishes->countable, request, &plan))
         return STATUS_NO;
     if (format == FORMAT_TEXT)
         runs_print(stdout, &wishes->countable, &plan);
@@ -163,7 +163,7 @@ static enum status plan_print(enum format format, struct wishes *wishes)
 
 static int plan_run(const struct invocation *invocation)
 {
-    struct wishes wishes = {.subject = &invocation->subject, .left_out = json_array()};
+    struct wishes wishes = {.scope = &invocation->scope, .left_out = json_array()};
     enum status status = lists_read(invocation, true, &wishes);
     if (status != STATUS_BAD_INPUT)
         status = status_worse(status, lists_read(invocation, false, &wishes));

@@ -72,7 +72,7 @@ enum status event_lists_visit(const struct invocation *invocation, event_list_ca
                               void *context)
 {
     struct reading reading = {
-        &invocation->subject.target, invocation->find_elsewhere, visit, context, 0, 0, STATUS_YES};
+        &invocation->scope.target, invocation->find_elsewhere, visit, context, 0, 0, STATUS_YES};
     for (const struct list *list = invocation->lists;
          list < invocation->lists + invocation->list_count; list++) {
         const size_t before = reading.names;

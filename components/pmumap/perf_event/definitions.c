@@ -132,8 +132,8 @@ bool presets_load(struct refusal *why)
         return false;
 
     struct refusal absence;
-    definitions_explain_absence(&host.target, "", &absence);
-    const char *absent = refusal_without_name(&absence, "");
+    definitions_explain_absence(&host.target, "a preset", &absence);
+    const char *absent = refusal_clause(&absence, "a preset");
     for (int place = 0; place < (int)definitions.count; place++) {
         const struct definition *definition = definitions.entries[place];
         const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;

@@ -156,6 +156,6 @@ int description_write(unsigned code, PAPI_event_info_t *info)
 
     /* A setting is listed with just some value, so it is its event that is judged. */
     if (!(parent && has_setting) && !(resolves && event_judge(event, &why)))
-        text_append(text, size, ". Unavailable: %s", refusal_without_name(&why, event->name));
+        text_append(text, size, ". Unavailable: %s", refusal_clause(&why, event->name));
     return PAPI_OK;
 }

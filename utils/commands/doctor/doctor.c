@@ -21,7 +21,7 @@ static json_t *text_rows(json_t *findings)
 
 static int doctor_run(const struct invocation *invocation)
 {
-    const struct target *chosen = &invocation->subject.target;
+    const struct target *chosen = &invocation->scope.target;
     struct target host = *chosen;
     host.map = host.host_map;
     host.chosen = false;

@@ -1,5 +1,4 @@
 /* Real events, counted on a small piece of work. */
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -43,17 +42,15 @@ static void work(void)
     munmap(memory, PAGES * page);
 }
 
-/* A reason gives the cause, and after a semicolon the remedy. */
-static void failure_add(const struct trial *trial, struct refusal *why, json_t *findings)
+static void failure_add(const struct trial *trial, const struct refusal *why, json_t *findings)
 {
-    char *remedy = why->reason;
-    const char *cause = strsep(&remedy, ";");
+    const char *remedy = refusal_remedy(why);
     char command[64] = "";
     text_append(command, sizeof command, PARANOID_REMEDY "%d", trial->paranoid);
     if (why->kind == REFUSAL_PERMISSION && host_file_number(0, PARANOID_FILE) > trial->paranoid)
         remedy = command;
-    finding_add(findings, trial->subject, trial->failure, remedy ? text_trim(remedy) : NULL, "%s",
-                cause);
+    finding_add(findings, trial->subject, trial->failure, remedy, "%.*s", (int)why->cause_end,
+                why->reason);
 }
 
 static bool trial_count(const struct target *target, const struct trial *trial, long long *count,
@@ -61,12 +58,13 @@ static bool trial_count(const struct target *target, const struct trial *trial, 
 {
     const struct item *item = item_find(target, trial->event, why);
     struct item_counts counts = {0};
-    if (item && item->obstacle)
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s", item->obstacle);
+    if (item && item->unavailable)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", item->name, item->unavailable);
     const bool counted = item && measurement_try(target, &item, 1, trial->paranoid == PARANOID_CPU,
                                                  work, &counts, why);
-    *count = counts.terms[0];
-    return counted;
+    return counted &&
+           (item_sum(item, &counts, count) ||
+            refuse(why, REFUSAL_UNSUPPORTED, "%s: it is defined as no plain count", item->name));
 }
 
 static void trial_run(const struct target *target, const struct trial *trial, json_t *findings)

@@ -69,13 +69,9 @@ struct item *component_item_find(const char *name)
     item->papi_code = code;
     item->is_real = info.data_type == PAPI_DATATYPE_FP64;
     const char *component = PAPI_get_component_info(info.component_index)->name;
-    if (!item->obstacle && counts_its_own_process(component)) {
-        struct refusal why;
-        refuse(&why, REFUSAL_UNSUPPORTED,
-               "%s: the %s component sees only the process that calls it; count it in the program",
-               item->name, component);
-        item->obstacle = duplicate(why.reason);
-    }
+    if (!item->unavailable && counts_its_own_process(component))
+        item->unavailable =
+            duplicate("its component sees only the process that calls it; count it in the program");
     return item;
 }
 

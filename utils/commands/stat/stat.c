@@ -27,22 +27,22 @@ static enum status placement_read(const struct invocation *invocation, hwloc_cpu
     return STATUS_YES;
 }
 
-static enum status item_admit(const struct subject *subject, struct item *item)
+static enum status item_admit(const struct scope *scope, struct item *item)
 {
     struct refusal why;
     for (size_t i = 0; i < item->event_count; i++) {
-        if (!catalog_countable(&subject->target, item->events[i], &why))
+        if (!catalog_countable(&scope->target, item->events[i], &why))
             return complain(STATUS_NO, "%s%s%s", item->is_preset ? item->name : "",
                             item->is_preset ? ": " : "", why.reason);
-        if (subject->cpu_wide && item->events[i]->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
+        if (scope->cpu_wide && item->events[i]->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET)
             return complain(STATUS_NO, "%s: it is tied to one CPU, so count it without --per",
                             item->name);
     }
-    if (subject->cpu_wide && item->papi_code)
+    if (scope->cpu_wide && item->papi_code)
         return complain(STATUS_NO, "%s: it belongs to no CPU, so count it without --per",
                         item->name);
-    const char *obstacle = verdict_on_item(subject, item);
-    return obstacle ? complain(STATUS_NO, "%s", obstacle) : STATUS_YES;
+    const char *unavailable = verdict_on_item(scope, item);
+    return unavailable ? complain(STATUS_NO, "%s: %s", item->name, unavailable) : STATUS_YES;
 }
 
 /* Leaves a plan of one run unless the events need more and the user allows them. */
@@ -50,13 +50,13 @@ static enum status passes_plan(const struct invocation *invocation, struct tally
 {
     enum status status = STATUS_YES;
     for (size_t i = 0; i < tally->selection.count; i++)
-        status = status_worse(status, item_admit(&invocation->subject, tally->selection.items[i]));
+        status = status_worse(status, item_admit(&invocation->scope, tally->selection.items[i]));
     tally->plan.run_count = 1;
     struct verdict verdict;
     if (status != STATUS_YES || tally->estimated ||
-        verdict_on_set(&invocation->subject, &tally->selection, &verdict))
+        verdict_on_set(&invocation->scope, &tally->selection, &verdict))
         return status;
-    if (!runs_plan(&invocation->subject, &tally->selection, (struct plan_request){0}, &tally->plan))
+    if (!runs_plan(&invocation->scope, &tally->selection, (struct plan_request){0}, &tally->plan))
         return STATUS_NO;
     if (invocation->options[OPTION_PASSES])
         return STATUS_YES;
@@ -125,7 +125,7 @@ static int command_count(const struct invocation *invocation, hwloc_const_cpuset
         return complain(STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
     tally->counts =
         allocate(tally_row_count(tally) * tally->selection.count * sizeof *tally->counts);
-    passes_take(tally, (struct pass){.target = &invocation->subject.target,
+    passes_take(tally, (struct pass){.target = &invocation->scope.target,
                                      .argv = tally->argv,
                                      .binding = invocation->options[OPTION_BIND] ? binding : NULL,
                                      .cpus = tally->cpus,

@@ -52,21 +52,15 @@ static json_t *item_value(const struct item *item, struct item_counts counts)
 {
     const struct definition *definition = item->definition;
     double terms[DEFINITION_MAX_TERMS];
-    if (!definition) {
-        memcpy(terms, counts.terms, sizeof *terms); /* as PAPI hands over a real number */
-        return item->is_real ? value_of_real(terms[0]) : json_integer(counts.terms[0]);
-    }
     long long sum = 0;
-    bool exact = definition->is_sum;
-    for (size_t i = 0; i < definition->term_count; i++) {
-        long long product = 0;
-        exact = exact &&
-                !__builtin_mul_overflow(definition->weights[i], counts.terms[i], &product) &&
-                !__builtin_add_overflow(sum, product, &sum);
-        terms[i] = (double)counts.terms[i];
+    if (item->is_real) {
+        memcpy(terms, counts.terms, sizeof *terms); /* PAPI hands over its bits */
+        return value_of_real(terms[0]);
     }
-    if (exact)
+    if (item_sum(item, &counts, &sum))
         return json_integer(sum);
+    for (size_t i = 0; i < definition->term_count; i++)
+        terms[i] = (double)counts.terms[i];
     double constants[CONSTANT_COUNT] = {0};
     if (formula_mentions(definition->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
         constants[CONSTANT_CLOCK_RATE] = papi_clock_rate();
