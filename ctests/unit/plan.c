@@ -127,6 +127,7 @@ static void made_up_items_draw(size_t count)
         events[event_count] = (struct event){.map = &map};
         struct alternative *alternative =
             event_add_alternative(&events[event_count], 0, 1 + random_below(&seed, 15));
+        alternative->paired = alternative->counters < 8 && random_below(&seed, 3) == 0;
         if (random_below(&seed, 2))
             alternative_set_register(alternative, random_below(&seed, LENGTH_OF(registers)),
                                      random_below(&seed, 2));

@@ -213,6 +213,19 @@ static void pairs_exclude(const struct problem *problem, struct domain *domains,
             domains[i].counters[__builtin_ctz(domains[i].open)] &= ~counter;
 }
 
+/* The pair with the fewest places left to choose from, which fails soonest if any does. */
+static size_t tightest_pair(const struct problem *problem, const struct domain *domains,
+                            size_t tightest)
+{
+    for (size_t i = 0; i < problem->count; i++) {
+        const uint32_t places = domain_counters(&domains[i]);
+        if (pair_of(problem, domains, i) && !is_single(places) &&
+            __builtin_popcount(places) < __builtin_popcount(domain_counters(&domains[tightest])))
+            tightest = i;
+    }
+    return tightest;
+}
+
 static bool search(const struct problem *problem, struct domain *domains)
 {
     size_t member = 0;
@@ -220,8 +233,10 @@ static bool search(const struct problem *problem, struct domain *domains)
     while ((outcome = relaxation_solve(problem, domains, &member)) == UNDECIDED) {
         struct domain trial[MAP_MAX_COUNTERS];
         memcpy(trial, domains, problem->count * sizeof *trial);
-        const int first = __builtin_ctz(domains[member].open);
         const bool placing = pair_of(problem, domains, member) != NULL;
+        if (placing)
+            member = tightest_pair(problem, domains, member);
+        const int first = __builtin_ctz(domains[member].open);
         const uint32_t places = domains[member].counters[first];
         trial[member].open = 1U << first;
         trial[member].counters[first] = placing ? places & -places : places;

@@ -178,7 +178,7 @@ static size_t larger(size_t one, size_t other)
     return one > other ? one : other;
 }
 
-/* The events of one PMU, by the counters that they may use. */
+/* How many counters the events of one PMU take, by those that they may use. */
 struct demand {
     uint32_t counters;
     size_t in_every_run, in_one_run;
@@ -190,8 +190,13 @@ struct demands {
 };
 
 /* Leaving out the events for which there is no room only weakens the bound. */
-static void demand_note(struct demands *demands, uint32_t counters, bool in_every_run)
+static void demand_note(struct demands *demands, const struct event *event, uint32_t counters,
+                        bool in_every_run)
 {
+    bool paired = true;
+    for (unsigned n = 0; n < event->alternative_count; n++)
+        paired &= event->alternatives[n].paired;
+    counters |= paired ? counters << 1 : 0;
     size_t place = 0;
     while (place < demands->count && demands->kinds[place].counters != counters)
         place++;
@@ -199,8 +204,8 @@ static void demand_note(struct demands *demands, uint32_t counters, bool in_ever
         return;
     if (place == demands->count)
         demands->kinds[demands->count++] = (struct demand){.counters = counters};
-    demands->kinds[place].in_every_run += in_every_run;
-    demands->kinds[place].in_one_run += !in_every_run;
+    struct demand *kind = &demands->kinds[place];
+    *(in_every_run ? &kind->in_every_run : &kind->in_one_run) += paired ? 2 : 1;
 }
 
 static size_t runs_needed(size_t events, size_t room, size_t taken)
@@ -239,7 +244,8 @@ static size_t counter_bound(const struct packer *packer, size_t pmu)
     for (const struct native *native = packer->natives;
          native < packer->natives + packer->native_count; native++)
         if (native->stamp + 1 >= packer->stamp)
-            demand_note(&demands, schedule_counters(native->event, pmu, packer->list.cpu_wide),
+            demand_note(&demands, native->event,
+                        schedule_counters(native->event, pmu, packer->list.cpu_wide),
                         native->stamp == packer->stamp);
     size_t bound = 0;
     uint32_t all = 0;
