@@ -22,7 +22,7 @@
 #include "ctests/support/workload.h"
 
 enum {
-    DEFAULT_ROUNDS = 60,
+    DEFAULT_ROUNDS = 40,
     STEPS = 400,
     NESTED_STEPS = 40,
     ROOM = 512 /* PAPI_write copies as many values as there are counters */

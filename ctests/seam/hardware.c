@@ -239,10 +239,68 @@ static void an_uncore_event_counts_on_its_cpu_beside_the_thread(void)
     host_halt();
 }
 
+static const struct perf_event_attr *last_attr(void)
+{
+    return &fake_kernel.events[fake_kernel.opened - 1].attr;
+}
+
+static void a_guest_is_counted_only_on_request(void)
+{
+    static const struct {
+        const char *name;
+        bool guest, host;
+    } cases[] = {{"r1", false, true},
+                 {"r1:mg=1", true, false},
+                 {"r1:mh=0", true, false},
+                 {"r1:mh=1", false, true},
+                 {"r1:mg=1:mh=1", true, true}};
+    host_boot(false);
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        const int set = SET_OF(cases[i].name);
+        EXPECT(last_attr()->exclude_guest != cases[i].guest &&
+                   last_attr()->exclude_host != cases[i].host,
+               "%s", cases[i].name);
+        set_discard(set);
+    }
+    host_halt();
+}
+
+static void sample_ignore(int set, void *address, long long vector, void *context)
+{
+    (void)set, (void)address, (void)vector, (void)context;
+}
+
+static unsigned precision_asked;
+
+static int precision_note(const struct perf_event_attr *attr)
+{
+    if (attr->sample_period && attr->precise_ip > precision_asked)
+        precision_asked = attr->precise_ip;
+    return 0;
+}
+
+static void the_precision_of_overflow_reaches_the_kernel(void)
+{
+    host_boot(false);
+    fake_kernel.judge = precision_note;
+    for (unsigned precision = 0; precision <= 3; precision++) {
+        char name[32];
+        snprintf(name, sizeof name, "r1:precise=%u", precision);
+        const int set = SET_OF(name);
+        precision_asked = 0;
+        /* This kernel has no ring to map, so it may refuse the rest. */
+        (void)PAPI_overflow(set, code_of(name), 100000, 0, sample_ignore);
+        EXPECT_EQUAL(precision_asked, precision);
+        set_discard(set);
+    }
+    host_halt();
+}
+
 SUITE(TEST(generic_presets_are_those_the_driver_has), TEST(a_full_set_conflicts_and_stays_whole),
       TEST(a_set_that_loses_its_counters_says_so_and_stops),
       TEST(a_reset_gives_a_lost_set_a_new_interval),
       TEST(multiplexing_scales_each_interval_by_itself),
       TEST(a_multiplexed_stop_needs_a_turn_for_each_group), TEST(short_multiplexed_regions_add_up),
       TEST(a_parked_set_yields_its_counters),
-      TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread))
+      TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread),
+      TEST(a_guest_is_counted_only_on_request), TEST(the_precision_of_overflow_reaches_the_kernel))
