@@ -12,7 +12,7 @@ PATH=$PATH:/tests/ctests/hardware
 # hardware STATE PROGRAM [CASE]: the state only labels the result.
 hardware() {
     shift
-    as_user timeout -s KILL "${case_seconds:-10}" "$@"
+    as_user timeout -s KILL "${case_seconds:-6}" "$@"
 }
 
 stock_verdict() {

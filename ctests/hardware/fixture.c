@@ -27,7 +27,7 @@ bool counts_are(const char *how)
 long long surplus_allowed(long long length)
 {
     if (counts_are("polluted"))
-        return 40LL * OWN_INSTRUCTIONS + length / 10;
+        return 24LL * OWN_INSTRUCTIONS + length / 10;
     return OWN_INSTRUCTIONS + (counts_are("exact") || counts_are("steady") ? 0 : length / 1000);
 }
 

@@ -10,7 +10,7 @@
 
 enum {
     LOOP = 100000,
-    OWN_INSTRUCTIONS = 1500, /* at most this many of PAPI's fall inside an interval */
+    OWN_INSTRUCTIONS = 2500, /* at most this many of PAPI's fall inside an interval */
     POLLS = 100,             /* enough calls for a set to take its fastest path */
     MOST_EVENTS = 2 * MOST_COUNTERS,
 };

@@ -19,12 +19,26 @@ static int crowded_set(void)
     return instructions_add(multiplexed_set(), too_many_events());
 }
 
-static bool estimates_expect(int set, const long long *counts, long long intervals,
-                             long long length)
+static void estimates_expect(int set, const long long *counts, long long length)
+{
+    for (int i = 0; i < PAPI_num_events(set) && EXPECT_ESTIMATE(counts[i], 1, length); i++)
+        continue;
+}
+
+/* Around short regions PAPI's own instructions weigh in, so a counter of our own is the judge. */
+static int pinned_counter_open(void)
+{
+    struct perf_event_attr attr = pmu.home->instructions;
+    attr.pinned = 1;
+    return raw_counter_open(attr);
+}
+
+/* The truth lies between the regions' own work and all that the thread did meanwhile. */
+static bool sums_are_between(int set, const long long *sums, long long work, long long all)
 {
     bool right = true;
     for (int i = 0; right && i < PAPI_num_events(set); i++)
-        right = EXPECT_ESTIMATE(counts[i], intervals, length);
+        right = EXPECT_BETWEEN(work / 10 * 9, sums[i], all / 10 * 11);
     return right;
 }
 
@@ -34,7 +48,7 @@ static void interval_expect(int set, long long length)
     EXPECT_OK(PAPI_start(set));
     loop_run(length);
     if (EXPECT_OK(PAPI_stop(set, counts)))
-        estimates_expect(set, counts, 1, length);
+        estimates_expect(set, counts, length);
 }
 
 static void each_long_interval_is_estimated(void)
@@ -72,7 +86,7 @@ static int by_start_and_stop(int set, long long length, long long *counts)
 
 /* Regions may be refused until each group has had a turn. A refused accum keeps its interval, so
  * the sum begins after the first region that is counted. */
-static void sum_expect(int set, region_count *count, long long length)
+static void sum_expect(int set, int judge, region_count *count, long long length)
 {
     long long counts[MOST_EVENTS] = {0};
     int outcome = count(set, length, counts);
@@ -86,6 +100,7 @@ static void sum_expect(int set, region_count *count, long long length)
     long long sums[MOST_EVENTS] = {0};
     const int events = PAPI_num_events(set);
     const long long regions = 2 * round_length() / length;
+    const long long before = raw_read(judge).count;
     for (long long region = 0; region < regions; region++) {
         memset(counts, 0, events * sizeof *counts);
         outcome = count(set, length, counts);
@@ -96,7 +111,8 @@ static void sum_expect(int set, region_count *count, long long length)
         for (int i = 0; i < events; i++)
             sums[i] += counts[i];
     }
-    EXPECT(estimates_expect(set, sums, regions, length), "in regions of %lld", length);
+    const long long all = raw_read(judge).count - before;
+    EXPECT(sums_are_between(set, sums, regions * length, all), "in regions of %lld", length);
 }
 
 static void sums_expect(region_count *count)
@@ -104,11 +120,13 @@ static void sums_expect(region_count *count)
     const long long lengths[] = {pmu.turn / 12, pmu.turn * 2 / 5, pmu.turn * 5 / 2};
     for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
         const int set = crowded_set();
+        const int judge = pinned_counter_open();
         if (count != by_start_and_stop)
             EXPECT_OK(PAPI_start(set));
-        sum_expect(set, count, lengths[i]);
+        sum_expect(set, judge, count, lengths[i]);
         if (count != by_start_and_stop)
             EXPECT_OK(PAPI_stop(set, NULL));
+        close(judge);
         set_discard(set);
     }
 }
@@ -139,6 +157,7 @@ static void the_first_regions_are_refused_or_right(void)
     const long long length = pmu.turn / 4;
     long long sums[MOST_EVENTS] = {0};
     long long counted = 0;
+    const int judge = pinned_counter_open();
     EXPECT_OK(PAPI_start(set));
     for (long long done = 0; done < 2 * round_length(); done += length) {
         long long counts[MOST_EVENTS] = {0};
@@ -149,7 +168,8 @@ static void the_first_regions_are_refused_or_right(void)
             sums[i] += counts[i];
     }
     EXPECT(counted > 0, "no region was counted");
-    estimates_expect(set, sums, counted, length);
+    sums_are_between(set, sums, counted * length, raw_read(judge).count);
+    close(judge);
     EXPECT_OK(PAPI_stop(set, NULL));
     set_discard(set);
 }
@@ -186,7 +206,7 @@ static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
     EXPECT_OK(PAPI_reset(set));
     loop_run(length);
     EXPECT_OK(PAPI_stop(set, counts));
-    estimates_expect(set, counts, 1, length);
+    estimates_expect(set, counts, length);
     set_discard(set);
 }
 
@@ -204,11 +224,9 @@ static void the_programs_pinned_counters_starve_nobody(void)
 {
     BEGIN();
     const int set = crowded_set();
-    struct perf_event_attr pinned = pmu.home->instructions;
-    pinned.pinned = 1;
     struct raw_group rivals = {0};
     while (rivals.size < pmu.home->counters - 2)
-        rivals.descriptors[rivals.size++] = raw_counter_open(pinned);
+        rivals.descriptors[rivals.size++] = pinned_counter_open();
     interval_expect(set, 2 * round_length());
     EXPECT(raw_read(rivals.descriptors[0]).count >= 2 * round_length(), "the rival was starved");
     raw_group_close(&rivals);

@@ -176,8 +176,9 @@ static long long turn_measure(void)
             (end.tv_sec - begin.tv_sec) * 1000000000LL + end.tv_nsec - begin.tv_nsec;
         least = spent < least ? spent : least;
     }
-    const long long milliseconds = device_number(pmu.home->pmu, "perf_event_mux_interval_ms", 4);
-    return milliseconds * 1000 * TRIAL / least * 1000;
+    /* Linux 6.1 states 0 for all but one PMU of a hybrid. Debian's kernels tick every 4 ms. */
+    const long long milliseconds = device_number(pmu.home->pmu, "perf_event_mux_interval_ms", 0);
+    return (milliseconds > 0 ? milliseconds : 4) * 1000 * TRIAL / least * 1000;
 }
 
 bool pmu_find(void)

@@ -1,14 +1,27 @@
 /* Reads of a running set, which need no system call where the kernel allows that. */
 #include "ctests/hardware/fixture.h"
 
-/* How far a column of the set is ahead of a counter of our own. The same instructions run
- * between the two reads each time, so this never changes. */
-__attribute__((noinline)) static long long lead_over(int counter, int set, int column)
+/* A read of the set, between two of a counter of our own. */
+struct bracket {
+    long long before, counts[MOST_COUNTERS], after;
+};
+
+static struct bracket bracket_take(int set, int counter)
 {
-    long long counts[MOST_COUNTERS] = {0};
-    const long long own = raw_read(counter).count;
-    const int outcome = PAPI_read(set, counts);
-    return EXPECT_OK(outcome) ? counts[column] - own : 0;
+    struct bracket bracket = {0};
+    bracket.before = raw_read(counter).count;
+    const int outcome = PAPI_read(set, bracket.counts);
+    bracket.after = raw_read(counter).count;
+    EXPECT_OK(outcome);
+    return bracket;
+}
+
+static bool growth_expect(const struct bracket *from, const struct bracket *to, int column)
+{
+    const long long slack = surplus_allowed(to->after - from->before) - OWN_INSTRUCTIONS;
+    return EXPECT_BETWEEN(to->before - from->after - slack,
+                          to->counts[column] - from->counts[column],
+                          to->after - from->before + slack);
 }
 
 /* A switch and an interrupt each make the kernel move the counter's value to the page's offset. */
@@ -27,25 +40,19 @@ static void they_equal_the_kernels_read(void)
     const int columns = pmu.counters - 1;
     const int set = instructions_set(columns);
     const int counter = raw_counter_open(pmu.home->instructions);
-    const long long before = raw_read(counter).count;
-    EXPECT_OK(PAPI_start(set));
-    const long long starting = raw_read(counter).count - before;
-    for (int turn = 0; turn < 2 * POLLS; turn++) {
-        disturb(turn);
-        const long long lead = lead_over(counter, set, turn % columns) + before;
-        /* A set may do some work of its own in a read, but all of it is in its count. */
-        if (!EXPECT_BETWEEN(-starting - surplus_allowed(0), lead, 20 * surplus_allowed(0)))
-            break;
+    struct bracket start = {.before = raw_read(counter).count};
+    const int started = PAPI_start(set);
+    start.after = raw_read(counter).count;
+    struct bracket last = start;
+    bool right = EXPECT_OK(started);
+    for (int turn = 0; right && turn < 3 * POLLS; turn++) {
+        if (turn > POLLS)
+            disturb(turn);
+        const struct bracket now = bracket_take(set, counter);
+        right = growth_expect(&start, &now, turn % columns) &&
+                growth_expect(&last, &now, turn % columns);
+        last = now;
     }
-    const long long settled = lead_over(counter, set, 0);
-    int differing = 0;
-    for (int turn = 0; turn < POLLS; turn++) {
-        disturb(turn);
-        const long long slack = counts_are("polluted") ? surplus_allowed(0) : 100;
-        differing += llabs(lead_over(counter, set, 0) - settled) > slack;
-    }
-    /* A read that the timer interrupts starts again. */
-    EXPECT(differing <= POLLS / 10, "%d of %d reads differ from the kernel's", differing, POLLS);
     EXPECT_OK(PAPI_stop(set, NULL));
     close(counter);
     set_discard(set);

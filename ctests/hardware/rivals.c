@@ -30,6 +30,17 @@ static void loss_expect(int set)
     EXPECT(state & PAPI_STOPPED, "the set is still running");
 }
 
+/* The start may already know. */
+static void refusal_expect(int set, long long length)
+{
+    const int started = PAPI_start(set);
+    loop_run(length);
+    if (started == PAPI_OK)
+        loss_expect(set);
+    else
+        EXPECT_EQUAL(started, PAPI_ECLOST);
+}
+
 enum use {
     PLAIN,
     POLLED,
@@ -101,14 +112,8 @@ static void counters_taken_before_the_start_are_an_error(void)
     for (enum use use = 0; use < USES; use++) {
         const int set = set_for(use);
         const struct raw_group rivals = rivals_take_all();
-        for (int attempt = 0; attempt < 2; attempt++) {
-            const int started = PAPI_start(set);
-            loop_run(LOOP);
-            if (started == PAPI_OK)
-                loss_expect(set);
-            else
-                EXPECT_EQUAL(started, PAPI_ECLOST);
-        }
+        refusal_expect(set, LOOP);
+        refusal_expect(set, LOOP);
         raw_group_close(&rivals);
         recovery_expect(set);
     }
@@ -142,9 +147,7 @@ static void a_multiplexed_set_with_no_turn_is_an_error(void)
     BEGIN_WITH_CPUS();
     const int set = instructions_add(multiplexed_set(), 1);
     const struct raw_group rivals = rivals_take_all();
-    EXPECT_OK(PAPI_start(set));
-    loop_run(3 * pmu.turn);
-    loss_expect(set);
+    refusal_expect(set, 15 * pmu.turn);
     raw_group_close(&rivals);
     recovery_expect(set);
 }
