@@ -177,12 +177,12 @@ static void the_first_regions_are_refused_or_right(void)
 /* Spends this long in the kernel, and so runs few instructions of its own. */
 static void kernel_phase(long long microseconds)
 {
-    static char buffer[1 << 14];
-    const int random = open("/dev/urandom", O_RDONLY);
+    static char buffer[1 << 18];
+    const int zeros = open("/dev/zero", O_RDONLY);
     for (const long long end = PAPI_get_virt_usec() + microseconds; PAPI_get_virt_usec() < end;)
-        if (read(random, buffer, sizeof buffer) < 0)
+        if (read(zeros, buffer, sizeof buffer) < 0)
             break;
-    close(random);
+    close(zeros);
 }
 
 static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
