@@ -88,6 +88,8 @@ export PMUMAP_CPU=p4
 run 0 pmumap plan UOP_TYPE:TAGLOADS BRANCH_RETIRED FRONT_END_EVENT UOP_TYPE:TAGSTORES
 equal "$(xargs <out)" \
     'UOP_TYPE:TAGLOADS,FRONT_END_EVENT BRANCH_RETIRED FRONT_END_EVENT,UOP_TYPE:TAGSTORES'
+run 0 pmumap plan 'branch_retired:MMT*:u'
+equal "$(xargs <out)" 'BRANCH_RETIRED:MMTP:u BRANCH_RETIRED:MMTM:u'
 run 1 pmumap plan FRONT_END_EVENT INSTR_RETIRED
 equal "$(cat out)" INSTR_RETIRED
 has err 'left out FRONT_END_EVENT: it counts only the uops that UOP_TYPE marks'

@@ -146,7 +146,7 @@ static int pmu_compare(const char *name, bool whole)
     int outcome = PFM_SUCCESS;
     for (int id = 0; pfm && outcome != PFM_ERR_INVAL && !pmu.is_present; id++)
         outcome = pfm->get_pmu_info((pfm_pmu_t)id, &pmu);
-    for (int index = pmu.first_event; pmu.is_present && index >= 0;
+    for (int index = pmu.first_event; pfm && pmu.is_present && index >= 0;
          index = pfm->get_event_next(index)) {
         pfm_event_info_t event = {.size = sizeof event};
         pfm->get_event_info(index, PFM_OS_PERF_EVENT_EXT, &event);

@@ -205,14 +205,14 @@ static void random_sets_follow_the_rules(void)
 }
 
 struct tally {
-    size_t barred, caveats, opened_first;
+    size_t unavailable, caveats, opened_first;
 };
 
 static struct tally events_tally(void)
 {
     struct tally tally = {0};
     for (size_t i = 0; i < itanium_map.event_count && resolve(itanium_map.events[i].name); i++) {
-        tally.barred += event.unavailable != NULL;
+        tally.unavailable += event.unavailable != NULL;
         tally.caveats += event.caveat != NULL;
         tally.opened_first += event.open_rank < 0;
     }
@@ -222,14 +222,14 @@ static struct tally events_tally(void)
 static void the_drivers_limits_bar_only_on_its_host(void)
 {
     elsewhere();
-    EXPECT_EQUAL(events_tally().barred, 0);
+    EXPECT_EQUAL(events_tally().unavailable, 0);
     EXPECT_EQUAL(events_tally().caveats, 74);
     EXPECT_EQUAL(events_tally().opened_first, 7);
     expect_uncountable("CPU_CYCLES", "which this host is not");
 
     for (enum itanium_kernel kernel = OLDER_DRIVER; kernel <= NEWER_DRIVER; kernel++) {
         on_itanium(kernel);
-        EXPECT_EQUAL(events_tally().barred, 74);
+        EXPECT_EQUAL(events_tally().unavailable, 74);
         expect_uncountable("L3_READS_DATA_READS_MISS", "bit 3");
         expect_uncountable("DATA_EAR_EVENTS", "PMC11");
         expect_uncountable("BRANCH_EVENT", "PMC12");

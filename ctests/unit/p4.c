@@ -66,7 +66,7 @@ static void expect_code(const char *name, uint64_t code)
                event.unavailable ? event.unavailable : "available");
 }
 
-static void expect_barred(const char *name, const char *reason)
+static void expect_unavailable(const char *name, const char *reason)
 {
     if (resolve(name) && EXPECT(event.unavailable, "%s is available", name))
         EXPECT_TEXT(event.unavailable, reason);
@@ -178,28 +178,28 @@ static void bad_modifiers_are_refused(void)
 static void bare_events_count_something_or_say_why_not(void)
 {
     host_is_another();
-    size_t barred = 0;
+    size_t unavailable = 0;
     for (size_t i = 0; i < p4_map.event_count; i++) {
         if (!resolve(p4_map.events[i].name))
             continue;
-        barred += event.unavailable != NULL;
+        unavailable += event.unavailable != NULL;
         EXPECT(event.unavailable || P4_FIELD(event.config, MASK), "%s has no mask", event.name);
     }
-    EXPECT_EQUAL(barred, 5);
-    expect_barred("X87_SIMD_MOVES_UOP", "no such event");
-    expect_barred("SNOOP", "empty mask");
-    expect_barred("BNR:BIT1", "empty mask");
-    expect_barred("TC_DELIVER_MODE:IB", "cannot program this mask");
-    expect_barred("IOQ_ALLOCATION:ALL_READ:TYPE_BIT3", "cannot program this mask");
-    expect_barred("MACHINE_CLEAR:SMCLEAR", "cannot program this mask");
+    EXPECT_EQUAL(unavailable, 5);
+    expect_unavailable("X87_SIMD_MOVES_UOP", "no such event");
+    expect_unavailable("SNOOP", "empty mask");
+    expect_unavailable("BNR:BIT1", "empty mask");
+    expect_unavailable("TC_DELIVER_MODE:IB", "cannot program this mask");
+    expect_unavailable("IOQ_ALLOCATION:ALL_READ:TYPE_BIT3", "cannot program this mask");
+    expect_unavailable("MACHINE_CLEAR:SMCLEAR", "cannot program this mask");
 }
 
 static void raw_codes_obey_the_same_rules(void)
 {
     host_is_another();
-    expect_barred("r5c00020000000000", "no such event");
-    expect_barred("r4c00000000000000", "is empty");
-    expect_barred("r4a0002000000000a", "metrics up to 9");
+    expect_unavailable("r5c00020000000000", "no such event");
+    expect_unavailable("r4c00000000000000", "is empty");
+    expect_unavailable("r4a0002000000000a", "metrics up to 9");
     expect_no_fit("r4c00020000000000 UOPS_RETIRED", "CRU_ESCR0");
     expect_no_fit("r4c00020000000002 REPLAY_EVENT:L1_LD_MISS", "PEBS_MATRIX_VERT");
 }
@@ -265,7 +265,7 @@ static void an_event_needs_its_companion(void)
     expect_companions("REPLAY_EVENT:MOB_LD_REPLAY", "MOB_LOAD_REPLAY");
     expect_companions("IOQ_ACTIVE_ENTRIES BSQ_ALLOCATION", "IOQ_ALLOCATION");
     expect_companions("BSQ_ACTIVE_ENTRIES BSQ_ALLOCATION", NULL);
-    expect_barred("FSB_DATA_ACTIVITY:DBSY_OWN:DBSY_OTHER", "exclude each other");
+    expect_unavailable("FSB_DATA_ACTIVITY:DBSY_OWN:DBSY_OTHER", "exclude each other");
     expect_available("FSB_DATA_ACTIVITY:DRDY_DRV:DRDY_OWN:DBSY_OTHER");
     for (const struct preset *preset = p4_map.presets;
          preset < p4_map.presets + p4_map.preset_count; preset++) {
@@ -287,7 +287,7 @@ static void l3_presets_need_an_l3(void)
 
     host_is((struct host){"GenuineIntel", 2, 512, 1, false});
     expect_no_fit("PAPI_L3_TCM", "lacks");
-    expect_barred("INSTR_COMPLETED", "models 3, 4 and 6");
+    expect_unavailable("INSTR_COMPLETED", "models 3, 4 and 6");
     host_is((struct host){"GenuineIntel", 2, 2048, 1, false});
     expect_fit("PAPI_L3_TCM");
 }
@@ -306,9 +306,9 @@ static void watchdog_holds_the_first_counter(void)
 static void hyper_threading_narrows_the_choice(void)
 {
     host_is((struct host){"GenuineIntel", 4, 1024, 2, false});
-    expect_barred("X87_FP_UOP", "rejects the FP and SIMD events");
-    expect_barred("RETIRED_MISPRED_BRANCH_TYPE", "other logical CPU");
-    expect_barred("PAGE_WALK_TYPE_D", "perf_event_paranoid=0");
+    expect_unavailable("X87_FP_UOP", "rejects the FP and SIMD events");
+    expect_unavailable("RETIRED_MISPRED_BRANCH_TYPE", "other logical CPU");
+    expect_unavailable("PAGE_WALK_TYPE_D", "perf_event_paranoid=0");
     EXPECT_EQUAL(event.unavailable_kind, REFUSAL_PERMISSION);
     host_gains("/proc/self/status", "Name:\tx\nCapEff:\t0000004000000000\n");
     expect_available("PAGE_WALK_TYPE_D");
@@ -316,7 +316,7 @@ static void hyper_threading_narrows_the_choice(void)
     host_is(prescott);
     expect_available("X87_FP_UOP");
     host_gains("/sys/devices/system/cpu/smt/control", "off\n");
-    expect_barred("X87_FP_UOP", "in the firmware");
+    expect_unavailable("X87_FP_UOP", "in the firmware");
 }
 
 static void generic_events_are_translated_on_the_host_only(void)
@@ -325,7 +325,7 @@ static void generic_events_are_translated_on_the_host_only(void)
     expect_code("perf::INSTRUCTIONS", 0x4c00060000000000);
     expect_code("perf::PERF_COUNT_HW_CACHE_LL:READ:MISS", 0x4a00020000000002);
     /* The driver would open this one, and count nothing. */
-    expect_barred("perf::REF-CYCLES", "no such event");
+    expect_unavailable("perf::REF-CYCLES", "no such event");
     host_is_another();
     if (resolve("perf::INSTRUCTIONS"))
         EXPECT_EQUAL(event.type, PERF_TYPE_HARDWARE);

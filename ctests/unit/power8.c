@@ -59,17 +59,17 @@ static void codes_are_the_corrected_ones(void)
             EXPECT_EQUAL(event.config, samples[i].code);
 }
 
-static void events_that_need_the_hypervisor_are_barred(void)
+static void events_that_need_the_hypervisor_are_unavailable(void)
 {
-    int barred = 0;
+    int unavailable = 0;
     for (size_t i = 0; i < power8_map.event_count; i++) {
         if (!expect_known(power8_map.events[i].name, &event) || event_available(&event, &why))
             continue;
-        barred++;
+        unavailable++;
         EXPECT_EQUAL(why.kind, REFUSAL_UNSUPPORTED);
         EXPECT_TEXT(why.reason, "hypervisor");
     }
-    EXPECT_EQUAL(barred, 102);
+    EXPECT_EQUAL(unavailable, 102);
 }
 
 /* Only a name that ends in an underscore stands for a family, and need not be an event. */
@@ -93,7 +93,7 @@ static void descriptions_are_sentences_about_real_events(void)
     }
 }
 
-static void bad_raw_codes_are_barred_with_their_fault(void)
+static void bad_raw_codes_are_unavailable_with_their_fault(void)
 {
     static const char *const cases[][2] = {
         {"r21e", "reserved"},
@@ -312,9 +312,9 @@ static void the_chip_is_detected_whatever_mode_it_runs_in(void)
 }
 
 SUITE(TEST(the_header_follows_the_table), TEST(codes_are_the_corrected_ones),
-      TEST(events_that_need_the_hypervisor_are_barred),
+      TEST(events_that_need_the_hypervisor_are_unavailable),
       TEST(descriptions_are_sentences_about_real_events),
-      TEST(bad_raw_codes_are_barred_with_their_fault),
+      TEST(bad_raw_codes_are_unavailable_with_their_fault),
       TEST(generic_events_become_the_drivers_codes), TEST(events_keep_to_their_counters),
       TEST(alternative_codes_make_room), TEST(only_a_task_may_swap_cycles_and_instructions),
       TEST(shared_registers_must_agree), TEST(demand_events_conflict_with_what_inflates_them),

@@ -118,7 +118,7 @@ static bool oracle_fits_on(const struct event_list *set, const struct placement 
         leader_counters |= event->leader_counters;
         if (placed && event->alternatives[placed[i].alternative].pmu == pmu) {
             struct alternative only = event->alternatives[placed[i].alternative];
-            only.counters &= UINT32_C(1) << placed[i].counter;
+            only.counters &= placed[i].counter < 0 ? 0 : UINT32_C(1) << placed[i].counter;
             trial_add(&trial, only);
         } else {
             trial.members[trial.count++] = *event;

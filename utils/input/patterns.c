@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 static const char wildcards[] = "*?";
 
@@ -36,19 +37,41 @@ static bool name_matches(const struct expansion *expansion, const char *name)
            (*other && fnmatch(expansion->pattern, other, FNM_CASEFOLD) == 0);
 }
 
-static void match_visit(struct item *listed, void *context)
+static void name_try(struct expansion *expansion, const char *listed)
 {
-    struct expansion *expansion = context;
-    if (expansion->status == STATUS_BAD_INPUT || !name_matches(expansion, listed->name))
+    if (expansion->status == STATUS_BAD_INPUT || !name_matches(expansion, listed))
         return;
     expansion->matches++;
     char name[2 * EVENT_NAME_SIZE] = "";
-    text_append(name, sizeof name, "%s%s", listed->name, expansion->qualifiers);
+    text_append(name, sizeof name, "%s%s", listed, expansion->qualifiers);
     struct refusal why;
-    struct item *item = *expansion->qualifiers ? item_find(expansion->target, name, &why) : listed;
+    struct item *item = item_find(expansion->target, name, &why);
     expansion->status = status_worse(
         expansion->status, item ? expansion->visit(item, expansion->words, expansion->context)
                                 : tokens_complain(expansion->words, STATUS_BAD_INPUT, why.reason));
+}
+
+/* Where the first mask or qualifier starts, or else the end. */
+static const char *parts_of(const char *name)
+{
+    const char *separator = strstr(name, "::");
+    return strchrnul(separator ? separator + strlen("::") : name, ':');
+}
+
+/* A pattern with a colon in it stands for events with one mask each. */
+static void match_visit(struct item *listed, void *context)
+{
+    struct expansion *expansion = context;
+    if (!*parts_of(expansion->pattern)) {
+        name_try(expansion, listed->name);
+        return;
+    }
+    struct modifier mask;
+    for (size_t n = 0; !listed->is_preset && catalog_modifier(listed->events[0], n, &mask); n++) {
+        char name[EVENT_NAME_SIZE] = "";
+        if (mask.max == 0 && text_append(name, sizeof name, "%s:%s", listed->name, mask.name))
+            name_try(expansion, name);
+    }
 }
 
 /* They start at the first single colon past the last wildcard. */
@@ -56,8 +79,7 @@ static const char *qualifiers_of(const char *word)
 {
     while (is_pattern(word))
         word = strpbrk(word, wildcards) + 1;
-    const char *separator = strstr(word, "::");
-    return strchrnul(separator ? separator + strlen("::") : word, ':');
+    return parts_of(word);
 }
 
 enum status pattern_visit(const struct target *target, const struct tokens *words,
