@@ -9,6 +9,8 @@ enum {
     EXACT_QUESTIONS = 8 << PARTITION_EXACT_ITEMS, /* covers every subset */
     HARDNESS_QUESTIONS = 1 << 20,
     KERNEL_QUESTIONS = 5000,
+    KERNEL_EXACT_QUESTIONS = 9000, /* covers every subset of 12 */
+    KERNEL_REFUSALS = 100000,
 };
 
 /* A distinct event. It is in the run being judged if it bears that question's stamp. */
@@ -112,7 +114,8 @@ static bool run_fits(const size_t *bundles, size_t count, void *context)
     const struct plan_request *request = packer->request;
     if (!request->confirm)
         return scheduler_accepts(packer, bundles, count);
-    const size_t patience = 20 * (size_t)KERNEL_QUESTIONS / packer->bundles->count;
+    const size_t total = packer->bundles->count;
+    const size_t patience = total > PARTITION_EXACT_ITEMS ? KERNEL_REFUSALS / total : SIZE_MAX;
     if (packer->refusals[bundles[0]] > patience || !scheduler_accepts(packer, bundles, count))
         return false;
     struct refusal unheard;
@@ -280,7 +283,7 @@ static bool packer_run(struct packer *packer, struct packing *packing)
                                   slow ? KERNEL_QUESTIONS : SEARCH_QUESTIONS, packing};
     if (!partition_search(&partition, packer->order, clique))
         return false;
-    partition.questions_left = slow ? KERNEL_QUESTIONS : EXACT_QUESTIONS;
+    partition.questions_left = slow ? KERNEL_EXACT_QUESTIONS : EXACT_QUESTIONS;
     return packing->run_count == packing->lower_bound || count > PARTITION_EXACT_ITEMS ||
            partition_solve(&partition);
 }
