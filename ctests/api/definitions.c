@@ -118,7 +118,18 @@ static void a_file_for_other_processors_says_so(void)
     EXPECT_EQUAL(PAPI_query_named_event("SWITCHES"), PAPI_ENOEVNT);
 }
 
-SUITE(TEST(a_file_for_other_processors_says_so), TEST(definition_files_load_as_users_save_them),
+static void a_missing_preset_has_the_reason_as_its_note(void)
+{
+    PAPI_event_info_t info;
+    papi_restart_with_file("PAPI_CSV_EVENT_FILE", "CPU,perf\nPRESET,PAPI_TLB_DM,NOT_DERIVED,ZEBRA");
+    EXPECT_OK(PAPI_get_event_info(PAPI_TOT_CYC, &info));
+    EXPECT_TEXT(info.note, "PAPI_CSV_EVENT_FILE does not define it");
+    EXPECT_OK(PAPI_get_event_info(PAPI_TLB_DM, &info));
+    EXPECT_TEXT(info.note, "ZEBRA: no such event");
+}
+
+SUITE(TEST(a_missing_preset_has_the_reason_as_its_note), TEST(a_file_for_other_processors_says_so),
+      TEST(definition_files_load_as_users_save_them),
       TEST(definitions_nest_and_keep_the_rules_of_arithmetic),
       TEST(a_rate_is_the_later_terms_over_the_first_times_the_clock),
       TEST(a_bad_definition_is_skipped_with_its_line))

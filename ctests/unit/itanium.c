@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "ctests/support/itanium_host.h"
+#include "ctests/support/presets.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/itanium/layout.h"
 #include "native_maps/itanium/map-itanium.h"
@@ -281,7 +281,7 @@ static size_t presets_offered(void)
     for (size_t i = 0; i < itanium_map.preset_count; i++) {
         const struct preset *preset = &itanium_map.presets[i];
         EXPECT(preset_find(&itanium_map, preset->name) == preset, "%s twice", preset->name);
-        count += preset_resolve(&target, preset, terms, &why);
+        count += preset_fits(&target, preset, terms, &why);
     }
     return count;
 }

@@ -3,12 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/p4/map-p4.h"
 #include "native_maps/p4/table.h"
@@ -88,7 +88,7 @@ static bool fits(const char *names)
     size_t end = 0;
     for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
         const struct preset *preset = preset_find(&p4_map, name);
-        if (preset ? !preset_resolve(&target, preset, &events[end], &why)
+        if (preset ? !preset_fits(&target, preset, &events[end], &why)
                    : !catalog_resolve(&target, name, &events[end], &why))
             return false;
         end += preset ? preset_term_count(preset) : 1;
@@ -120,7 +120,7 @@ static size_t presets_offered(void)
     struct event terms[PRESET_MAX_TERMS];
     size_t offered = 0;
     for (size_t i = 0; i < p4_map.preset_count; i++)
-        offered += preset_resolve(&target, &p4_map.presets[i], terms, &why);
+        offered += preset_fits(&target, &p4_map.presets[i], terms, &why);
     return offered;
 }
 

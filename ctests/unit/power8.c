@@ -2,11 +2,11 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/power8/map-power8.h"
 #include "native_maps/registry.h"
@@ -241,7 +241,7 @@ static void every_preset_fits_even_cpu_wide(void)
         const struct preset *preset = &power8_map.presets[i];
         CU_ASSERT_PTR_EQUAL(preset_find(&power8_map, preset->name), preset);
         static struct event terms[PRESET_MAX_TERMS];
-        EXPECT(preset_resolve(&target, preset, terms, &why), "%s: %s", preset->name, why.reason);
+        EXPECT(preset_fits(&target, preset, terms, &why), "%s: %s", preset->name, why.reason);
 
         char names[256] = "";
         for (size_t n = 0; n < preset_term_count(preset); n++)

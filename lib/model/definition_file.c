@@ -21,7 +21,9 @@ struct loader {
     /* A block is one or more CPU lines, and the definitions that follow them. */
     bool in_block, block_applies, block_has_definitions, any_applies;
 
-    char *rest; /* of the line */
+    char line[LONGEST_LINE + 1];
+    struct refusal why; /* the line is skipped */
+    char *rest;         /* of the line */
     char separator;
     struct draft draft;
     size_t operand_count; /* the line's terms, which the formula calls N0, N1 and so on */
@@ -306,14 +308,12 @@ static void text_load(struct loader *loader, const char *text)
         /* Nearly all of PAPI's table is comments and other processors' presets. */
         if (!loader->path && (*text == '#' || (*text == 'P' && !loader->block_applies)))
             continue;
-        char line[LONGEST_LINE + 1];
-        struct refusal why;
-        if (length <= LONGEST_LINE)
-            *(char *)mempcpy(line, text, length) = '\0';
-        if (length > LONGEST_LINE
-                ? !refuse(&why, REFUSAL_TOO_MANY, "it is longer than %d bytes", LONGEST_LINE)
-                : !line_load(loader, line, &why))
-            skip_report(loader, number, &why);
+        if (length > LONGEST_LINE)
+            refuse(&loader->why, REFUSAL_TOO_MANY, "it is longer than %d bytes", LONGEST_LINE);
+        else
+            *(char *)mempcpy(loader->line, text, length) = '\0';
+        if (length > LONGEST_LINE || !line_load(loader, loader->line, &loader->why))
+            skip_report(loader, number, &loader->why);
     }
 }
 

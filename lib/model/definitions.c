@@ -13,17 +13,25 @@ void definitions_free(struct definitions *definitions)
     }
 }
 
+/* Init looks up every preset, so most are told apart by the two letters after "PAPI_". */
 int definitions_find(const struct definitions *definitions, const char *name)
 {
-    const bool like_preset = strncasecmp(name, "PAPI_", strlen("PAPI_")) == 0;
-    for (size_t i = like_preset ? 0 : definitions->sources.preset_count; i < definitions->count;
-         i++)
-        if (definitions->names[i] && strcasecmp(definitions->names[i], name) == 0)
+    const size_t at = strlen("PAPI_");
+    const int lower_case_bit = 0x20;
+    const size_t preset_count = definitions->sources.preset_count;
+    const bool like_preset = strncasecmp(name, "PAPI_", at) == 0 && name[at];
+    for (size_t i = like_preset ? 0 : preset_count; i < definitions->count; i++) {
+        const char *other = definitions->names[i];
+        if (!other || (i < preset_count &&
+                       ((other[at] ^ name[at]) | (other[at + 1] ^ name[at + 1])) & ~lower_case_bit))
+            continue;
+        if (strcasecmp(other, name) == 0)
             return (int)i;
+    }
     return NOT_DEFINED;
 }
 
-void definitions_explain_absence(const struct target *target, const char *name, struct refusal *why)
+static void absence_explain(const struct target *target, const char *name, struct refusal *why)
 {
     const struct map *map = target_listed_map(target);
     if (target->definitions->sources.presets_file)
@@ -42,7 +50,7 @@ const struct definition *definitions_get(const struct target *target, size_t pla
 {
     const struct definition *definition = target->definitions->entries[place];
     if (!definition)
-        definitions_explain_absence(target, target->definitions->names[place], why);
+        absence_explain(target, target->definitions->names[place], why);
     else if (definition->missing)
         refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", definition->name, definition->missing);
     return definition && !definition->missing ? definition : NULL;

@@ -57,10 +57,6 @@ int definitions_find(const struct definitions *definitions, const char *name);
 const struct definition *definitions_get(const struct target *target, size_t place,
                                          struct refusal *why);
 
-/* Why the target lacks each preset that has no entry. */
-void definitions_explain_absence(const struct target *target, const char *name,
-                                 struct refusal *why);
-
 /* A definition while it is put together. */
 struct draft {
     struct definition definition;

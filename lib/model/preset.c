@@ -4,7 +4,6 @@
 
 #include "lib/model/catalog.h"
 #include "lib/model/definition_file.h"
-#include "lib/schedule/conflict.h"
 
 size_t preset_term_count(const struct preset *preset)
 {
@@ -30,15 +29,11 @@ bool preset_resolve(const struct target *target, const struct preset *preset, st
     if (preset->offered && !preset->offered(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: this part lacks the unit that it measures",
                       preset->name);
-    const struct event *members[PRESET_MAX_TERMS];
-    const struct event_list list = {.events = members, .count = preset_term_count(preset)};
-    for (size_t i = 0; i < list.count; i++) {
-        members[i] = &terms[i];
+    for (size_t i = 0; i < preset_term_count(preset); i++)
         if (!catalog_resolve(target, preset->terms[i].event, &terms[i], why) ||
             !event_available(&terms[i], why) || !term_counts_everywhere(target, &terms[i], why))
             return false;
-    }
-    return conflict_check(target, &list, why);
+    return true;
 }
 
 /* Only the kernel knows which generic events its driver has. A lack of permission is not a no. */
@@ -46,8 +41,7 @@ static bool preset_is_offered(const struct target *target, const struct preset *
                               struct event *terms, struct refusal *why)
 {
     const struct definition_sources *sources = &target->definitions->sources;
-    /* One that the watchdog blocks stays defined, so that adding it gives that reason. */
-    if (!preset_resolve(target, preset, terms, why) && why->kind != REFUSAL_CONFLICT)
+    if (!preset_resolve(target, preset, terms, why))
         return false;
     for (size_t i = 0; sources->probe && i < preset_term_count(preset); i++)
         if (terms[i].map == sources->generic && !sources->probe(&terms[i], why) &&

@@ -11,7 +11,8 @@ const struct preset *preset_find(const struct map *map, const char *name);
 
 /*
  * Encodes each term into `terms`, which has room for PRESET_MAX_TERMS. Refuses a preset that this
- * part lacks, or whose terms are unavailable or do not fit together.
+ * part lacks, or whose terms are unavailable. One that the watchdog blocks says so when it is
+ * added.
  */
 bool preset_resolve(const struct target *target, const struct preset *preset, struct event *terms,
                     struct refusal *why);

@@ -69,6 +69,17 @@ PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
     return absence_explain(FRAMEWORK(PAPI_event_name_to_code)(in, out), 0);
 }
 
+/* A missing preset's reason is its note. Storing a hundred of them would slow every init. */
+PUBLIC int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
+{
+    const int outcome = FRAMEWORK(PAPI_get_event_info)(EventCode, info);
+    struct refusal why;
+    if (outcome == PAPI_OK && IS_PRESET(EventCode) && !definition_of_code(EventCode, &why) &&
+        why.kind != REFUSAL_UNKNOWN)
+        text_copy(info->note, sizeof info->note, refusal_clause(&why, info->symbol));
+    return outcome;
+}
+
 PUBLIC const PAPI_component_info_t *PAPI_get_component_info(int cidx)
 {
     if (cidx == OUR_COMPONENT)

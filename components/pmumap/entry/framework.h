@@ -15,6 +15,7 @@
     X(PAPI_add_event)                                                                              \
     X(PAPI_query_event)                                                                            \
     X(PAPI_event_name_to_code)                                                                     \
+    X(PAPI_get_event_info)                                                                         \
     X(PAPI_get_component_info)                                                                     \
     X(PAPI_thread_init)
 

@@ -131,21 +131,15 @@ bool presets_load(struct refusal *why)
     if (!definitions_load(&host.target, &sources, why))
         return false;
 
-    struct refusal absence;
-    definitions_explain_absence(&host.target, "a preset", &absence);
-    const char *absent = refusal_clause(&absence, "a preset");
     for (int place = 0; place < (int)definitions.count; place++) {
         const struct definition *definition = definitions.entries[place];
+        if (!definition || definition->missing)
+            continue;
         const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;
-        hwi_presets_t *entry = definition_entry(code_at(place));
-        if (definition && !definition->missing) {
-            ++*(is_preset ? &_perf_event_vector.cmp_info.num_preset_events
-                          : &user_defined_events_count);
-            if (!entry_fill(entry, definition, is_preset, why))
-                return false;
-        } else if (entry->symbol) {
-            entry->note = strdup(definition ? definition->missing : absent);
-        }
+        ++*(is_preset ? &_perf_event_vector.cmp_info.num_preset_events
+                      : &user_defined_events_count);
+        if (!entry_fill(definition_entry(code_at(place)), definition, is_preset, why))
+            return false;
     }
     return true;
 }

@@ -7,10 +7,10 @@
 
 #include "ctests/guests/p4/netburst.h"
 #include "ctests/guests/support/guest.h"
+#include "ctests/support/presets.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "native_maps/registry.h"
 
 enum {
@@ -159,7 +159,7 @@ static void every_preset(void)
     for (size_t i = 0; i < target.map->preset_count; i++) {
         const struct preset *preset = &target.map->presets[i];
         struct event terms[PRESET_MAX_TERMS];
-        if (preset_resolve(&target, preset, terms, &why))
+        if (preset_fits(&target, preset, terms, &why))
             expect_running(preset->name, terms, preset_term_count(preset));
         else
             expect_refused(preset->name);
