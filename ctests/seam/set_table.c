@@ -8,15 +8,16 @@ enum {
 static int running_set = PAPI_NULL;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-void __real_free(void *memory);
+void *__real_realloc(void *memory, size_t size);
 
 /* Reads as another thread might at this very moment. The sanitizer knows what has been freed. */
-void __wrap_free(void *memory)
+void *__wrap_realloc(void *memory, size_t size)
 {
-    __real_free(memory);
+    void *moved = __real_realloc(memory, size);
     long long count = 0;
     if (running_set != PAPI_NULL)
         EXPECT_OK(PAPI_read(running_set, &count));
+    return moved;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
