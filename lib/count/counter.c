@@ -148,7 +148,7 @@ static int descriptor_open(const struct counter_request *request, int leader)
     attr.disabled = leader < 0;
     if (leader < 0)
         attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-                           (attr.inherit ? 0 : PERF_FORMAT_GROUP);
+                           (request->read_alone ? 0 : PERF_FORMAT_GROUP);
     else
         attr.pinned = attr.exclusive = 0;
     if (request->hardware && request->user_reads && request->pid == 0)
@@ -217,7 +217,8 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
     struct counter_request tried = counter->request;
     const int descriptor = member_or_log_open(&tried, count > 0 ? members : NULL);
     if (descriptor < 0) {
-        /* These stand for a bad event, a dead task and a full group alike. Alone, it can be told. */
+        /* These stand for a bad event, a dead task and a full group alike. Alone, it can be told.
+         */
         if (count == 0 || (errno != EINVAL && errno != ENOSPC && errno != ENODEV))
             return open_refuse(&tried, why);
         const bool follows = tried.event && tried.event->leader;
@@ -263,7 +264,8 @@ bool counter_probe(const struct counter_request *request, struct refusal *why)
     return true;
 }
 
-unsigned counters_room(const struct counter *leader, const struct counter_request *extra, unsigned most)
+unsigned counters_room(const struct counter *leader, const struct counter_request *extra,
+                       unsigned most)
 {
     int descriptors[MOST_ROOM];
     unsigned room = 0;

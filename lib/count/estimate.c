@@ -12,6 +12,8 @@ typedef long double wide;
 
 /* A shorter turn says more about the calls around a region than about the region. */
 #define SHORTEST_TURN (200 * MICROSECONDS)
+/* So much running tells the rate, however much time is to be filled. */
+#define TELLING_TURN (4 * MILLISECONDS)
 /* A rate stands for at most this much running, and loses half its weight in this much waiting. */
 #define LONGEST_MEMORY (32 * MILLISECONDS)
 #define FADING_TIME (2 * MILLISECONDS)
@@ -42,13 +44,26 @@ static uint64_t saturated(wide value)
     return value < (wide)INT64_MAX ? (uint64_t)value : INT64_MAX;
 }
 
-/* The mean of a rate, taken at this weight, and of what was counted. */
-static uint64_t events_mean(uint64_t events, uint64_t weight, wide counted, uint64_t running)
+/* How much more running it would take to fill in the stretch's missed time from it alone. */
+static inline uint64_t evidence_lacking(struct stretch stretch)
 {
-    return saturated(((wide)events * weight + counted) / (weight + running));
+    const uint64_t half = stretch.missed / 2;
+    const uint64_t wanted = half < SHORTEST_TURN  ? SHORTEST_TURN
+                            : half < TELLING_TURN ? half
+                                                  : TELLING_TURN;
+    return growth(stretch.running, wanted);
 }
 
-static struct rate rate_update(struct rate rate, struct stretch stretch)
+/* The mean of what the stretch counted and of a rate, which stands for `weight` of running. */
+static inline uint64_t events_mean(uint64_t events, uint64_t weight, struct stretch stretch)
+{
+    const wide sum = (wide)events * weight + stretch.counted * ONE;
+    const uint64_t running = weight + stretch.running;
+    /* Most sums are small, and a wide division is a call. */
+    return sum < (wide)INT64_MAX ? (uint64_t)sum / running : saturated(sum / running);
+}
+
+static inline struct rate rate_update(struct rate rate, struct stretch stretch)
 {
     if (rate.weight > SHORTEST_TURN && stretch.missed > 0) {
         rate.weight = rate.weight * FADING_TIME / (FADING_TIME + stretch.missed);
@@ -56,13 +71,14 @@ static struct rate rate_update(struct rate rate, struct stretch stretch)
     }
     if (stretch.running == 0)
         return rate;
+    const uint64_t lacking = rate.weight >= SHORTEST_TURN ? evidence_lacking(stretch) : 0;
     const uint64_t weight = rate.weight + stretch.running;
     return (struct rate){
-        events_mean(rate.events, rate.weight, stretch.counted * ONE, stretch.running),
+        events_mean(rate.events, rate.weight > lacking ? rate.weight : lacking, stretch),
         weight < LONGEST_MEMORY ? weight : LONGEST_MEMORY};
 }
 
-static struct progress progress_load(const struct estimate *estimate, unsigned interval)
+static inline struct progress progress_load(const struct estimate *estimate, unsigned interval)
 {
     struct progress progress;
     unsigned version = 0;
@@ -84,19 +100,20 @@ static void progress_store(struct estimate *estimate, const struct progress *pro
     atomic_store_explicit(&estimate->version, version, memory_order_release);
 }
 
-static struct progress progress_at(const struct estimate *estimate, struct reading now,
-                                   unsigned interval)
+__attribute__((always_inline)) static inline struct progress
+progress_at(const struct estimate *estimate, struct reading now, unsigned interval)
 {
     struct progress progress = progress_load(estimate, interval);
     const struct stretch stretch = stretch_between(progress.mark, now);
     progress.mark = now;
+    const uint64_t lacking = progress.rate.weight > 0 ? 0 : evidence_lacking(stretch);
     progress.rate = rate_update(progress.rate, stretch);
-
-    const struct rate own = progress.rate;
-    uint64_t events = own.events;
-    if (own.weight < SHORTEST_TURN && estimate->recent.weight > 0)
-        events = events_mean(estimate->recent.events, SHORTEST_TURN - own.weight,
-                             (wide)own.events * own.weight, own.weight);
+    uint64_t events = progress.rate.events;
+    if (lacking > 0) {
+        if (estimate->recent.weight > 0)
+            events = events_mean(estimate->recent.events, lacking, stretch);
+        progress.rate.weight = 0; /* the interval has no rate of its own yet */
+    }
     const wide filled = (wide)events * stretch.missed + progress.fraction;
     const uint64_t whole = saturated(filled / ONE);
     progress.fraction = whole < UINT32_MAX ? (uint32_t)(filled - whole * ONE) : 0;
@@ -119,7 +136,7 @@ enum estimate_outcome estimate_count(struct estimate *estimate, struct reading n
             return ESTIMATE_TOO_EARLY;
     }
     const struct progress progress = progress_at(estimate, now, terms->interval);
-    if (terms->settles && progress.rate.weight >= SHORTEST_TURN)
+    if (terms->settles && progress.rate.weight > 0)
         progress_store(estimate, &progress);
     *count = progress.count;
     return ESTIMATED;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "lib/count/rehearsal.h"
-#include "lib/count/snapshot.h"
 #include "lib/model/map.h"
 
 /* Mapping a page costs about as much as it then saves in this many starts. */
@@ -58,8 +57,7 @@ HOT bool anchored_count(struct counter_set *set, uint64_t now, long long *counts
         uint64_t total = 0;
         if (!anchored_total(counter, user, now, &total))
             return false;
-        /* A clock's base may be a moment ahead, if another thread took it from the kernel. */
-        const long long counted = (int64_t)(total - base) > 0 ? (int64_t)(total - base) : 0;
+        const long long counted = count_since(base, total);
         if (counts)
             counts[counter->slot] = counted + (counter->adds ? counts[counter->slot] : 0);
         else
@@ -151,10 +149,18 @@ HOT bool user_read(struct counter_set *set, long long *counts)
     return registers_read(set, counts);
 }
 
+__attribute__((noinline)) enum read_outcome
+interval_read_kernel(struct counter_set *set, long long *counts, struct refusal *why)
+{
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    if (kernel_is_all(set) && likely(kernel_count(set, words, counts, why)))
+        return READ_COUNTED;
+    return snapshot_read(set, words, counts, why);
+}
+
 enum read_outcome counter_set_read(struct counter_set *set, long long *counts, struct refusal *why)
 {
-    return user_read(set, counts) ? READ_COUNTED
-                                  : snapshot_read(set, SNAPSHOT_ON_STACK(set), counts, why);
+    return user_read(set, counts) ? READ_COUNTED : interval_read_kernel(set, counts, why);
 }
 
 /*
@@ -254,6 +260,8 @@ bool counter_set_reset(struct counter_set *set, struct refusal *why)
     if (registers_reset(set) || (set->anchor_reader != NO_READER &&
                                  anchored_rebase(set, set->user.needs_time ? clock_now() : 0)))
         return true;
+    if (kernel_is_all(set) && kernel_count(set, SNAPSHOT_ON_STACK(set), NULL, why))
+        return true;
     const unsigned interval = set->interval;
     const bool was_spoilt = set->spoilt;
     interval_clear(set);
@@ -295,7 +303,7 @@ static enum start_step parked_set_start(struct counter_set *set, struct refusal 
     if (set->user.path == PATH_REGISTERS && set->user.mapped) {
         interval_clear(set);
         if (registers_renew(set, true))
-            return START_NEEDS_BASE;
+            return START_NEEDS_REGISTERS;
     }
     const uint64_t now = clock_now();
     const bool confirmed = now - set->hold.confirmed_at < CONFIRMATION_LIFE;
@@ -307,7 +315,7 @@ static enum start_step parked_set_start(struct counter_set *set, struct refusal 
     const bool register_in_doubt = set->user.has_hardware && set->user.path != PATH_NONE;
     if (confirmed && register_in_doubt && !parked_set_confirm(set, now, why))
         return START_FAILED;
-    return interval_start_finish(set, why) ? START_DONE : START_FAILED;
+    return kernel_is_all(set) ? START_NEEDS_READ : START_NEEDS_SNAPSHOT;
 }
 
 /* The leader's page changes whenever the group is put on a CPU, as prctl() may do meanwhile. */
@@ -316,7 +324,7 @@ static bool stopped_base_take(struct counter_set *set, enum reader reader, struc
     const struct layout *layout = set->layout;
     if (!set->frozen || layout->counters->page->lock != set->frozen_lock)
         return base_take(set, reader, why);
-    snapshot_make_base(set, layout->stopped_words);
+    snapshot_make_base(set, layout->spare_words);
     return true;
 }
 
@@ -363,13 +371,13 @@ static enum start_step disabled_set_start(struct counter_set *set, struct refusa
     hold_admit(set);
     if (based)
         interval_open(set, reader);
+    if (based && set->layout->group_count == 1)
+        return START_NEEDS_ENABLE;
     if (!layout_enable(set->layout, why))
         return START_FAILED;
     if (based)
         return START_DONE;
-    if (registers_renew(set, true))
-        return START_NEEDS_BASE;
-    return interval_start_finish(set, why) ? START_DONE : START_FAILED;
+    return registers_renew(set, true) ? START_NEEDS_REGISTERS : START_NEEDS_SNAPSHOT;
 }
 
 __attribute__((cold)) static void start_undo(struct counter_set *set)
@@ -380,24 +388,29 @@ __attribute__((cold)) static void start_undo(struct counter_set *set)
     layout_disable(set->layout, &unheard);
 }
 
-bool interval_start_finish(struct counter_set *set, struct refusal *why)
+static bool start_complete(struct counter_set *set, enum start_step step, struct refusal *why)
 {
+    if (step == START_NEEDS_ENABLE)
+        return layout_enable(set->layout, why);
     if (registers_renew(set, true) && registers_rebase(set))
         return true;
     /* A parked set that prctl() has disabled shows no register either. */
-    if (set->user.path == PATH_REGISTERS && set->activity == SET_HOLDING &&
-        !layout_enable(set->layout, why)) {
-        start_undo(set);
+    if (step == START_NEEDS_REGISTERS && !layout_enable(set->layout, why))
         return false;
-    }
     const enum reader reader = reader_enter(set);
     const bool based = running_base_take(set, reader, why);
     if (based)
         interval_open(set, reader);
-    else
-        start_undo(set);
     reader_leave(set, reader);
     return based;
+}
+
+bool interval_start_recover(struct counter_set *set, enum start_step step, struct refusal *why)
+{
+    const bool started = start_complete(set, step, why);
+    if (!started)
+        start_undo(set);
+    return started;
 }
 
 enum start_step interval_start(struct counter_set *set, struct refusal *why)
@@ -420,9 +433,7 @@ enum start_step interval_start(struct counter_set *set, struct refusal *why)
 bool counter_set_start(struct counter_set *set, struct refusal *why)
 {
     const enum start_step step = interval_start(set, why);
-    if (step != START_NEEDS_BASE)
-        return step == START_DONE;
-    return registers_rebase(set) || interval_start_finish(set, why);
+    return step != START_FAILED && interval_start_finish(set, step, why);
 }
 
 void counter_set_announce_start(struct counter_set *set)
@@ -438,7 +449,9 @@ bool interval_stop(struct counter_set *set, struct refusal *why)
         return true;
     /* First, so that the handler of a last overflow does not resume the set. */
     set->activity = SET_DISABLED;
-    if (!layout_disable(set->layout, why)) {
+    const bool disabled = set->disabled_early;
+    set->disabled_early = false;
+    if (!disabled && !layout_disable(set->layout, why)) {
         set->activity = SET_RUNNING;
         return false;
     }
@@ -452,7 +465,7 @@ bool interval_stop(struct counter_set *set, struct refusal *why)
 /* The totals of a disabled set are the next base, which saves the next start a read. */
 static void totals_freeze(struct counter_set *set, const uint64_t *words, uint32_t lock)
 {
-    memcpy(set->layout->stopped_words, words, set->layout->word_count * sizeof *words);
+    memcpy(set->layout->spare_words, words, set->layout->word_count * sizeof *words);
     set->frozen = lock != set->frozen_lock; /* or else this driver does not keep the page */
     set->frozen_lock = lock;
 }
@@ -498,9 +511,11 @@ enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, s
 void counter_set_offset(struct counter_set *set, size_t slot, long long value)
 {
     struct layout *layout = set->layout;
-    set_close_user_paths(set);
     if (!set->written)
         memset(layout->offsets, 0, layout->slot_count * sizeof *layout->offsets);
     layout->offsets[slot] = value;
+    atomic_signal_fence(memory_order_seq_cst);
     set->written = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    set_close_user_paths(set); /* last, or a handler's read could open them again */
 }

@@ -29,8 +29,7 @@ int kernel_replace(int descriptor, int replacement)
 
 ssize_t kernel_read(int descriptor, void *buffer, size_t size)
 {
-    /* Unlike read(), this is no cancellation point, and saves the cost of being one. */
-    return syscall(SYS_read, descriptor, buffer, size);
+    return read(descriptor, buffer, size);
 }
 
 int kernel_control(int descriptor, unsigned long request, uintptr_t argument)

@@ -46,13 +46,26 @@ static struct layout *layout_allocate(const struct request_list *list)
     layout->counters = layout->end = block_take(&block, list->count, sizeof(struct counter));
     layout->groups = block_take(&block, list->count, sizeof(struct group));
     layout->offsets = block_take(&block, list->slot_count, sizeof(long long));
-    layout->stopped_words = block_take(&block, WORD_TOTALS + list->count, sizeof(uint64_t));
+    layout->spare_words = block_take(&block, WORD_TOTALS + list->count, sizeof(uint64_t));
     layout->slot_count = list->slot_count;
     for (const struct counter_request *request = list->requests;
          request < list->requests + list->count; request++)
         counter_insert(layout, request,
                        request->shared ? block_take(&block, 1, sizeof(struct estimate)) : NULL);
     return layout;
+}
+
+/*
+ * The kernel's sum for an inherited group can miss a child that is ending, or take it twice, and a
+ * thread is still ending when it has been joined. A lone event reads faster by itself too, but must
+ * be opened anew when it gains a sibling, which only pays if it is always read through the kernel.
+ */
+static bool is_read_alone(const struct group *group)
+{
+    const struct counter_request *leader = &group->counters->request;
+    const bool kernel_reads_it =
+        leader->shared || leader->pid != 0 || group->counters->kind == COUNTER_OPAQUE;
+    return leader->attr.inherit || (group->count == 1 && kernel_reads_it);
 }
 
 static void groups_form(struct layout *layout)
@@ -82,6 +95,8 @@ static void groups_form(struct layout *layout)
         layout->follows_caller |= request->pid == 0;
         layout->private &= request->pid == 0 && request->cpu == ANY_CPU && !request->attr.inherit;
     }
+    FOR_EACH_GROUP (formed, layout)
+        formed->counters->request.read_alone = is_read_alone(formed);
 }
 
 static void residences_link(struct layout *layout)
@@ -100,7 +115,7 @@ static bool counters_match(const struct counter *a, const struct counter *b)
     const struct counter_request *x = &a->request;
     const struct counter_request *y = &b->request;
     if (x->slot != y->slot || x->role != y->role || x->pid != y->pid || x->cpu != y->cpu ||
-        x->signal != y->signal || x->user_reads != y->user_reads)
+        x->signal != y->signal || x->user_reads != y->user_reads || x->read_alone != y->read_alone)
         return false;
     /* NOLINTNEXTLINE: the kernel's struct has no padding, and its unions are whole words */
     return memcmp(&x->attr, &y->attr, sizeof x->attr) == 0;
@@ -256,32 +271,8 @@ bool group_refuse_lost(const struct group *group, struct refusal *why)
                   group_name(group));
 }
 
-static inline bool descriptor_read(const struct group *group, const struct counter *counter,
-                                   uint64_t *words, size_t count, struct refusal *why)
+bool group_refuse_read(const struct group *group, ssize_t got, struct refusal *why)
 {
-    const ssize_t got = kernel_read(counter->handle.descriptor, words, count * sizeof *words);
-    if (likely(got == (ssize_t)(count * sizeof *words)))
-        return true;
     return got < 0 ? refuse_errno(why, "%s: cannot read it", group_name(group))
                    : group_refuse_lost(group, why);
-}
-
-/*
- * An inherited group is read member by member. The kernel's sum for a whole group can miss a child
- * that is ending, or take it twice, and a thread is still ending when it has been joined.
- */
-bool group_read(const struct group *group, uint64_t *words, struct refusal *why)
-{
-    const struct counter *leader = group->counters;
-    uint64_t *own = words + group->word;
-    if (!leader->request.attr.inherit)
-        return descriptor_read(group, leader, own, WORD_TOTALS + group->count, why);
-    for (size_t i = 1; i < group->count; i++)
-        if (!descriptor_read(group, &leader[i], &own[WORD_TOTALS + i], 1, why))
-            return false;
-    /* By itself, the leader gives its total where a group gives its size. */
-    if (!descriptor_read(group, leader, own, WORD_TOTALS, why))
-        return false;
-    own[WORD_TOTALS] = own[WORD_MEMBERS];
-    return true;
 }

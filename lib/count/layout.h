@@ -31,8 +31,8 @@ struct layout {
     size_t group_count;
     size_t word_count;
     size_t slot_count;
-    long long *offsets;      /* by slot */
-    uint64_t *stopped_words; /* room for a snapshot, if one read gives it */
+    long long *offsets;    /* by slot */
+    uint64_t *spare_words; /* room for one group's snapshot, for a start or a stop */
 
     bool hardware;
     bool sampling;
@@ -42,11 +42,11 @@ struct layout {
     bool private;        /* all do, on every CPU and without its children */
 };
 
-#define FOR_EACH_COUNTER(counter, layout)                                                          \
-    for (struct counter *counter = (layout)->counters; (counter) < (layout)->end; (counter)++)
-#define FOR_EACH_GROUP(group, layout)                                                              \
-    for (struct group *group = (layout)->groups;                                                   \
-         (group) < (layout)->groups + (layout)->group_count; (group)++)
+#define FOR_EACH_COUNTER(each, layout)                                                             \
+    for (struct counter *each = (layout)->counters; (each) < (layout)->end; (each)++)
+#define FOR_EACH_GROUP(each, layout)                                                               \
+    for (struct group *each = (layout)->groups; (each) < (layout)->groups + (layout)->group_count; \
+         (each)++)
 
 /*
  * Opens only the descriptors that `old`, which may be NULL, lacks. On failure it returns NULL.
@@ -69,12 +69,36 @@ bool layout_is_open(const struct layout *layout);
 bool layout_enable(const struct layout *layout, struct refusal *why);
 bool layout_disable(const struct layout *layout, struct refusal *why);
 
-/* Takes the kernel's totals. REFUSAL_LOST if it has given up on a pinned group. */
-bool group_read(const struct group *group, uint64_t *words, struct refusal *why);
-
-__attribute__((cold)) bool group_refuse_lost(const struct group *group, struct refusal *why);
-
 /* The name of a hardware member, if it has one. */
 const char *group_name(const struct group *group);
+
+__attribute__((cold)) bool group_refuse_lost(const struct group *group, struct refusal *why);
+__attribute__((cold)) bool group_refuse_read(const struct group *group, ssize_t got,
+                                             struct refusal *why);
+
+static inline bool descriptor_read(const struct group *group, const struct counter *counter,
+                                   uint64_t *words, size_t count, struct refusal *why)
+{
+    const ssize_t got = kernel_read(counter->handle.descriptor, words, count * sizeof *words);
+    return likely(got == (ssize_t)(count * sizeof *words)) || group_refuse_read(group, got, why);
+}
+
+/* Takes the kernel's totals. REFUSAL_LOST if it has given up on a pinned group. */
+__attribute__((always_inline)) static inline bool group_read(const struct group *group,
+                                                             uint64_t *words, struct refusal *why)
+{
+    const struct counter *leader = group->counters;
+    uint64_t *own = words + group->word;
+    if (!leader->request.read_alone)
+        return descriptor_read(group, leader, own, WORD_TOTALS + group->count, why);
+    for (size_t i = 1; i < group->count; i++)
+        if (!descriptor_read(group, &leader[i], &own[WORD_TOTALS + i], 1, why))
+            return false;
+    /* By itself, the leader gives its total where a group gives its size. */
+    if (!descriptor_read(group, leader, own, WORD_TOTALS, why))
+        return false;
+    own[WORD_TOTALS] = own[WORD_MEMBERS];
+    return true;
+}
 
 #endif

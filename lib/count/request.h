@@ -27,6 +27,7 @@ struct counter_request {
     bool user_reads;  /* which user space may read */
     bool shared;      /* its group takes turns with others, and is then scaled */
     bool partial;     /* it is meant to miss the task's time on other CPUs */
+    bool read_alone;  /* not as a group, which the kernel does faster; set by the layout */
     bool names_guest; /* the name has :mg or :mh */
 
     int group; /* equal numbers are opened as one group, by rank and then in the order given */

@@ -8,8 +8,7 @@ enum {
     LOCKED_MEMORY_PARTS = 4,
     FAULTS_PER_SENTINEL = 128,
     MOST_VAIN_READS = 32,
-    READS_THAT_PAY = 128,    /* arming and dropping one costs nearly as much as these */
-    FEWEST_QUIET_READS = 32, /* so a one-off measurement never pays for it */
+    READS_THAT_PAY = 128, /* arming and dropping one costs nearly as much as these */
     MOST_SETBACKS = 3,
 };
 
@@ -18,21 +17,19 @@ bool sentinel_is_spent(uint64_t head)
     return head >= FAULTS_PER_SENTINEL * sizeof(struct perf_event_header);
 }
 
-bool sentinel_wants_change(struct sentinel *sentinel, bool faulted_since_last)
+bool sentinel_is_of_use(struct sentinel *sentinel)
 {
-    if (!sentinel->page)
-        return !faulted_since_last &&
-               ++sentinel->quiet_reads >= (unsigned)FEWEST_QUIET_READS << 2 * sentinel->setbacks;
     const bool saved_some = sentinel->saved_reads != sentinel->saved_before;
     sentinel->saved_before = sentinel->saved_reads;
     sentinel->vain_reads = saved_some ? 0 : sentinel->vain_reads + 1;
-    return sentinel->vain_reads == MOST_VAIN_READS || sentinel_is_spent(sentinel_head(sentinel));
+    return sentinel->vain_reads < MOST_VAIN_READS && !sentinel_is_spent(sentinel_head(sentinel));
 }
 
 static void sentinel_forget(struct sentinel *sentinel)
 {
     const unsigned setbacks = sentinel->setbacks + (sentinel->setbacks < MOST_SETBACKS);
-    *sentinel = (struct sentinel){.setbacks = sentinel->saved_reads < READS_THAT_PAY ? setbacks : 0};
+    *sentinel =
+        (struct sentinel){.setbacks = sentinel->saved_reads < READS_THAT_PAY ? setbacks : 0};
 }
 
 void sentinel_arm(struct sentinel *sentinel, enum watched_faults watched)

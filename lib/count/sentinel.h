@@ -19,7 +19,7 @@ struct sentinel {
     uint64_t saved_reads;              /* by this one */
     uint64_t saved_before;             /* as of the last read that went to the kernel */
     unsigned vain_reads;
-    unsigned quiet_reads;
+    unsigned reads_without;
     unsigned setbacks; /* the sentinels in a row that did not pay */
 };
 
@@ -29,8 +29,18 @@ enum watched_faults {
     ALL_FAULTS,
 };
 
-/* Tells of a read that went to the kernel. Returns whether it is time to arm or to drop it. */
-bool sentinel_wants_change(struct sentinel *sentinel, bool faulted_since_last);
+enum {
+    FEWEST_READS_WITHOUT = 32 /* before one is armed, so a one-off measurement never pays for it */
+};
+
+/* Tells of a read through the kernel while there is none. False once it is time to arm one. */
+static inline bool sentinel_can_wait(struct sentinel *sentinel)
+{
+    return ++sentinel->reads_without < (unsigned)FEWEST_READS_WITHOUT << 2 * sentinel->setbacks;
+}
+
+/* Tells of a read through the kernel in spite of it. False once it is time to drop it. */
+bool sentinel_is_of_use(struct sentinel *sentinel);
 
 void sentinel_arm(struct sentinel *sentinel, enum watched_faults watched);
 void sentinel_drop(struct sentinel *sentinel, bool same_process);

@@ -169,6 +169,11 @@ static void layout_install(struct counter_set *set, struct layout *layout, bool 
     const struct map *map = set->engine->target->host_map;
     set->layout = layout;
     set->least_jump = map && layout->hardware ? map->quirks.least_jump : 0;
+    set->plain = layout->group_count == 1 && !layout->shared && !set->least_jump &&
+                 !target_is_hybrid(set->engine->target);
+    FOR_EACH_COUNTER (counter, layout)
+        set->plain &= counter->request.role == ROLE_MEMBER && !counter->handle.ring.page &&
+                      !counter->request.signal;
     set->toured_at = 0;
     set->hurries = set->disabled_starts = 0;
     set->written = set->hold.weighed = false;

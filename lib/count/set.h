@@ -22,7 +22,6 @@ struct user_reads {
     bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
     bool needs_time;
     struct sentinel sentinel;
-    uint64_t faults; /* as of the last read that went to the kernel */
 
     bool anchored;
     bool comparable; /* the last anchor can be held against the next: no switch came between */
@@ -63,10 +62,12 @@ struct counter_set {
     _Atomic unsigned interval; /* goes up around each move of the base, and is odd during it */
     volatile bool busy;        /* the opener is inside a call */
     volatile bool spoilt;      /* overflows have cost the interval some counts */
+    bool plain;                /* one group, whose counts are its totals less their bases */
+    bool disabled_early;       /* by the stop that is under way */
     bool lacks_companion;      /* so it may not start */
     bool written;              /* the layout's offsets apply */
 
-    /* The layout's stopped_words are its totals for as long as its leader's page stays the same. */
+    /* The layout's spare_words are its totals for as long as its leader's page stays the same. */
     bool frozen;
     uint32_t frozen_lock;
     unsigned disabled_starts;

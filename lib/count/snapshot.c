@@ -61,7 +61,7 @@ static bool anchoring_read(struct counter_set *set, uint64_t *words, struct refu
         return false;
     if (anchors)
         anchor_set(set, words, began_at);
-    anchor_review_sentinel(set, words);
+    anchor_review_sentinel(set);
     if (set->user.has_clock)
         clocks_keep_rising(set->layout, words);
     return true;
@@ -192,10 +192,9 @@ static inline void group_count(const struct group *group, const uint64_t *words,
 {
     for (const struct counter *counter = group->counters; counter < group->counters + group->count;
          counter++) {
-        /* A clock's base, if it was read in user space, may be a moment ahead of the kernel. */
-        const int64_t counted = (int64_t)(words[counter->word] - counter->base);
-        if (likely(counter->request.role == ROLE_MEMBER && counted > 0))
-            count_add(&counts[counter->slot], (uint64_t)counted);
+        if (likely(counter->request.role == ROLE_MEMBER))
+            count_add(&counts[counter->slot],
+                      (uint64_t)count_since(counter->base, words[counter->word]));
     }
 }
 

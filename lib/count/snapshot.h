@@ -14,6 +14,12 @@ enum reader {
     READER_FOREIGN, /* another thread, or a handler that interrupted the opener */
 };
 
+/* A clock's base, if it was read in user space, may be a moment ahead of the kernel. */
+static inline long long count_since(uint64_t base, uint64_t total)
+{
+    return (int64_t)(total - base) > 0 ? (int64_t)(total - base) : 0;
+}
+
 /* By the cheapest way that is open to the reader. */
 bool snapshot_take(struct counter_set *set, enum reader reader, bool for_base, uint64_t *words,
                    struct refusal *why);

@@ -240,25 +240,22 @@ void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at)
     user->anchored = true;
 }
 
-void anchor_review_sentinel(struct counter_set *set, const uint64_t *words)
+static enum watched_faults faults_counted(const struct layout *layout)
 {
-    struct user_reads *user = &set->user;
-    uint64_t faults = 0;
     enum watched_faults watched = NO_FAULTS;
-    FOR_EACH_COUNTER (counter, set->layout) {
-        if (counter->kind != COUNTER_FAULTS)
-            continue;
-        faults += words[counter->word];
-        if (watched != ALL_FAULTS)
+    FOR_EACH_COUNTER (counter, layout)
+        if (counter->kind == COUNTER_FAULTS && watched != ALL_FAULTS)
             watched = counter->request.attr.exclude_kernel ? USER_FAULTS : ALL_FAULTS;
-    }
-    const bool faulted = faults != user->faults;
-    user->faults = faults;
-    if (!user->has_software || !set_is_running(set) ||
-        !sentinel_wants_change(&user->sentinel, faulted))
+    return watched;
+}
+
+void anchor_review_sentinel(struct counter_set *set)
+{
+    struct sentinel *sentinel = &set->user.sentinel;
+    if (!set->user.has_software || !set_is_running(set))
         return;
-    if (user->sentinel.page)
+    if (!sentinel->page && !sentinel_can_wait(sentinel))
+        sentinel_arm(sentinel, faults_counted(set->layout));
+    else if (sentinel->page && !sentinel_is_of_use(sentinel))
         user_reads_suspend(set);
-    else
-        sentinel_arm(&user->sentinel, watched);
 }

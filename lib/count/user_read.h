@@ -40,7 +40,7 @@ bool anchor_prepare(struct counter_set *set);
 void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at);
 
 /* After that: arms or drops the sentinel, if it is time to. */
-void anchor_review_sentinel(struct counter_set *set, const uint64_t *words);
+void anchor_review_sentinel(struct counter_set *set);
 
 __attribute__((always_inline)) static inline bool register_total(const struct counter *counter,
                                                                  bool guarded, uint64_t *total)

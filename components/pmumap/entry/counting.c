@@ -6,7 +6,6 @@
 
 #include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/report.h"
-#include "lib/count/interval.h"
 
 #define OUT_OF_LINE __attribute__((noinline)) static
 
@@ -108,28 +107,44 @@ HOT EventSetInfo_t **running_place(const EventSetInfo_t *info)
     return info->state & PAPI_CPU_ATTACHED ? &info->CpuInfo->running_eventset[OUR_COMPONENT] : NULL;
 }
 
-OUT_OF_LINE enum start_step set_start(struct event_set *set, int *outcome)
+HOT void running_toggle(EventSetInfo_t *info, bool running)
 {
-    struct refusal why;
-    const enum start_step step =
-        counting_prepare(set, &why) ? interval_start(set->counters, &why) : START_FAILED;
-    if (unlikely(step == START_FAILED))
-        *outcome = entry_fail(report(&why));
-    return step;
+    EventSetInfo_t **place = running_place(info);
+    atomic_signal_fence(memory_order_seq_cst);
+    info->state ^= PAPI_RUNNING | PAPI_STOPPED;
+    if (likely(place))
+        *place = running ? info : NULL;
 }
 
-OUT_OF_LINE int set_start_finish(struct event_set *set)
+/* `step` is what is left of a start that has begun, or START_FAILED if none has. */
+OUT_OF_LINE int set_start(EventSetInfo_t *info, enum start_step step)
 {
     struct refusal why;
-    return interval_start_finish(set->counters, &why) ? PAPI_OK : entry_fail(report(&why));
+    struct event_set *set = info->ctl_state;
+    if (step == START_FAILED) {
+        if (counting_prepare(set, &why))
+            step = interval_start(set->counters, &why);
+        if (unlikely(step == START_FAILED))
+            return entry_fail(report(&why));
+        running_toggle(info, true);
+    }
+    if (likely(interval_start_finish(set->counters, step, &why)))
+        return PAPI_OK;
+    running_toggle(info, false);
+    return entry_fail(report(&why));
 }
 
 /* The framework says that an overflowing set runs before it does, for the sake of its handler. */
 OUT_OF_LINE int framework_start(const EventSetInfo_t *info, int handle)
 {
-    const struct event_set *set = info && info->CmpIdx == OUR_COMPONENT ? info->ctl_state : NULL;
-    if (set && set->counters && !(info->state & PAPI_RUNNING))
+    struct refusal why;
+    if (info && info->CmpIdx == OUR_COMPONENT && info->NumberOfEvents > 0 &&
+        !(info->state & PAPI_RUNNING)) {
+        struct event_set *set = info->ctl_state;
+        if (!counting_prepare(set, &why))
+            return entry_fail(report(&why));
         counter_set_announce_start(set->counters);
+    }
     return FRAMEWORK(PAPI_start)(handle);
 }
 
@@ -142,29 +157,17 @@ PUBLIC int PAPI_start(int EventSet)
     if (unlikely(info->state & PAPI_RUNNING))
         return entry_fail(PAPI_EISRUN);
 
-    struct event_set *set = info->ctl_state;
-    EventSetInfo_t **place = running_place(info);
-    int outcome = PAPI_OK;
-    const enum start_step step = likely(set->in_registers && registers_unpark(set->counters))
-                                     ? START_NEEDS_BASE
-                                     : set_start(set, &outcome);
-    if (step == START_NEEDS_BASE && unlikely(!registers_rebase(set->counters)))
-        outcome = set_start_finish(set);
-    if (unlikely(outcome != PAPI_OK))
-        return outcome;
-    if (likely(place))
-        *place = info;
-    info->state ^= PAPI_RUNNING | PAPI_STOPPED;
-    return PAPI_OK;
+    const struct event_set *set = info->ctl_state;
+    if (!set->in_registers || !registers_unpark(set->counters))
+        return set_start(info, START_FAILED);
+    running_toggle(info, true);
+    return likely(registers_rebase(set->counters)) ? PAPI_OK
+                                                   : set_start(info, START_NEEDS_REGISTERS);
 }
 
 HOT void stop_note(EventSetInfo_t *info, long long *values)
 {
-    EventSetInfo_t **place = running_place(info);
-    atomic_signal_fence(memory_order_seq_cst);
-    info->state ^= PAPI_RUNNING | PAPI_STOPPED;
-    if (likely(place))
-        *place = NULL;
+    running_toggle(info, false);
     for (int i = 0; values && i < info->NumberOfEvents; i++)
         ((volatile long long *)values)[i] = info->sw_stop[i]; /* too few for a call of memcpy */
 }
@@ -173,7 +176,11 @@ HOT void stop_note(EventSetInfo_t *info, long long *values)
 OUT_OF_LINE int set_stop(EventSetInfo_t *info, bool has_values, long long *values)
 {
     struct refusal why;
-    const enum stop_outcome outcome = counting_stop_set(info->ctl_state, has_values, &why);
+    struct event_set *set = info->ctl_state;
+    if (!has_values && !(info->state & PAPI_OVERFLOWING))
+        has_values =
+            kernel_stop_begin(set->counters, set->columns.plain ? info->sw_stop : NULL, &why);
+    const enum stop_outcome outcome = counting_stop_set(set, has_values, &why);
     if (likely(outcome != STOP_FAILED))
         stop_note(info, outcome == STOP_LOST ? NULL : values);
     return likely(outcome == STOP_COUNTED) ? PAPI_OK : entry_fail(report(&why));

@@ -56,6 +56,7 @@ bool columns_build(struct columns *columns, const EventSetInfo_t *info, struct r
         term = column_add(columns, &info->EventInfoArray[i], i, term);
     columns->terms_end = term;
     columns->plain &= columns->formula_count == 0;
+    columns->summed = columns->formula_count == 0 && columns->slot_count <= FEW_SLOTS;
     columns->counts = calloc(columns->slot_count + 1, sizeof *columns->counts);
     return columns->counts || refuse_no_memory(why);
 }

@@ -19,8 +19,13 @@ struct column_formula {
     size_t column;
 };
 
+enum {
+    FEW_SLOTS = 32
+};
+
 struct columns {
-    bool plain; /* each column is the slot of its own number, and there are no other slots */
+    bool summed; /* all are sums, of FEW_SLOTS */
+    bool plain;  /* each column is the slot of its own number, and there are no other slots */
     size_t slot_count;
     long long *counts; /* by slot, for the framework's own reads */
     struct column_term *terms;

@@ -4,7 +4,6 @@
 
 #include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/report.h"
-#include "lib/count/interval.h"
 
 #define COUNTS_ON_STACK(set) ((long long *)alloca((set)->columns.slot_count * sizeof(long long)))
 
@@ -24,7 +23,7 @@ bool counting_settle(struct event_set *set, struct refusal *why)
     if (!columns_build(&set->columns, set->info, why))
         return false;
     set->settled = true;
-    set->in_registers = set->columns.formula_count == 0 && set->columns.slot_count <= FEW_SLOTS;
+    set->in_registers = set->counters->user.path == PATH_REGISTERS && set->columns.summed;
     return true;
 }
 
@@ -37,7 +36,7 @@ int counting_start(hwd_context_t *context, hwd_control_state_t *state)
         return report(&why);
     /* Its stops and resets have the timer to see to. */
     if (overflows_by_timer(set->info))
-        event_set_unsettle(set);
+        set->in_registers = false;
     return counter_set_start(set->counters, &why) ? PAPI_OK : report(&why);
 }
 
@@ -45,7 +44,7 @@ enum read_outcome counting_read_columns(struct event_set *set, long long *values
                                         struct refusal *why)
 {
     long long *counts = COUNTS_ON_STACK(set);
-    const enum read_outcome outcome = counter_set_read(set->counters, counts, why);
+    const enum read_outcome outcome = interval_read(set->counters, counts, why);
     return outcome == READ_FAILED || columns_evaluate(&set->columns, counts, values, why)
                ? outcome
                : READ_FAILED;
@@ -105,6 +104,7 @@ enum stop_outcome counting_stop_set(struct event_set *set, bool has_values, stru
         _papi_hwi_stop_timer(_papi_os_info.itimer_num, _papi_os_info.itimer_sig);
         _papi_hwi_stop_signal(_papi_os_info.itimer_sig);
         repair_deadlines(info, info->sw_stop);
+        event_set_unsettle(set);
     }
     info->state |= PAPI_OVERFLOWING;
     return outcome;

@@ -3,6 +3,7 @@
 #define PMUMAP_PERF_EVENT_COUNTING_H
 
 #include "components/pmumap/perf_event/event_set.h"
+#include "lib/count/interval.h"
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state);
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state);
@@ -23,11 +24,18 @@ enum read_outcome counting_read_columns(struct event_set *set, long long *values
                                         struct refusal *why);
 
 /* Fills `values` in the order that the events were added. */
-static inline enum read_outcome counting_read_values(struct event_set *set, long long *values,
-                                                     struct refusal *why)
+HOT enum read_outcome counting_read_values(struct event_set *set, long long *values,
+                                           struct refusal *why)
 {
-    return set->columns.plain ? counter_set_read(set->counters, values, why)
-                              : counting_read_columns(set, values, why);
+    long long counts[FEW_SLOTS];
+    const struct columns *columns = &set->columns;
+    if (!columns->plain && !columns->summed)
+        return counting_read_columns(set, values, why);
+    const enum read_outcome outcome =
+        interval_read(set->counters, columns->plain ? values : counts, why);
+    if (!columns->plain && outcome != READ_FAILED)
+        columns_sum(columns, counts, values);
+    return outcome;
 }
 
 enum stop_outcome {

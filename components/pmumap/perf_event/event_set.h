@@ -15,14 +15,10 @@ struct set_options {
     bool multiplex;
 };
 
-enum {
-    FEW_SLOTS = 32
-};
-
 /* The framework allocates it, zeroed. */
 struct event_set {
     struct counter_set *counters;
-    bool in_registers; /* worth trying interval.h for: its columns are sums of FEW_SLOTS */
+    bool in_registers; /* its counters may be, and its columns are summed */
     bool settled;      /* nothing has changed since the last start */
     bool unopened;     /* the counters could not follow a removal, and are closed until then */
     struct columns columns;
