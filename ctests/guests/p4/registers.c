@@ -204,5 +204,17 @@ static void replay_metrics_reach_their_registers(void)
     expect_metric("netburst::replay_event:NBOGUS:SP_ST_RET STORE_PORT_REPLAY", 0x400, 0x2);
 }
 
-SUITE(TEST(every_event_and_mask), TEST(every_preset), TEST(generic_events),
-      TEST(replay_metrics_reach_their_registers))
+static void a_set_does_not_start_without_its_companions(void)
+{
+    begin();
+    int set;
+    CU_ASSERT(netburst_set_make(&set, "FRONT_END_EVENT") == PAPI_OK && PAPI_start(set) != PAPI_OK);
+    CU_ASSERT(PAPI_add_named_event(set, "UOP_TYPE") == PAPI_OK && PAPI_start(set) == PAPI_OK);
+    netburst_set_free(&set);
+    CU_ASSERT(netburst_set_make(&set, "REPLAY_EVENT:NBOGUS") == PAPI_OK &&
+              PAPI_start(set) != PAPI_OK);
+    netburst_set_free(&set);
+}
+
+SUITE(TEST(a_set_does_not_start_without_its_companions), TEST(every_event_and_mask),
+      TEST(every_preset), TEST(generic_events), TEST(replay_metrics_reach_their_registers))
