@@ -41,6 +41,8 @@ for list in '{PM_CYC' 'PM_CYC}' '{PM_CYC,{PM_FLOP}}' TIME PM_CYC:uz PM_CYC:TIME 
     run 2 pmumap plan "$list"
 done
 run 2 pmumap plan PM_CYC --file /dev/null
+run 2 pmumap plan rapl:::DRAM_ENERGY
+has err "only stat takes another component"
 
 cat >program.c <<'END'
 #include "papi.h" /* "PM_RUN_CYC" */

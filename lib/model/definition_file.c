@@ -90,20 +90,28 @@ static bool term_add(struct loader *loader, const char *event, size_t *place, st
     return draft_add_term(&loader->draft, event, loader->sources->max_terms, place, why);
 }
 
-/* PAPI's table repeats its events, and libpfm4 is slow to look one up. */
-static bool term_is_known(const struct definitions *definitions, const char *name)
+static bool has_term(const struct definition *definition, const char *name)
 {
-    for (size_t i = 0; i < definitions->count; i++)
-        for (size_t n = 0; definitions->entries[i] && n < definitions->entries[i]->term_count; n++)
-            if (strcmp(definitions->entries[i]->terms[n], name) == 0)
-                return true;
+    for (size_t i = 0; definition && !definition->missing && i < definition->term_count; i++)
+        if (strcmp(definition->terms[i], name) == 0)
+            return true;
     return false;
+}
+
+/* Formulas and lines repeat their events, and libpfm4 is slow to look one up. */
+static bool term_is_known(const struct loader *loader, const char *name)
+{
+    const struct definitions *definitions = loader->target->definitions;
+    bool known = has_term(&loader->draft.definition, name);
+    for (size_t i = 0; !known && i < definitions->count; i++)
+        known = has_term(definitions->entries[i], name);
+    return known;
 }
 
 /* An event that lacks a mask defines nothing. One that is unavailable says why when added. */
 static bool event_add(struct loader *loader, const char *name, size_t *place, struct refusal *why)
 {
-    if (!loader->path && term_is_known(loader->target->definitions, name))
+    if (term_is_known(loader, name))
         return term_add(loader, name, place, why);
     struct event event;
     return catalog_resolve(loader->target, name, &event, why) &&
