@@ -146,6 +146,9 @@ static const char *listed_spelling(const struct libpfm *pfm, const pfm_pmu_info_
 {
     if (strcasecmp(found->name, given) == 0)
         return found->name;
+    /* PAPI's table has aliases in capitals, and init cannot afford the search. */
+    if (!strpbrk(given, "abcdefghijklmnopqrstuvwxyz"))
+        return given;
     pfm_event_info_t info;
     for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index))
         if (event_describe(pfm, index, &info) && strcasecmp(info.name, given) == 0)
