@@ -16,10 +16,10 @@ equal "$(json 0 formula)" 'FRONT_END_EVENT:NBOGUS + 0 * UOP_TYPE:TAGLOADS'
 
 export PAPI_USER_EVENTS_FILE=events.csv
 printf '%s\n' CPU,power8 'EVENT,MISS_RATE,DERIVED_INFIX,N0/N1,PAPI_L1_DCM,PM_CYC,LDESC,A cycle' \
-    EVENT,PM_FLOP,DERIVED_ADD,PM_FLOP,PM_FLOP >events.csv
-run 0 pmumap explain --json miss_rate PM_FLOP
+    EVENT,PM_FLOP,DERIVED_ADD,PM_FLOP,PM_FLOP EVENT,NATIVE,NOT_DERIVED,power8::PM_FLOP >events.csv
+run 0 pmumap explain --json miss_rate PM_FLOP NATIVE
 equal "$(json 0 formula)" '(PM_LD_MISS_L1 + PM_ST_MISS_L1) / PM_CYC'
-equal "$(json 0 description), $(json 1 formula)" 'A cycle, PM_FLOP + PM_FLOP'
+equal "$(json 0 description), $(json 1 formula), $(json 2 formula)" 'A cycle, PM_FLOP + PM_FLOP, PM_FLOP'
 run 0 pmumap list --presets --names MISS_R
 equal "$(cat out)" MISS_RATE
 run 0 pmumap plan MISS_RATE PM_DPTEG_FROM_L3 PM_LD_MISS_L1
@@ -31,7 +31,7 @@ has err 'events.csv defines nothing for this processor'
 
 echo 'EVENT,BAD,DERIVED_INFIX,N0*,PM_CYC' >>events.csv
 run 0 pmumap check MISS_RATE
-has err 'line 4 of events.csv is skipped: the formula needs a term'
+has err 'line 5 of events.csv is skipped: the formula needs a term'
 : >events.csv
 run 2 pmumap check PM_CYC
 has err 'events.csv: .*empty'

@@ -28,6 +28,7 @@ struct loader {
     struct draft draft;
     size_t operand_count; /* the line's terms, which the formula calls N0, N1 and so on */
     const char *operands[DEFINITION_MAX_TERMS];
+    struct formula operand_roots[DEFINITION_MAX_TERMS];
 };
 
 /* Fields */
@@ -144,7 +145,9 @@ static bool operand_push(size_t number, void *context, struct refusal *why)
         return refuse(why, REFUSAL_MALFORMED,
                       "the formula uses N%zu, but only %zu events follow it; the first is N0",
                       number, loader->operand_count);
-    return name_push(loader->operands[number], loader, why);
+    const struct formula root = loader->operand_roots[number];
+    return root.kind == FORMULA_TERM ? formula_push(&loader->draft.stack, root, why)
+                                     : name_push(loader->operands[number], loader, why);
 }
 
 /* Makes the line's events terms in their order, whether or not the formula uses them. */
@@ -154,9 +157,8 @@ static bool operand_add(struct loader *loader, const char *name, struct refusal 
         return refuse(why, REFUSAL_TOO_MANY, "it has more than %zu terms", loader->operand_count);
     if (!name_push(name, loader, why))
         return false;
-    const bool is_event = definitions_find(loader->target->definitions, name) == NOT_DEFINED;
-    loader->operands[loader->operand_count++] =
-        is_event ? loader->draft.definition.terms[formula_top(&loader->draft.stack)->index] : name;
+    loader->operand_roots[loader->operand_count] = *formula_top(&loader->draft.stack);
+    loader->operands[loader->operand_count++] = name;
     loader->draft.stack.length = 0;
     return true;
 }
