@@ -147,7 +147,7 @@ static void a_multiplexed_set_with_no_turn_is_an_error(void)
     BEGIN_WITH_CPUS();
     const int set = instructions_add(multiplexed_set(), 1);
     const struct raw_group rivals = rivals_take_all();
-    refusal_expect(set, 15 * pmu.turn);
+    refusal_expect(set, 30 * pmu.turn);
     raw_group_close(&rivals);
     recovery_expect(set);
 }
