@@ -186,6 +186,11 @@ bool pmu_find(void)
     pmu = (struct pmu){0};
     if (!loop_is_written)
         return false;
+#ifdef __powerpc__
+    /* The sixth counter runs along with the fifth. When it overflows, QEMU freezes them all and
+     * tells nobody. Using it clears it. */
+    close(raw_counter_open(raw_event(PERF_TYPE_RAW, 0x600f4)));
+#endif
     const struct perf_event_attr generic =
         raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
     kinds_find(generic);
