@@ -98,8 +98,10 @@ else
 fi
 
 if grep -q '_net_vector' "$top_builddir/papi/src/components_config.h"; then
-    run 0 pmumap stat --json -e net:::lo:rx:packets,FAULTS touch_pages 5000
-    equal "$(json counts 0 event)" net:::lo:rx:packets
+    packets=net:::lo:rx:packets
+    pmumap stat -e $packets true >out 2>err || packets=${packets%s} # PAPI 7.2 cuts its names short
+    run 0 pmumap stat --json -e "$packets,FAULTS" touch_pages 5000
+    equal "$(json counts 0 event)" "$packets"
     between 5000 "$(json counts 1 count)" 5300
 else
     echo 'not tried: other components, which needs --with-papi-components=net'
