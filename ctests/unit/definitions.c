@@ -161,8 +161,7 @@ static void saved_forms_mean_the_same(void)
         "CPU perf\nEVENT ,A, DERIVED_ADD\t,CS\xc2\xa0,FAULTS,NOTE,\"x; \"\"y\"\", z\"",
         "CPU;perf;;;\r\n;;;;\r\nEVENT;A;DERIVED_ADD;CS;FAULTS;;NOTE;\"x; \"\"y\"\", z\"\r\n",
         "CPU\tperf\t\t\nEVENT\tA\tDERIVED_ADD\tCS\tFAULTS\tNOTE\tx; \"y\", z\n",
-        "\"CPU\",\"perf\",\"\"\n\"\",\"\"\n\"EVENT\",A,DERIVED_ADD,\"CS\",FAULTS,NOTE,'x; \"y\", "
-        "z'",
+        "\"CPU\",\"perf\"\n\"\",\"\"\n\"EVENT\",A,DERIVED_ADD,\"CS\",FAULTS,NOTE,'x; \"y\", z'",
         "\"CPU,perf\"\n\"EVENT,A,DERIVED_ADD,CS,FAULTS,NOTE,'x; \"\"y\"\", z'\"\n",
     };
     for (size_t i = 0; i < 2 * LENGTH_OF(forms); i++) {
