@@ -1,9 +1,11 @@
 #include "native_maps/registry.h"
 
+#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/encodings.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
+#include "native_maps/thin/source.h"
 
 extern const struct map p4_map;
 extern const struct map itanium_map;
@@ -16,10 +18,18 @@ static const struct map *const maps[] = {
     NULL,
 };
 
-/* Other processors' maps come last, so that their events are refused by name. */
-static const struct source *const sources[] = {
-    &processor_source, &generic_source, &raw_source, &sysfs_source,
-    &libpfm_source,    &foreign_source, NULL,
+extern const struct family intel_family;
+
+static const struct family *const families[] = {
+    &intel_family,
+    NULL,
 };
 
-const struct registry registry = {.maps = maps, .sources = sources, .complete = encodings_complete};
+/* Other processors' maps come last, so that their events are refused by name. */
+static const struct source *const sources[] = {
+    &processor_source, &thin_source,    &generic_source,      &raw_source, &sysfs_source,
+    &libpfm_source,    &foreign_source, &thin_foreign_source, NULL,
+};
+
+const struct registry registry = {
+    .maps = maps, .families = families, .sources = sources, .complete = encodings_complete};

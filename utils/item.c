@@ -9,6 +9,8 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/preset.h"
+#include "native_maps/libpfm/library.h"
+#include "native_maps/thin/source.h"
 #include "utils/output/status.h"
 
 enum {
@@ -223,10 +225,13 @@ static bool name_visit(const char *name, void *context)
 void items_visit_events(const struct target *target, item_callback *visit, void *context)
 {
     struct listing listing = {target, visit, context};
-    if (target->chosen)
-        processor_source.list(target, name_visit, &listing);
-    else
+    if (!target->chosen) {
         catalog_list(target, name_visit, &listing);
+        return;
+    }
+    processor_source.list(target, name_visit, &listing);
+    thin_source.list(target, name_visit, &listing);
+    libpfm_source.list(target, name_visit, &listing);
 }
 
 /* A map's presets come in its own order. */

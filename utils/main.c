@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "native_maps/libpfm/library.h"
 #include "native_maps/registry.h"
 #include "utils/command.h"
 
@@ -162,6 +163,9 @@ static enum status invocation_complete(const struct command *command, struct inv
     static struct definitions definitions;
     invocation->scope.target.definitions = &definitions;
     invocation->scope.target.offline = !command->counts;
+    const struct target *target = &invocation->scope.target;
+    if (target->offline && !target_is_host(target) && target->map->thin)
+        libpfm_pretend(target->map);
     return STATUS_YES;
 }
 

@@ -52,13 +52,14 @@ static const struct counter_request *hardware_member(const struct group *group)
 
 bool group_surely_fits_watchdog(const struct target *target, const struct group *group)
 {
-    size_t unplaced = 0;
+    size_t hardware = 0, unplaced = 0;
     for (size_t i = 0; i < group->count; i++) {
         const struct counter_request *request = &group->counters[i].request;
+        hardware += request->hardware && request->event;
         unplaced += request->hardware && request->event && request->event->alternative_count == 0;
     }
     /* The watchdog makes way for any single event. */
-    if (!target->watchdog || unplaced < 2)
+    if (!target->watchdog || unplaced == 0 || hardware < 2)
         return true;
     struct counter_request twin = *hardware_member(group);
     struct refusal unheard;

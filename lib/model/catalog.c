@@ -30,20 +30,26 @@ bool table_modifier(const struct event *event, size_t n, struct modifier *modifi
     return event->map->modifier && event->map->modifier(event->index, n, modifier);
 }
 
-static bool processor_list(const struct target *target, name_callback *visit, void *context)
+bool table_list(const struct map *map, name_callback *visit, void *context)
 {
-    const struct map *map = target_listed_map(target);
-    for (size_t i = 0; map && i < map->event_count; i++)
+    for (size_t i = 0; i < map->event_count; i++)
         if (!visit(map->events[i].name, context))
             return false;
     return true;
 }
 
+static bool processor_list(const struct target *target, name_callback *visit, void *context)
+{
+    const struct map *map = target_listed_map(target);
+    return !map || map->thin || table_list(map, visit, context);
+}
+
 static bool processor_resolve(const struct target *target, const struct name *name,
                               struct event *event, struct refusal *why)
 {
-    return target->map ? table_resolve(target, target->map, false, name, event, why)
-                       : source_pass(why);
+    return target->map && !target->map->thin
+               ? table_resolve(target, target->map, false, name, event, why)
+               : source_pass(why);
 }
 
 const struct source processor_source = {
@@ -62,7 +68,7 @@ static bool foreign_resolve(const struct target *target, const struct name *name
 
 const struct source foreign_source = {.resolve = foreign_resolve, .modifier = table_modifier};
 
-static void event_begin(struct event *event, const struct source *source)
+void event_begin(struct event *event, const struct source *source)
 {
     memset(event, 0, offsetof(struct event, alternatives));
     event->source = source;

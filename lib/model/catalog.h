@@ -18,7 +18,7 @@ struct source {
     bool portable; /* its events mean the same on every processor */
 };
 
-extern const struct source processor_source; /* the machine's own map */
+extern const struct source processor_source; /* the machine's own map, if it is a whole one */
 extern const struct source foreign_source;   /* the maps of other processors */
 
 static inline bool source_pass(struct refusal *why)
@@ -37,6 +37,11 @@ static inline bool source_no_modifier(const struct event *event, size_t n,
 /* Looks the name up in one map. With `prefixed`, the event's name carries the map's. */
 bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
                    const struct name *name, struct event *event, struct refusal *why);
+
+bool table_list(const struct map *map, name_callback *visit, void *context);
+
+/* Readies an event for a source's resolve(). */
+void event_begin(struct event *event, const struct source *source);
 
 bool table_modifier(const struct event *event, size_t n, struct modifier *modifier);
 

@@ -262,8 +262,13 @@ static bool names_target(const struct loader *loader, const char *processor)
     const struct map *map = loader->target->map;
     if (map_has_prefix(loader->sources->generic, processor))
         return true;
-    const char *own = map ? NULL : loader->sources->table_name();
-    return map ? map_has_prefix(map, processor) : own && strcasecmp(own, processor) == 0;
+    if (map && (!map->thin || strcasecmp(map->name, processor) == 0))
+        return map_has_prefix(map, processor);
+    /* A thin map may serve several of libpfm4's processors, and a file may tell those apart. */
+    const char *own = map == loader->target->host_map ? loader->sources->table_name() : NULL;
+    if (own && (strcasecmp(own, processor) == 0 || (map && map_has_prefix(map, own))))
+        return strcasecmp(own, processor) == 0;
+    return map && map_has_prefix(map, processor);
 }
 
 /* Since PAPI 7.2, a line such as "cuda,GH100" heads the block of another component. */

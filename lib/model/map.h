@@ -87,6 +87,8 @@ struct driver_quirks {
     bool exclusive;           /* it may put two groups on one counter, so ask for the PMU alone */
 };
 
+struct thin_map;
+
 struct map_index {
     _Atomic bool built;
     uint16_t slots[MAP_INDEX_SIZE];
@@ -97,6 +99,9 @@ struct map {
     const char *title;           /* such as "Pentium 4" */
     const char *const *prefixes; /* the `pmu::` names that it answers to; ends with NULL */
     const char *no_driver;       /* why nothing counts on such a host that shows no PMU */
+    /* NULL if the map is whole. A thin one has no hooks but `fields` and `reserved`: see family.h.
+     */
+    const struct thin_map *thin;
 
     const struct map_event *events; /* in the order of the PNE_ enum */
     size_t event_count;

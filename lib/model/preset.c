@@ -29,9 +29,11 @@ bool preset_resolve(const struct target *target, const struct preset *preset, st
     if (preset->offered && !preset->offered(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: this part lacks the unit that it measures",
                       preset->name);
+    /* A hybrid's own preset may have a term for each kind of core. */
     for (size_t i = 0; i < preset_term_count(preset); i++)
         if (!catalog_resolve(target, preset->terms[i].event, &terms[i], why) ||
-            !event_available(&terms[i], why) || !term_counts_everywhere(target, &terms[i], why))
+            !event_available(&terms[i], why) ||
+            !(catalog_processor(&terms[i]) || term_counts_everywhere(target, &terms[i], why)))
             return false;
     return true;
 }
@@ -104,7 +106,7 @@ static bool own_presets_define(const struct target *target, struct refusal *why)
         return true;
     if (!map && sources->table_name())
         definition_table_load(target);
-    return (!target_is_hybrid(target) && (map || any_offered(target->definitions))) ||
+    return map || (!target_is_hybrid(target) && any_offered(target->definitions)) ||
            map_presets_define(target, sources->generic, why);
 }
 

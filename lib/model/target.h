@@ -12,16 +12,26 @@
 
 struct definitions;
 struct event;
+struct family;
 struct map;
 struct source;
 struct target;
 
 /* What the library is told of processors and names, since it knows none itself. */
 struct registry {
-    const struct map *const *maps;       /* ends with NULL */
-    const struct source *const *sources; /* in the order they are asked; ends with NULL */
+    const struct map *const *maps;        /* ends with NULL */
+    const struct family *const *families; /* those with thin maps; ends with NULL, or is NULL */
+    const struct source *const *sources;  /* in the order they are asked; ends with NULL */
     /* Finishes each event that a source has resolved. */
     void (*complete)(const struct target *target, struct event *event);
+};
+
+/* What a thin map's rules depend on. All zero is what holds offline unless options say otherwise.
+ */
+struct machine {
+    bool smt_off;
+    bool watchdog;
+    unsigned counters; /* the general ones of a thread; 0 for as many as the model usually has */
 };
 
 struct target {
@@ -32,7 +42,8 @@ struct target {
     bool offline;               /* nothing is counted, so generic events are those of `map` */
     size_t pmu_count;           /* 0 unless the kernel drives this processor's counters */
     struct pmu pmus[MAX_CORE_PMUS];
-    bool watchdog; /* the NMI watchdog is on */
+    bool watchdog;          /* the NMI watchdog is on */
+    struct machine machine; /* of `map`: the host's if that is host_map */
     struct privileges privileges;
     struct definitions *definitions; /* the client's table, which definitions_load() fills */
     uint64_t facts[4];               /* what host_map's learn() read, in its own terms */
@@ -60,7 +71,16 @@ const struct map *target_listed_map(const struct target *target);
 bool target_field(const struct target *target, const char *key, char *value, size_t size);
 long target_number(const struct target *target, const char *key, long if_missing);
 
-/* The map that answers to this name or prefix, in any letter case. */
+/* How many events the map's counters take at once, as PAPI reports it. */
+unsigned target_counters_at_once(const struct target *target, const struct map *map);
+
+/* The n-th map, the whole ones first, or NULL past the last. */
+const struct map *registry_map(const struct registry *registry, size_t n);
+
+/* The map that answers to this name or prefix, in any letter case, or NULL. */
+const struct map *registry_find(const struct registry *registry, const char *name);
+
+/* The same for a user's choice, with the valid names in the refusal. */
 const struct map *registry_choose(const struct registry *registry, const char *name,
                                   struct refusal *why);
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 
 /* Past this many subsets tried, a minimal conflict stands in for the smallest. */
 enum {
@@ -192,9 +193,11 @@ void conflict_find(const struct target *target, const struct event_list *list,
     const size_t pmu = schedule_crowded_pmu(target, members);
     const char *relation =
         resource_find(target, members, pmu, conflict->resource, sizeof conflict->resource);
-    if (target_is_hybrid(target) && pmu < target->pmu_count)
+    const char *kind = map_pmu_name(members->events[0]->map, pmu);
+    if (kind ||
+        (target->map == target->host_map && target_is_hybrid(target) && pmu < target->pmu_count))
         text_append(conflict->resource, sizeof conflict->resource, " of %s",
-                    target->pmus[pmu].name);
+                    kind ? kind : target->pmus[pmu].name);
 
     char names[640];
     names_join(members, names, sizeof names);

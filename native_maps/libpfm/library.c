@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "lib/base/host_files.h"
+#include "lib/model/family.h"
 
 static struct libpfm library;
 static bool loaded;
@@ -76,6 +77,11 @@ const struct libpfm *libpfm_load(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return loaded ? &library : NULL;
+}
+
+void libpfm_pretend(const struct map *map)
+{
+    setenv("LIBPFM_FORCE_PMU", map->thin->model->prefixes[0], 1);
 }
 
 static int is_libpfm(struct dl_phdr_info *object, size_t size, void *context)

@@ -28,6 +28,18 @@ struct libpfm {
 /* NULL if it is not installed. */
 const struct libpfm *libpfm_load(void);
 
+/*
+ * Has libpfm4 answer for a thin map's processor in place of the host's. It changes the environment,
+ * so it is for a program of ours that counts nothing, before the first use.
+ */
+void libpfm_pretend(const struct map *map);
+
+/* libpfm4's index of the core event that has this name on a map's processor, or -1. */
+int libpfm_namesake(const struct map *map, const char *name);
+
+/* The n-th mask or setting of the event at that index. */
+bool libpfm_event_modifier(int index, size_t n, struct modifier *modifier);
+
 /* Programs that call libpfm4 themselves count on PAPI to have initialized it. */
 void libpfm_initialize_if_loaded(void);
 

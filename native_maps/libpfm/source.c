@@ -1,4 +1,4 @@
-/* The events of processors that have no map of ours, of uncore PMUs, and tracepoints. */
+/* The events of processors that have no whole map of ours, of uncore PMUs, and tracepoints. */
 #include "lib/model/catalog.h"
 
 #include <linux/perf_event.h>
@@ -17,11 +17,11 @@ static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t
     return pfm->get_event_info(index, PFM_OS_PERF_EVENT_EXT, info) == PFM_SUCCESS;
 }
 
-static bool attribute_describe(const struct event *event, size_t n, pfm_event_attr_info_t *info)
+static bool attribute_describe(int index, size_t n, pfm_event_attr_info_t *info)
 {
     *info = (pfm_event_attr_info_t){.size = sizeof *info};
-    return libpfm_load()->get_event_attr_info((int)event->index, (int)n, PFM_OS_PERF_EVENT_EXT,
-                                              info) == PFM_SUCCESS;
+    return libpfm_load()->get_event_attr_info(index, (int)n, PFM_OS_PERF_EVENT_EXT, info) ==
+           PFM_SUCCESS;
 }
 
 static bool is_qualifier(const char *key)
@@ -39,24 +39,55 @@ static bool is_own_setting(const pfm_event_attr_info_t *info)
 }
 
 /* libpfm4 lists masks first. Of the settings after them, we handle the common ones ourselves. */
-static bool libpfm_modifier(const struct event *event, size_t n, struct modifier *modifier)
+bool libpfm_event_modifier(int index, size_t n, struct modifier *modifier)
 {
     pfm_event_attr_info_t info;
-    if (!attribute_describe(event, n, &info))
+    if (!attribute_describe(index, n, &info))
         return false;
     if (info.type != PFM_ATTR_UMASK) {
         size_t place = n;
-        while (place > 0 && attribute_describe(event, place - 1, &info) &&
+        while (place > 0 && attribute_describe(index, place - 1, &info) &&
                info.type != PFM_ATTR_UMASK)
             place--;
         for (size_t left = n - place + 1; left > 0; left -= is_own_setting(&info))
-            if (!attribute_describe(event, place++, &info))
+            if (!attribute_describe(index, place++, &info))
                 return false;
     }
     const uint64_t max = info.type == PFM_ATTR_MOD_BOOL ? 1 : UINT64_MAX;
     *modifier =
         (struct modifier){info.name, info.desc, info.type == PFM_ATTR_UMASK ? 0 : max, NULL};
     return true;
+}
+
+static bool libpfm_modifier(const struct event *event, size_t n, struct modifier *modifier)
+{
+    return libpfm_event_modifier((int)event->index, n, modifier);
+}
+
+/* NULL unless libpfm4 takes the processor for one that the map serves. */
+static const struct libpfm *libpfm_of_map(const struct map *map)
+{
+    const struct libpfm *pfm = map->thin ? libpfm_load() : NULL;
+    return pfm && pfm->core && map_has_prefix(map, pfm->core->name) ? pfm : NULL;
+}
+
+static const struct libpfm *libpfm_of_target(const struct target *target)
+{
+    return target->map == target->host_map ? libpfm_load() : libpfm_of_map(target->map);
+}
+
+int libpfm_namesake(const struct map *map, const char *name)
+{
+    const struct libpfm *pfm = libpfm_of_map(map);
+    char full_name[EVENT_NAME_SIZE] = "";
+    pfm_event_info_t info;
+    if (!pfm || !text_append(full_name, sizeof full_name, "%s::%s", pfm->core->name, name))
+        return -1;
+    /* For an alias libpfm4 finds the event that it stands for, whose masks the alias lacks. */
+    const int index = pfm->find_event(full_name);
+    return index >= 0 && event_describe(pfm, index, &info) && strcasecmp(info.name, name) == 0
+               ? index
+               : -1;
 }
 
 /* The listed spelling of a mask or setting, or NULL. */
@@ -161,7 +192,7 @@ static bool event_find(const struct target *target, const struct name *name, con
                        struct event *event)
 {
     /* libpfm4 would read a name only as far as its first comma. */
-    const struct libpfm *pfm = strchr(full_name, ',') ? NULL : libpfm_load();
+    const struct libpfm *pfm = strchr(full_name, ',') ? NULL : libpfm_of_target(target);
     const int index = pfm ? pfm->find_event(full_name) : -1;
     pfm_event_info_t info;
     pfm_pmu_info_t pmu = {.size = sizeof pmu};
@@ -185,10 +216,12 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
                            struct event *event, struct refusal *why)
 {
     char full_name[2 * EVENT_NAME_SIZE] = "";
-    text_append(full_name, sizeof full_name, "%s%s%s", name->pmu ? name->pmu : "",
-                name->pmu ? "::" : "", name->event);
-    if (name->perf_style || target->map != target->host_map ||
-        !event_find(target, name, full_name, event))
+    /* A thin map's name is ours, and stands for whatever libpfm4 calls the processor. */
+    const bool prefixed = name->pmu && !(target->map && target->map->thin &&
+                                         strcasecmp(name->pmu, target->map->name) == 0);
+    text_append(full_name, sizeof full_name, "%s%s%s", prefixed ? name->pmu : "",
+                prefixed ? "::" : "", name->event);
+    if (name->perf_style || !event_find(target, name, full_name, event))
         return source_pass(why);
 
     char own[EVENT_NAME_SIZE] = "";
@@ -213,7 +246,9 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
 
 static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
 {
-    const struct libpfm *pfm = target_has_pmu(target) && !target->map ? libpfm_load() : NULL;
+    const struct map *map = target_listed_map(target);
+    const bool lists = map ? map->thin != NULL : target_has_pmu(target);
+    const struct libpfm *pfm = lists ? libpfm_of_target(target) : NULL;
     for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
         const pfm_pmu_info_t *pmu = &pfm->pmus[i];
         for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {
@@ -222,7 +257,8 @@ static bool libpfm_list(const struct target *target, name_callback *visit, void 
             if (!event_describe(pfm, index, &info))
                 continue;
             base_name_write(pmu, info.name, goes_bare(pfm, pmu, info.name), name);
-            if (!visit(name, context))
+            size_t ours = 0;
+            if (!(map && map_find_event(map, name, &ours)) && !visit(name, context))
                 return false;
         }
     }

@@ -4,6 +4,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
 #include "native_maps/linux/topdown.h"
@@ -77,32 +78,31 @@ static void generic_encode(const struct pmu *pmu, struct encoding *encoding)
 }
 
 /* The PMU that the kernel gives the event to: that of its type, or else the first. */
-static size_t pmu_of_type(const struct target *target, uint32_t type)
+static size_t pmu_of_type(const struct pmu *pmus, size_t pmu_count, uint32_t type)
 {
-    for (size_t i = 0; i < target->pmu_count; i++)
-        if (target->pmus[i].type == type)
+    for (size_t i = 0; i < pmu_count; i++)
+        if (pmus[i].type == type)
             return i;
     return 0;
 }
 
-static void hybrid_encode(const struct target *target, struct event *event)
+static void hybrid_encode(const struct pmu *pmus, size_t pmu_count, struct event *event)
 {
     const struct encoding given = event->encodings[0];
-    const size_t own = pmu_of_type(target, event->type);
-    const bool everywhere =
-        is_generic(event) ||
-        (!event->of_one_pmu && code_is_architectural(&target->pmus[own], event->config));
+    const size_t own = pmu_of_type(pmus, pmu_count, event->type);
+    const bool everywhere = is_generic(event) || (!event->of_one_pmu &&
+                                                  code_is_architectural(&pmus[own], event->config));
     event->encoding_count = 0;
-    for (size_t i = 0; i < target->pmu_count; i++) {
+    for (size_t i = 0; i < pmu_count; i++) {
         if (!everywhere && i != own)
             continue;
         struct encoding *encoding = &event->encodings[event->encoding_count++];
         *encoding = given;
         encoding->pmu = i;
         if (is_generic(event))
-            generic_encode(&target->pmus[i], encoding);
+            generic_encode(&pmus[i], encoding);
         else
-            encoding->type = target->pmus[i].type;
+            encoding->type = pmus[i].type;
     }
 }
 
@@ -121,28 +121,84 @@ static void generic_translate(const struct target *target, struct event *event)
     event->map = NULL;
 }
 
-/* A raw code obeys the processor's rules, however it was spelt. */
-static void rules_apply(const struct target *target, struct event *event)
+/* The processor whose rules a core event obeys, however it was spelt. */
+static const struct map *owner_of(const struct target *target, const struct event *event)
 {
-    const bool as_chosen =
-        event->source == &raw_source || (event->source == &generic_source && target->offline);
-    const struct map *owner = as_chosen ? target->map : target->host_map;
-    if (event->map || event->unit != UNIT_CORE || event->type != PERF_TYPE_RAW || !owner)
+    if (event->unit != UNIT_CORE)
+        return NULL;
+    if (event->map && event->map != &generic_map)
+        return event->map;
+    const bool of_host =
+        event->source == &sysfs_source || (event->source == &generic_source && !target->offline);
+    return of_host ? target->host_map : target->map;
+}
+
+static void rules_apply(const struct target *target, const struct map *owner, struct event *event)
+{
+    if (event->map || event->type != PERF_TYPE_RAW)
         return;
     event->map = owner;
     owner->constrain(target, event);
 }
 
+/* Leaves a generic event to the kernel unless the family knows its code on every kind of core. */
+static void thin_rules_apply(const struct target *target, const struct map *owner,
+                             struct event *event)
+{
+    const struct thin_map *thin = owner->thin;
+    uint64_t codes[MAX_CORE_PMUS];
+    for (size_t i = 0; i < event->encoding_count; i++) {
+        const size_t kind = event->encodings[i].pmu;
+        codes[i] = event->encodings[i].config;
+        if (kind >= thin->kind_count ||
+            (is_generic(event) &&
+             !(thin->family->generic_code &&
+               thin->family->generic_code(thin->kinds[kind], event, &codes[i]))))
+            return;
+    }
+    event->map = owner;
+    for (size_t i = 0; i < event->encoding_count; i++)
+        thin_map_place(target, event->encodings[i].pmu, codes[i], event);
+}
+
+/* The PMUs of the event's processor. Those of another machine have only names. */
+static size_t pmus_of(const struct target *target, const struct map *owner, struct pmu *imagined,
+                      const struct pmu **pmus)
+{
+    *pmus = target->pmus;
+    if (!owner || (owner == target->host_map && target_has_pmu(target)))
+        return target->pmu_count;
+    *pmus = imagined;
+    const size_t count = owner->thin ? owner->thin->kind_count : 1;
+    for (size_t kind = 0; count > 1 && kind < count; kind++) {
+        imagined[kind] = (struct pmu){.type = PERF_TYPE_RAW};
+        text_copy(imagined[kind].name, sizeof imagined->name, map_pmu_name(owner, kind));
+    }
+    return count;
+}
+
 void encodings_complete(const struct target *target, struct event *event)
 {
     generic_translate(target, event);
-    rules_apply(target, event);
-    event->encodings[0] = (struct encoding){.type = event->type,
-                                            .config = event->config,
-                                            .config1 = event->config1,
-                                            .config2 = event->config2};
-    event->encoding_count = 1;
-    if (event->unit == UNIT_CORE && target_is_hybrid(target))
-        hybrid_encode(target, event);
+    const struct map *owner = owner_of(target, event);
+    if (owner && !owner->thin)
+        rules_apply(target, owner, event);
+
+    struct pmu imagined[MODEL_MAX_KINDS];
+    const struct pmu *pmus = NULL;
+    const size_t pmu_count = pmus_of(target, owner, imagined, &pmus);
+    /* A thin map has given each kind of core its own code. */
+    for (size_t i = 0; i < event->encoding_count; i++)
+        event->encodings[i].type = pmu_count > 1 ? pmus[event->encodings[i].pmu].type : event->type;
+    if (event->encoding_count == 0) {
+        event->encodings[event->encoding_count++] = (struct encoding){.type = event->type,
+                                                                      .config = event->config,
+                                                                      .config1 = event->config1,
+                                                                      .config2 = event->config2};
+        if (event->unit == UNIT_CORE && pmu_count > 1)
+            hybrid_encode(pmus, pmu_count, event);
+    }
+    if (owner && owner->thin)
+        thin_rules_apply(target, owner, event);
     topdown_constrain(target, event);
 }

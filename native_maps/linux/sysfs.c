@@ -216,8 +216,8 @@ static bool pmu_ends_listing(const char *pmu, void *context)
 {
     struct listing *listing = context;
     listing->pmu = pmu;
-    /* A map of ours lists its processor better than the driver does. */
-    if (listing->target->host_map && pmu_is_core(pmu))
+    /* A whole map of ours lists its processor better than the driver does. */
+    if (listing->target->host_map && !listing->target->host_map->thin && pmu_is_core(pmu))
         return false;
     return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
 }

@@ -67,9 +67,9 @@ static void levels_write(const struct event *event, char *text, size_t size)
 void perf_spelling_write(const struct event *event, char *text, size_t size)
 {
     text[0] = '\0';
-    if (event->map == &generic_map && event->type == PERF_TYPE_HW_CACHE)
+    if (event->source == &generic_source && event->type == PERF_TYPE_HW_CACHE)
         cache_event_write(event->config, text, size);
-    else if (event->map == &generic_map)
+    else if (event->source == &generic_source && event->type != PERF_TYPE_RAW)
         generic_event_write(event, text, size);
     else if (event->type == PERF_TYPE_RAW && !event->config1 && !event->config2)
         text_append(text, size, "r%" PRIx64, event->config);

@@ -35,7 +35,7 @@ static int counters_at_once(void)
 {
     const struct map *map = target_listed_map(&host.target);
     if (map)
-        return (int)map->counters_at_once;
+        return (int)target_counters_at_once(&host.target, map);
     const pfm_pmu_info_t *core = host.libpfm ? host.libpfm->core : NULL;
     const int counters = core ? core->num_cntrs + core->num_fixed_cntrs - host.target.watchdog : 0;
     return counters > 0 ? counters : COUNTERS_IF_UNKNOWN;
@@ -56,5 +56,8 @@ void host_describe(void)
     info->available_domains =
         PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (may_count_kernel ? PAPI_DOM_KERNEL : 0);
     inventory_describe();
-    repair_hardware_info(host.libpfm && host.libpfm->core ? host.libpfm->core->desc : NULL);
+    if (host.target.host_map)
+        repair_hardware_info(host.target.host_map->title);
+    else
+        repair_hardware_info(host.libpfm && host.libpfm->core ? host.libpfm->core->desc : NULL);
 }

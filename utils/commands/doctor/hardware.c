@@ -144,7 +144,7 @@ static void pmu_examine(const struct target *target, json_t *findings)
         finding_add(findings, "Virtual machine", SEVERITY_OK, NULL, "no sign of one");
     if (target->host_map && target_has_pmu(target))
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present, with %u counters",
-                    target->host_map->counters_at_once);
+                    target_counters_at_once(target, target->host_map));
     else if (target_has_pmu(target))
         finding_add(findings, "PMU", SEVERITY_OK, NULL, "present");
     else
