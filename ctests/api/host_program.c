@@ -19,7 +19,7 @@ enum {
 };
 
 static int set;
-static int alternative;
+static int variant;
 
 static long long faults_counted(int counting_set, size_t pages)
 {
@@ -41,7 +41,7 @@ static void child_opens_files_and_calls_papi(void)
         EXPECT_EQUAL(pwrite(files[i], "a line of the program's\n", 24, 0), 24);
     }
     long long counts[4];
-    switch (alternative % 5) {
+    switch (variant % 5) {
     case 0:
         PAPI_library_init(PAPI_VER_CURRENT);
         break;
@@ -63,18 +63,18 @@ static void child_opens_files_and_calls_papi(void)
     }
     for (int i = 0; i < FILES; i++)
         EXPECT(lseek(files[i], 0, SEEK_CUR) == 0 && lseek(files[i], 0, SEEK_END) == 24,
-               "alternative %d closed or read file %d", alternative, files[i]);
+               "variant %d closed or read file %d", variant, files[i]);
 }
 
 static void a_child_keeps_the_files_that_it_opens(void)
 {
     SKIP_UNLESS_COUNTING();
-    for (alternative = 0; alternative < 20; alternative++) {
+    for (variant = 0; variant < 20; variant++) {
         papi_restart();
         set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-        if (alternative & 1)
+        if (variant & 1)
             set_poll(set);
-        if (alternative >= 10)
+        if (variant >= 10)
             EXPECT_OK(PAPI_start(set));
         suite_in_child(child_opens_files_and_calls_papi);
     }
@@ -203,19 +203,19 @@ static void prctl_between_intervals_changes_no_count(void)
 {
     SKIP_UNLESS_COUNTING();
     const int calls[] = {PR_TASK_PERF_EVENTS_ENABLE, PR_TASK_PERF_EVENTS_DISABLE};
-    for (alternative = 0; alternative < 16; alternative++) {
+    for (variant = 0; variant < 16; variant++) {
         set = SET_OF("perf::PAGE-FAULTS", "perf::MINOR-FAULTS");
-        if (alternative & 4)
+        if (variant & 4)
             set_poll(set);
-        if (alternative & 8)
+        if (variant & 8)
             EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
-        prctl(calls[alternative & 1]);
+        prctl(calls[variant & 1]);
         fault_pages(500);
-        prctl(calls[alternative >> 1 & 1]);
+        prctl(calls[variant >> 1 & 1]);
         usleep(3000);
         for (int interval = 0; interval < 2; interval++) {
             const long long count = faults_counted(set, 100);
-            EXPECT(count >= 100 && count < 110, "alternative %d: %lld for 100", alternative, count);
+            EXPECT(count >= 100 && count < 110, "variant %d: %lld for 100", variant, count);
         }
         set_discard(set);
     }
@@ -226,9 +226,9 @@ static void calls_after_shutdown(void)
     static long long counts[512];
     papi_restart();
     set = SET_OF("perf::PAGE-FAULTS");
-    if (alternative & 1)
+    if (variant & 1)
         set_poll(set);
-    if (alternative & 2)
+    if (variant & 2)
         EXPECT_OK(PAPI_start(set));
     PAPI_shutdown();
     CU_ASSERT(PAPI_stop(set, counts) < PAPI_OK);
@@ -245,7 +245,7 @@ static void calls_after_shutdown(void)
 static void a_call_after_shutdown_is_an_error(void)
 {
     SKIP_UNLESS_COUNTING();
-    for (alternative = 0; alternative < 4; alternative++)
+    for (variant = 0; variant < 4; variant++)
         suite_in_child(calls_after_shutdown);
 }
 

@@ -121,7 +121,7 @@ static void blocked_signals_lose_no_count(void)
     EXPECT_NEAR(count, 1000, 2);
 }
 
-static int alternative;
+static int variant;
 
 /* Linux sends SIGIO, which kills, once the queue of real-time signals is full. */
 static void signals_pile_up(void)
@@ -133,9 +133,9 @@ static void signals_pile_up(void)
     sigset_t blocked;
     sigset_t usual;
     sigfillset(&blocked);
-    if (alternative & 1)
+    if (variant & 1)
         sigdelset(&blocked, SIGIO);
-    const int unblocked_after = alternative / 2;
+    const int unblocked_after = variant / 2;
 
     EXPECT_OK(PAPI_start(set));
     sigprocmask(SIG_BLOCK, &blocked, &usual);
@@ -145,7 +145,7 @@ static void signals_pile_up(void)
     long long count = 0;
     const int outcome = PAPI_stop(set, &count);
     EXPECT(outcome == PAPI_ECLOST || (outcome == PAPI_OK && count >= 3000 && count < 3100),
-           "alternative %d gave %d, and %lld for 3000", alternative, outcome, count);
+           "variant %d gave %d, and %lld for 3000", variant, outcome, count);
     if (unblocked_after >= 2)
         set_discard(set);
     if (unblocked_after >= 3)
@@ -156,7 +156,7 @@ static void signals_pile_up(void)
 static void a_long_blocked_signal_does_not_kill(void)
 {
     SKIP_UNLESS_COUNTING();
-    for (alternative = 0; alternative < 8; alternative++)
+    for (variant = 0; variant < 8; variant++)
         suite_in_child(signals_pile_up);
 }
 

@@ -67,14 +67,14 @@ static void a_child_leaves_its_parents_counters_be(void)
     SKIP_UNLESS_COUNTING();
     void (*const works[])(void) = {child_stops_and_starts, child_resets, child_shuts_down,
                                    child_inits_again};
-    for (int alternative = 0; alternative < 8; alternative++) {
+    for (int variant = 0; variant < 8; variant++) {
         papi_restart();
         set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
-        if (alternative >= 4)
+        if (variant >= 4)
             set_poll(set);
         EXPECT_OK(PAPI_start(set));
         fault_pages(1000);
-        suite_in_child(works[alternative % 4]);
+        suite_in_child(works[variant % 4]);
         fault_pages(1000);
         long long counts[2];
         EXPECT_OK(PAPI_stop(set, counts));

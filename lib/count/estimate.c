@@ -1,6 +1,6 @@
 #include "lib/count/estimate.h"
 
-#include "lib/count/kernel.h"
+#include "lib/count/clock.h"
 
 #ifdef __SIZEOF_INT128__
 __extension__ typedef unsigned __int128 wide;

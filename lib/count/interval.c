@@ -71,7 +71,7 @@ HOT bool anchored_read(struct counter_set *set, long long *counts)
     if (!is_reader(set, set->anchor_reader) || set->busy)
         return false;
     set->busy = true;
-    const bool read = anchored_count(set, set->user.needs_time ? clock_now() : 0, counts);
+    const bool read = anchored_count(set, anchor_now(&set->user), counts);
     reader_leave(set, READER_OPENER);
     return read;
 }
@@ -133,20 +133,23 @@ static enum read_outcome snapshot_read(struct counter_set *set, uint64_t *words,
     return READ_COUNTED;
 }
 
-HOT bool user_read(struct counter_set *set, long long *counts)
+static bool registers_read_renewing(struct counter_set *set, long long *counts)
 {
-    if (set->user.path == PATH_ANCHORED && !set->layout->sampling)
-        return anchored_read(set, counts);
     if (unlikely(set->layout->sampling))
         set_check_throttling(set);
-    if (set->user.path != PATH_REGISTERS)
-        return set->user.path == PATH_ANCHORED && anchored_read(set, counts);
     if (registers_read(set, counts))
         return true;
     if (!registers_renew(set, false))
         return false;
     user_paths_open(set);
     return registers_read(set, counts);
+}
+
+__attribute__((noinline)) static enum read_outcome
+unanchored_read(struct counter_set *set, long long *counts, struct refusal *why)
+{
+    return registers_read_renewing(set, counts) ? READ_COUNTED
+                                                : interval_read_kernel(set, counts, why);
 }
 
 __attribute__((noinline)) enum read_outcome
@@ -160,7 +163,7 @@ interval_read_kernel(struct counter_set *set, long long *counts, struct refusal 
 
 enum read_outcome counter_set_read(struct counter_set *set, long long *counts, struct refusal *why)
 {
-    return user_read(set, counts) ? READ_COUNTED : interval_read_kernel(set, counts, why);
+    return anchored_read(set, counts) ? READ_COUNTED : unanchored_read(set, counts, why);
 }
 
 /*
@@ -257,8 +260,8 @@ bool counter_set_reset(struct counter_set *set, struct refusal *why)
 {
     if (unlikely(!identity_shares_process(&set->opener) || !set_is_running(set)))
         return counter_set_start(set, why);
-    if (registers_reset(set) || (set->anchor_reader != NO_READER &&
-                                 anchored_rebase(set, set->user.needs_time ? clock_now() : 0)))
+    if (registers_reset(set) ||
+        (set->anchor_reader != NO_READER && anchored_rebase(set, anchor_now(&set->user))))
         return true;
     if (kernel_is_all(set) && kernel_count(set, SNAPSHOT_ON_STACK(set), NULL, why))
         return true;
@@ -277,25 +280,29 @@ bool counter_set_reset(struct counter_set *set, struct refusal *why)
     return based;
 }
 
-/* Whether the kernel's clock for the set is moving. */
-static bool parked_set_is_enabled(struct counter_set *set)
+/*
+ * Takes the base of a parked set that prctl() may have disabled. Enabling it would do, but for its
+ * sentinel, which can only be replaced. So see first whether the kernel's clock for it is moving.
+ */
+static enum start_step parked_set_confirm(struct counter_set *set, struct refusal *why)
 {
     const struct group *group = set->layout->groups;
     uint64_t *words = SNAPSHOT_ON_STACK(set);
-    struct refusal unheard;
-    if (!group_read(group, words, &unheard))
-        return false;
-    const uint64_t enabled = words[group->word + WORD_ENABLED];
-    return group_read(group, words, &unheard) && words[group->word + WORD_ENABLED] != enabled;
-}
-
-static bool parked_set_confirm(struct counter_set *set, uint64_t now, struct refusal *why)
-{
-    set->hold.confirmed_at = now;
-    if (set->user.sentinel.page && parked_set_is_enabled(set))
-        return true;
-    user_reads_suspend(set);
-    return layout_enable(set->layout, why);
+    const enum reader reader = reader_enter(set);
+    set->user.anchored = false;
+    const bool enabled = set->user.sentinel.page && group_read(group, words, why) &&
+                         base_take(set, reader, why) &&
+                         group->base_enabled != words[group->word + WORD_ENABLED];
+    if (enabled)
+        interval_open(set, reader);
+    else
+        user_reads_suspend(set);
+    reader_leave(set, reader);
+    if (enabled)
+        return START_DONE;
+    if (!layout_enable(set->layout, why))
+        return START_FAILED;
+    return kernel_is_all(set) ? START_NEEDS_READ : START_NEEDS_SNAPSHOT;
 }
 
 static enum start_step parked_set_start(struct counter_set *set, struct refusal *why)
@@ -305,16 +312,15 @@ static enum start_step parked_set_start(struct counter_set *set, struct refusal 
         if (registers_renew(set, true))
             return START_NEEDS_REGISTERS;
     }
-    const uint64_t now = clock_now();
+    const uint64_t now = quick_clock_now(&set->user.clock);
     const bool confirmed = now - set->hold.confirmed_at < CONFIRMATION_LIFE;
-    if (!confirmed && !parked_set_confirm(set, now, why))
-        return START_FAILED;
-    if (anchored_rebase(set, confirmed ? now : clock_now()))
+    if (confirmed && anchored_rebase(set, set->user.needs_time ? now : set->user.anchor_time))
         return START_DONE;
     interval_clear(set);
-    const bool register_in_doubt = set->user.has_hardware && set->user.path != PATH_NONE;
-    if (confirmed && register_in_doubt && !parked_set_confirm(set, now, why))
-        return START_FAILED;
+    if (!confirmed || (set->user.has_hardware && set->user.path != PATH_NONE)) {
+        set->hold.confirmed_at = now;
+        return parked_set_confirm(set, why);
+    }
     return kernel_is_all(set) ? START_NEEDS_READ : START_NEEDS_SNAPSHOT;
 }
 
@@ -503,7 +509,7 @@ static enum read_outcome snapshot_stop(struct counter_set *set, long long *count
 
 enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why)
 {
-    if (!user_read(set, counts))
+    if (!anchored_read(set, counts) && !registers_read_renewing(set, counts))
         return snapshot_stop(set, counts, why);
     return interval_stop(set, why) ? READ_COUNTED : READ_FAILED;
 }

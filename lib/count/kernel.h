@@ -6,7 +6,6 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
-#include <time.h>
 
 /* The descriptor closes on exec. */
 int kernel_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
@@ -25,16 +24,5 @@ void kernel_unmap(struct perf_event_mmap_page *page, size_t pages);
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
-
-#define MICROSECONDS UINT64_C(1000)
-#define MILLISECONDS UINT64_C(1000000)
-
-/* Nanoseconds at the rate of the kernel's perf clock, which NTP does not steer either. */
-static inline uint64_t clock_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-    return (uint64_t)now.tv_sec * 1000 * MILLISECONDS + (uint64_t)now.tv_nsec;
-}
 
 #endif

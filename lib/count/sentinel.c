@@ -7,8 +7,8 @@ enum {
     SENTINEL_PAGES = 2,
     LOCKED_MEMORY_PARTS = 4,
     FAULTS_PER_SENTINEL = 128,
-    MOST_VAIN_READS = 32,
-    READS_THAT_PAY = 128, /* arming and dropping one costs nearly as much as these */
+    KERNEL_READS_PER_REVIEW = 16, /* it must have saved as many */
+    READS_THAT_PAY = 128,         /* arming and dropping one costs nearly as much as these */
     MOST_SETBACKS = 3,
 };
 
@@ -19,10 +19,13 @@ bool sentinel_is_spent(uint64_t head)
 
 bool sentinel_is_of_use(struct sentinel *sentinel)
 {
-    const bool saved_some = sentinel->saved_reads != sentinel->saved_before;
-    sentinel->saved_before = sentinel->saved_reads;
-    sentinel->vain_reads = saved_some ? 0 : sentinel->vain_reads + 1;
-    return sentinel->vain_reads < MOST_VAIN_READS && !sentinel_is_spent(sentinel_head(sentinel));
+    if (++sentinel->kernel_reads == KERNEL_READS_PER_REVIEW) {
+        if (sentinel->saved_reads - sentinel->saved_before < KERNEL_READS_PER_REVIEW)
+            return false;
+        sentinel->kernel_reads = 0;
+        sentinel->saved_before = sentinel->saved_reads;
+    }
+    return !sentinel_is_spent(sentinel_head(sentinel));
 }
 
 static void sentinel_forget(struct sentinel *sentinel)

@@ -17,8 +17,8 @@
 struct sentinel {
     struct perf_event_mmap_page *page; /* NULL unless it is armed */
     uint64_t saved_reads;              /* by this one */
-    uint64_t saved_before;             /* as of the last read that went to the kernel */
-    unsigned vain_reads;
+    uint64_t saved_before;             /* as of its last review */
+    unsigned kernel_reads;             /* since then */
     unsigned reads_without;
     unsigned setbacks; /* the sentinels in a row that did not pay */
 };

@@ -2,6 +2,7 @@
 #ifndef PMUMAP_COUNT_SET_H
 #define PMUMAP_COUNT_SET_H
 
+#include "lib/count/clock.h"
 #include "lib/count/layout.h"
 #include "lib/count/process.h"
 #include "lib/count/sentinel.h"
@@ -22,11 +23,13 @@ struct user_reads {
     bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
     bool needs_time;
     struct sentinel sentinel;
+    uint64_t reviewed_at; /* when arming one was last considered */
 
     bool anchored;
     bool comparable; /* the last anchor can be held against the next: no switch came between */
     uint32_t anchor_lock;
     uint64_t anchor_head;
+    struct quick_clock clock;
     uint64_t anchor_time;
     uint64_t anchor_life;
     uint64_t shortest_read;

@@ -55,12 +55,18 @@ static void clocks_keep_rising(const struct layout *layout, uint64_t *words)
 
 static bool anchoring_read(struct counter_set *set, uint64_t *words, struct refusal *why)
 {
-    const bool anchors = anchor_prepare(set);
-    const uint64_t began_at = anchors && set->user.needs_time ? clock_now() : 0;
-    if (!groups_read(set, false, true, words, why))
-        return false;
-    if (anchors)
-        anchor_set(set, words, began_at);
+    /* After a pause, a read is too slow to pin the clock down. A second one then finds warm caches.
+     */
+    for (int attempt = 0; attempt < 2; attempt++) {
+        const bool anchors = anchor_prepare(set);
+        const uint64_t began_at = anchors && set->user.needs_time ? clock_now() : 0;
+        if (!groups_read(set, false, true, words, why))
+            return false;
+        if (anchors)
+            anchor_set(set, words, began_at);
+        if (!anchors || set->user.anchored)
+            break;
+    }
     anchor_review_sentinel(set);
     if (set->user.has_clock)
         clocks_keep_rising(set->layout, words);

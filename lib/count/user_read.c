@@ -33,7 +33,7 @@ static enum user_path path_choose(const struct counter_set *set)
 void user_reads_begin(struct counter_set *set)
 {
     struct user_reads *user = &set->user;
-    *user = (struct user_reads){.anchor_life = SHORTEST_ANCHOR_LIFE};
+    *user = (struct user_reads){.anchor_life = SHORTEST_ANCHOR_LIFE, .reviewed_at = clock_now()};
     FOR_EACH_COUNTER (counter, set->layout) {
         user->has_hardware |= counter->request.hardware;
         user->has_software |= !counter->request.hardware;
@@ -95,7 +95,7 @@ void user_reads_map(struct counter_set *set)
 
 void user_reads_suspend(struct counter_set *set)
 {
-    set->user.anchored = false;
+    set->user.anchored = set->user.comparable = false;
     /* We could not enable it again, had the program disabled it with prctl(). */
     sentinel_drop(&set->user.sentinel, true);
 }
@@ -135,7 +135,7 @@ bool registers_follow_pages(struct counter_set *set)
 bool user_snapshot(struct counter_set *set, uint64_t *words)
 {
     struct user_reads *user = &set->user;
-    const uint64_t now = user->needs_time ? clock_now() : user->anchor_time;
+    const uint64_t now = anchor_now(user);
     if (!anchor_holds(user, now))
         return false;
     FOR_EACH_COUNTER (counter, set->layout)
@@ -155,14 +155,13 @@ bool anchor_prepare(struct counter_set *set)
 {
     struct user_reads *user = &set->user;
     struct sentinel *sentinel = &user->sentinel;
-    const bool had_anchor = user->anchored;
     user->anchored = false;
     if (!set_is_running(set) || (user->has_software && !sentinel->page) ||
         (user->has_hardware && !user->mapped))
         return false;
     if (user->has_software) {
         const uint32_t lock = sentinel_lock(sentinel);
-        user->comparable = had_anchor && lock == user->anchor_lock;
+        user->comparable &= lock == user->anchor_lock;
         user->anchor_lock = lock;
         user->anchor_head = sentinel_head(sentinel);
         if (sentinel_is_spent(user->anchor_head))
@@ -215,7 +214,8 @@ void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at)
 {
     struct user_reads *user = &set->user;
     const struct layout *layout = set->layout;
-    const uint64_t duration = user->needs_time ? clock_now() - began_at : 0;
+    const uint64_t duration =
+        user->needs_time ? quick_clock_synchronise(&user->clock, user->anchor_life) - began_at : 0;
     if (user->has_clock && !read_was_quick(user, duration))
         return;
     /* The groups were read one after the other, each in the middle of its share of the time. */
@@ -237,7 +237,7 @@ void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at)
         since -= share;
     }
     user->anchor_time = time;
-    user->anchored = true;
+    user->anchored = user->comparable = true;
 }
 
 static enum watched_faults faults_counted(const struct layout *layout)
@@ -254,8 +254,16 @@ void anchor_review_sentinel(struct counter_set *set)
     struct sentinel *sentinel = &set->user.sentinel;
     if (!set->user.has_software || !set_is_running(set))
         return;
-    if (!sentinel->page && !sentinel_can_wait(sentinel))
-        sentinel_arm(sentinel, faults_counted(set->layout));
-    else if (sentinel->page && !sentinel_is_of_use(sentinel))
-        user_reads_suspend(set);
+    if (sentinel->page) {
+        if (!sentinel_is_of_use(sentinel))
+            user_reads_suspend(set);
+    } else if (!sentinel_can_wait(sentinel)) {
+        /* No anchor would live from one read to the next if they come too far apart. */
+        const uint64_t now = clock_now();
+        const uint64_t pace = (now - set->user.reviewed_at) / sentinel->reads_without;
+        set->user.reviewed_at = now;
+        sentinel->reads_without = 0;
+        if (!set->user.needs_time || pace < LONGEST_ANCHOR_LIFE / 4)
+            sentinel_arm(sentinel, faults_counted(set->layout));
+    }
 }

@@ -62,12 +62,16 @@ __attribute__((always_inline)) static inline bool register_total(const struct co
     return likely(*lock == expected);
 }
 
+static inline uint64_t anchor_now(const struct user_reads *user)
+{
+    return user->needs_time ? quick_clock_now(&user->clock) : user->anchor_time;
+}
+
 /* Whether the anchor still holds at `now`, which must be taken first: a switch then shows. */
 static inline bool anchor_holds(struct user_reads *user, uint64_t now)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(!user->anchored ||
-                 (user->needs_time && now - user->anchor_time > user->anchor_life)))
+    if (unlikely(!user->anchored || now - user->anchor_time > user->anchor_life))
         return false;
     struct sentinel *sentinel = &user->sentinel;
     if (!user->has_software)

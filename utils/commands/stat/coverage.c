@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "lib/count/clock.h"
 #include "lib/count/kernel.h"
 
 enum {

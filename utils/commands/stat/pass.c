@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "lib/count/kernel.h"
+#include "lib/count/clock.h"
 #include "utils/commands/stat/components.h"
 #include "utils/commands/stat/coverage.h"
 #include "utils/output/status.h"

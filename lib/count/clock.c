@@ -1,0 +1,56 @@
+#include "lib/count/clock.h"
+
+#include <stdbool.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+
+#define LONGEST_MEASUREMENT (100 * MILLISECONDS)
+
+/* Scales agree if they differ by under one part in this many. */
+enum {
+    AGREEMENT = 8192
+};
+
+static bool counter_is_invariant(void)
+{
+    static _Atomic int known; /* in a virtual machine, asking takes tens of microseconds */
+    if (!known) {
+        unsigned unused = 0;
+        unsigned power_management = 0;
+        __get_cpuid(0x80000007, &unused, &unused, &unused, &power_management);
+        known = power_management >> 8 & 1 ? 1 : -1;
+    }
+    return known > 0;
+}
+
+uint64_t quick_clock_synchronise(struct quick_clock *clock, uint64_t horizon)
+{
+    clock->time = clock_now();
+    clock->ticks = __builtin_ia32_rdtsc();
+    const uint64_t span = clock->time - clock->first_time;
+    if (span < horizon / 2)
+        return clock->time;
+    const uint64_t ticks = clock->ticks - clock->first_ticks;
+    const bool measurable = span >> 32 == 0 && ticks > span / 16 && counter_is_invariant();
+    const uint64_t scale = measurable ? (span << 32) / ticks : 0;
+    /* An interrupt between the two readings, or a suspend, spoils a measurement. */
+    const bool agrees = scale - clock->last_scale + scale / AGREEMENT <= 2 * (scale / AGREEMENT);
+    clock->scale = agrees ? scale : 0;
+    clock->last_scale = scale;
+    if (span > LONGEST_MEASUREMENT) {
+        clock->first_ticks = clock->ticks;
+        clock->first_time = clock->time;
+    }
+    return clock->time;
+}
+
+#else
+
+uint64_t quick_clock_synchronise(struct quick_clock *clock, uint64_t horizon)
+{
+    (void)clock, (void)horizon;
+    return clock_now();
+}
+
+#endif
