@@ -1,4 +1,5 @@
-/* Times one kind of call on whichever libpapi is loaded: calls CASE [SET [THREADS]]. */
+/* Times one kind of call on whichever libpapi is loaded: calls CASE [SET [THREADS|MICROSECONDS]].
+ */
 #include <papi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -64,6 +65,17 @@ static void reset_step(void)
 static void accum_step(void)
 {
     MUST(PAPI_accum(set, counts));
+}
+
+static void read_reset_step(void)
+{
+    MUST(PAPI_read(set, counts) || PAPI_reset(set));
+}
+
+/* What lies between one region and the next. */
+static void stop_start_step(void)
+{
+    MUST(PAPI_stop(set, counts) || PAPI_start(set));
 }
 
 static void start_stop_step(void)
@@ -166,7 +178,7 @@ static void *thread_reads(void *time)
     MUST(PAPI_start(set));
     pthread_mutex_unlock(&set_up);
     pthread_barrier_wait(&all_counting);
-    *(double *)time = step_time(read_step, &(double){0});
+    *(double *)time = step_time(read_step);
     return NULL;
 }
 
@@ -216,6 +228,8 @@ static const struct {
 } cases[] = {
     {"read", RUNNING, .step = read_step},
     {"reset", RUNNING, .step = reset_step},
+    {"read-reset", RUNNING, .step = read_reset_step},
+    {"stop-start", RUNNING, .step = stop_start_step},
     {"accum", RUNNING, .step = accum_step},
     {"start-stop", STOPPED, .step = start_stop_step},
     {"two-sets", STOPPED, .step = two_sets_step},
@@ -232,18 +246,20 @@ static const struct {
     {"switches-after-starts", STOPPED, .before_switches = poll_starts},
 };
 
-static void case_report(const char *name)
+static void case_report(const char *name, long microseconds)
 {
     size_t i = 0;
     while (strcmp(cases[i].name, name) != 0)
         must(++i < sizeof cases / sizeof *cases, "finding that case");
-    if (cases[i].settings != NO_SET)
+    if (cases[i].needs != NO_SET)
         set = set_make();
     if (cases[i].step == two_sets_step)
         other_set = set_make();
-    if (cases[i].settings == RUNNING)
+    if (cases[i].needs == RUNNING)
         MUST(PAPI_start(set));
-    if (cases[i].step)
+    if (microseconds > 0)
+        regions_report(cases[i].step, microseconds);
+    else if (cases[i].step)
         step_report(cases[i].step);
     else if (cases[i].before_faults)
         phase_report(cases[i].before_faults, fault_phase, PHASE_UNITS);
@@ -266,7 +282,7 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "set-memory") == 0)
         set_memory_report();
     else
-        case_report(argv[1]);
+        case_report(argv[1], argc > 3 ? strtol(argv[3], NULL, 10) : 0);
     /* Skips the high-level API's report, which is not what is timed. */
     fflush(stdout);
     _exit(EXIT_SUCCESS);

@@ -10,10 +10,13 @@ double nanoseconds_now(void);
 long resident_kilobytes(void);
 
 /* Nanoseconds for one call of `step`, in the calling thread's CPU time, once it is warm. */
-double step_time(void (*step)(void), double *calls_per_step);
+double step_time(void (*step)(void));
 
 /* Times `step` and prints the line. */
 void step_report(void (*step)(void));
+
+/* The same for a step that comes between regions of work, which are off the clock. */
+void regions_report(void (*step)(void), long microseconds);
 
 /* The median time of `phase`, which `prepare` precedes off the clock, per unit of its work. */
 void phase_report(void (*prepare)(void), void (*phase)(void), long units);

@@ -1,44 +1,80 @@
 /*
- * Counts the system calls that a library makes through these functions. A tracer would not do:
- * each of its stops is a context switch, which sends the next read to the kernel.
+ * Counts every system call of the calling thread, however it is made. A tracer would not do: each
+ * of its stops is a context switch, which sends the next read to the kernel. So a seccomp filter
+ * turns each call into a signal, whose handler counts it and makes it from the one place that the
+ * filter lets through.
  */
-#undef _FORTIFY_SOURCE
 #include "ctests/bench/system_calls.h"
 
 #include <dlfcn.h>
+#include <linux/filter.h>
 #include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
-_Thread_local long system_calls;
+volatile long system_calls;
 bool hardware_probe_passes;
 
 /* Six words cover every system call's arguments. */
-typedef long any_function(long, long, long, long, long, long);
-
-static void probe_soften(long number, long argument)
+long softened_syscall(long number, long a, long b, long c, long d, long e,
+                      long f) __asm__("syscall");
+long softened_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
-    struct perf_event_attr *attr = (void *)argument; /* NOLINT(performance-no-int-to-ptr) */
+    static long (*real)(long, ...);
+    if (!real)
+        real = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
+    struct perf_event_attr *attr = (void *)a; /* NOLINT(performance-no-int-to-ptr) */
     if (hardware_probe_passes && number == SYS_perf_event_open && attr->type == PERF_TYPE_HARDWARE)
         attr->type = PERF_TYPE_SOFTWARE;
+    return real(number, a, b, c, d, e, f);
 }
 
-#define COUNT(name, first)                                                                         \
-    long counted_##name(long a, long b, long c, long d, long e, long f) __asm__(#name);            \
-    long counted_##name(long a, long b, long c, long d, long e, long f)                            \
-    {                                                                                              \
-        static _Thread_local any_function *real;                                                   \
-        if (!real)                                                                                 \
-            real = (any_function *)dlsym(RTLD_NEXT, #name);                                        \
-        system_calls++;                                                                            \
-        first;                                                                                     \
-        return real(a, b, c, d, e, f);                                                             \
-    }
+#ifdef __x86_64__
 
-COUNT(close, )
-COUNT(fcntl, )
-COUNT(ioctl, )
-COUNT(mmap, )
-COUNT(munmap, )
-COUNT(read, )
-COUNT(__read_chk, )
-COUNT(syscall, probe_soften(a, b))
+extern const char after_allowed_call[];
+
+__attribute__((noinline)) static void call_repeat(int signal, siginfo_t *info, void *context)
+{
+    (void)signal;
+    greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
+    register long fourth __asm__("r10") = saved[REG_R10];
+    register long fifth __asm__("r8") = saved[REG_R8];
+    register long sixth __asm__("r9") = saved[REG_R9];
+    long result = info->si_syscall;
+    __asm__ volatile("syscall\nafter_allowed_call:"
+                     : "+a"(result)
+                     : "D"(saved[REG_RDI]), "S"(saved[REG_RSI]), "d"(saved[REG_RDX]), "r"(fourth),
+                       "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    saved[REG_RAX] = result;
+    system_calls++;
+}
+
+bool system_calls_watch(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 3, 0),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, instruction_pointer)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (uint32_t)(uintptr_t)after_allowed_call, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
+    const struct sigaction action = {.sa_sigaction = call_repeat, .sa_flags = SA_SIGINFO};
+    return sigaction(SIGSYS, &action, NULL) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0;
+}
+
+#else
+
+bool system_calls_watch(void)
+{
+    return false;
+}
+
+#endif

@@ -3,12 +3,12 @@
 
 #include <stdbool.h>
 
-extern _Thread_local long system_calls;
+/* From now on the thread's system calls are counted, and slow. False where they cannot be. */
+bool system_calls_watch(void);
+extern volatile long system_calls;
 
-/*
- * Stock PAPI tests each option by opening a hardware event, and so refuses them all on a host
- * without a PMU. While this is set, that event is made a software one.
- */
+/* Stock tests attach, inherit and multiplex by opening a hardware event. With this set, that event
+ * becomes a software one, so that stock gets as far without a PMU. */
 extern bool hardware_probe_passes;
 
 #endif

@@ -48,7 +48,10 @@ function row_print(line,    i, key, best, ratio, text, calls) {
     printf "| %s%s | " (ratio < 10 ? "%.2f" : "%.0f") "x | %sx%s | %s | %s |\n", titles[line], text,
         ratio, goals[line], ratio < goals[line] + 0 ? " missed" : "", calls,
         cell(line SUBSEP "floor", units[line])
-    if (line in charted) print titles[line] "|" ratio > ratios
+    if (line in charted) {
+        split(titles[line], title, ", ")
+        print "Software events: time, on a virtual machine|" title[1] "|" title[2] "|" ratio > ratios
+    }
 }
 
 FNR == NR {

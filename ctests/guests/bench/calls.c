@@ -1,6 +1,6 @@
 /* Prints a line for each measure: its name, its goal, and the instructions it took. A goal is how
  * many times cheaper than stock it should be, or names the line that it should stay close to.
- *   calls plain|unheld|region|derived|multiplexed EVENT... */
+ *   calls plain|unheld|lengths|region|derived|multiplexed EVENT... */
 #include <err.h>
 #include <limits.h>
 #include <papi.h>
@@ -151,6 +151,74 @@ static void plain_measure(void)
     attached_measure();
 }
 
+static int read_step(int set)
+{
+    return PAPI_read(set, values);
+}
+
+static int read_reset_step(int set)
+{
+    return BOTH(PAPI_read(set, values), PAPI_reset(set));
+}
+
+static int stop_start_step(int set)
+{
+    return BOTH(PAPI_stop(set, values), PAPI_start(set));
+}
+
+static int no_step(int set)
+{
+    (void)set;
+    return PAPI_OK;
+}
+
+/* The mean of a step between regions, without the step that a timer tick may have fallen into. */
+static long long between_regions(int (*step)(int), int set, long long microseconds)
+{
+    const int warm_up = microseconds < 10000 ? 16 : 2;
+    const int regions = microseconds < 1000 ? 65 : 9;
+    long long sum = 0;
+    long long most = 0;
+    for (int i = -warm_up; i < regions; i++) {
+        for (const long long end = PAPI_get_real_usec() + microseconds;
+             microseconds > 0 && PAPI_get_real_usec() < end;)
+            continue;
+        long long spent = instructions_so_far();
+        const int outcome = step(set);
+        spent = instructions_so_far() - spent;
+        must(outcome, "a step");
+        sum += i < 0 ? 0 : spent;
+        most = i >= 0 && spent > most ? spent : most;
+    }
+    return (sum - most) / (regions - 1);
+}
+
+static void lengths_measure(void)
+{
+    static const struct {
+        const char *name;
+        int (*step)(int);
+    } calls[] = {
+        {"read", read_step}, {"read + reset", read_reset_step}, {"start + stop", stop_start_step}};
+    static const struct {
+        const char *name;
+        long long microseconds;
+    } lengths[] = {
+        {"back to back", 0}, {"10 us", 10}, {"100 us", 100}, {"2 ms", 2000}, {"20 ms", 20000}};
+    const long long clock = between_regions(no_step, PAPI_NULL, 0);
+    for (size_t call = 0; call < sizeof calls / sizeof *calls; call++) {
+        for (size_t length = 0; length < sizeof lengths / sizeof *lengths; length++) {
+            const int set = set_fill(set_new());
+            MUST(PAPI_start(set));
+            const long long spent =
+                between_regions(calls[call].step, set, lengths[length].microseconds);
+            MUST(PAPI_stop(set, values));
+            set_destroy(set);
+            printf("%s, %s\t1\t%lld\n", calls[call].name, lengths[length].name, spent - clock);
+        }
+    }
+}
+
 static void unheld_measure(void)
 {
     const int set = set_fill(set_new());
@@ -198,6 +266,8 @@ int main(int argc, char **argv)
         errx(EXIT_FAILURE, "PAPI_library_init failed");
     if (strcmp(argv[1], "unheld") == 0)
         unheld_measure();
+    else if (strcmp(argv[1], "lengths") == 0)
+        lengths_measure();
     else if (strcmp(argv[1], "region") == 0)
         region_measure();
     else if (strcmp(argv[1], "derived") == 0)

@@ -63,5 +63,7 @@ echo "| Instructions on $cpu, Linux $(uname -r)"
 heading "One event"
 side_by_side set_measure PAPI_TOT_INS
 four_measure ""
+heading "Four events, by region length"
+side_by_side as_user calls lengths PAPI_TOT_INS PAPI_TOT_CYC "${others%,*}" "${others#*,}"
 heading Others
 side_by_side rest_measure
