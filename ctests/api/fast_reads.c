@@ -111,7 +111,7 @@ static void a_polled_clock_asks_the_kernel_now_and_then(void)
     long long count = 0;
     long polls = 0;
     set_poll(set);
-    EXPECT_OK(PAPI_start(set));
+    CU_ASSERT_FATAL(PAPI_start(set) == PAPI_OK);
     const long before = kernel_reads_made();
     while (count < 200000000 && EXPECT_OK(PAPI_read(set, &count)))
         polls++;
@@ -166,7 +166,7 @@ static void a_signal_handler_may_read_during_a_read(void)
 {
     SKIP_UNLESS_COUNTING();
     shared_set = polled_set();
-    EXPECT_OK(PAPI_start(shared_set));
+    CU_ASSERT_FATAL(PAPI_start(shared_set) == PAPI_OK);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = read_in_handler}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 100}, {0, 100}}, NULL);
     long long counts[EVENTS];
