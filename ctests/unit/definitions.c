@@ -1,4 +1,5 @@
 /* Where a target's definitions come from, and files as people save them. */
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -154,6 +155,12 @@ static void every_derivation_is_a_formula(void)
     }
 }
 
+static bool library_converts_utf16(void)
+{
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    return (intptr_t)converter != -1 && iconv_close(converter) == 0;
+}
+
 static void saved_forms_mean_the_same(void)
 {
     static const char *const forms[] = {
@@ -164,7 +171,8 @@ static void saved_forms_mean_the_same(void)
         "\"CPU\",\"perf\"\n\"\",\"\"\n\"EVENT\",A,DERIVED_ADD,\"CS\",FAULTS,NOTE,'x; \"y\", z'",
         "\"CPU,perf\"\n\"EVENT,A,DERIVED_ADD,CS,FAULTS,NOTE,'x; \"\"y\"\", z'\"\n",
     };
-    for (size_t i = 0; i < 2 * LENGTH_OF(forms); i++) {
+    const bool has_utf16 = library_converts_utf16();
+    for (size_t i = 0; i < 2 * LENGTH_OF(forms); i += has_utf16 ? 1 : 2) {
         const char *form = forms[i / 2];
         char wide[512] = "\xff\xfe";
         for (size_t n = 0; form[n]; n++)
@@ -175,6 +183,7 @@ static void saved_forms_mean_the_same(void)
             EXPECT_TEXT(definitions.entries[definitions_find(&definitions, "A")]->note,
                         "x; \"y\", z");
     }
+    SKIP_UNLESS(has_utf16, "the C library has no converter for UTF-16");
 }
 
 static void no_line_is_skipped_in_silence(void)
