@@ -1,4 +1,6 @@
 /* Reads of a running set, which need no system call where the kernel allows that. */
+#include <pthread.h>
+
 #include "ctests/hardware/fixture.h"
 
 /* A read of the set, between two of a counter of our own. */
@@ -56,6 +58,39 @@ static void they_equal_the_kernels_read(void)
     EXPECT_OK(PAPI_stop(set, NULL));
     close(counter);
     set_discard(set);
+}
+
+struct errand {
+    int set, outcome;
+    long long count;
+};
+
+static void *errand_read(void *argument)
+{
+    struct errand *errand = argument;
+    errand->outcome = PAPI_read(errand->set, &errand->count);
+    return NULL;
+}
+
+/* Another thread has to ask the kernel, so here the two ways of reading meet in one count. */
+static void another_thread_reads_on_from_the_owners_reset(void)
+{
+    BEGIN();
+    struct errand errand = {.set = SET_OF("PAPI_TOT_INS")};
+    long long own = 0;
+    EXPECT_OK(PAPI_start(errand.set));
+    for (int i = 0; i < POLLS; i++)
+        PAPI_read(errand.set, &own);
+    EXPECT_OK(PAPI_reset(errand.set));
+    loop_run(LOOP);
+    pthread_t thread;
+    pthread_create(&thread, NULL, errand_read, &errand);
+    pthread_join(thread, NULL);
+    EXPECT_OK(PAPI_stop(errand.set, &own));
+    EXPECT_OK(errand.outcome);
+    EXPECT_BETWEEN(LOOP, errand.count, own);
+    EXPECT_BETWEEN(LOOP, own, 2 * (LOOP + surplus_allowed(LOOP)));
+    set_discard(errand.set);
 }
 
 /* The Bochs model has an event that gets there at once. */
@@ -157,6 +192,7 @@ static void the_task_clock_beside_them_never_goes_back(void)
     set_discard(set);
 }
 
-SUITE(TEST(they_equal_the_kernels_read), TEST(a_count_passes_32_bits),
-      TEST(reading_presets_makes_no_system_call), TEST(a_small_polled_set_makes_no_system_call),
+SUITE(TEST(they_equal_the_kernels_read), TEST(another_thread_reads_on_from_the_owners_reset),
+      TEST(a_count_passes_32_bits), TEST(reading_presets_makes_no_system_call),
+      TEST(a_small_polled_set_makes_no_system_call),
       TEST(the_task_clock_beside_them_never_goes_back))
