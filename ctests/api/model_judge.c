@@ -79,12 +79,15 @@ static long long counted(const struct set *set, const struct choice *choice,
     return sum;
 }
 
-/* A joined thread may still be ending, and it leaves its inherited counters one by one. */
+/* The kernel adds another thread's fault to its counters one by one. A joined thread may still be
+ * ending, and it leaves its inherited counters one by one too. */
 static long long slack_of(const struct set *set, const struct choice *choice, long long count)
 {
     if (choice->clock)
         return CLOCK_SLACK + count / (set->inherited ? 4 : 50);
-    return choice->switches && set->inherited ? 10 + count : 0;
+    if (!set->inherited)
+        return 0;
+    return choice->switches ? 10 + count : choice->faults + choice->minor;
 }
 
 static long long least_counted(const struct model *model, const struct set *set,
