@@ -84,6 +84,7 @@ static void a_rate_is_the_later_terms_over_the_first_times_the_clock(void)
 
 static void a_bad_definition_is_skipped_with_its_line(void)
 {
+    SKIP_UNLESS_COUNTING();
     static const char *const bad[] = {"DERIVED_POSTFIX,N0|N1|+|,CS",
                                       "DERIVED_POSTFIX,N0|+|,CS",
                                       "DERIVED_POSTFIX,N0|N0|,CS",
@@ -113,6 +114,7 @@ static void a_bad_definition_is_skipped_with_its_line(void)
 
 static void a_file_for_other_processors_says_so(void)
 {
+    SKIP_UNLESS_COUNTING();
     const char *text = "CPU,other\nEVENT,SWITCHES,NOT_DERIVED,CS\n";
     EXPECT_TEXT(VERBOSE_TEXT(papi_restart_with_file("PAPI_USER_EVENTS_FILE", text)), "CPU,perf");
     EXPECT_EQUAL(PAPI_query_named_event("SWITCHES"), PAPI_ENOEVNT);
@@ -120,6 +122,7 @@ static void a_file_for_other_processors_says_so(void)
 
 static void a_missing_preset_has_the_reason_as_its_note(void)
 {
+    SKIP_UNLESS_COUNTING();
     PAPI_event_info_t info;
     papi_restart_with_file("PAPI_CSV_EVENT_FILE", "CPU,perf\nPRESET,PAPI_TLB_DM,NOT_DERIVED,ZEBRA");
     EXPECT_OK(PAPI_get_event_info(PAPI_TOT_CYC, &info));

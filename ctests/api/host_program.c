@@ -239,6 +239,7 @@ static void calls_after_shutdown(void)
     CU_ASSERT(PAPI_start(set) < PAPI_OK);
     CU_ASSERT(PAPI_cleanup_eventset(set) < PAPI_OK);
     CU_ASSERT(PAPI_destroy_eventset(&set) < PAPI_OK);
+    CU_ASSERT(PAPI_enum_cmp_event(&(int){PAPI_NATIVE_MASK}, PAPI_ENUM_FIRST, 0) < PAPI_OK);
 }
 
 /* A tool's exit handler often runs after the program's own shutdown. */

@@ -15,6 +15,7 @@ static void restart_for(const char *processor)
 
 static void spellings_of_a_name_share_a_code(void)
 {
+    SKIP_UNLESS_COUNTING();
     papi_restart();
     const int code = code_of("perf::PAGE-FAULTS");
     EXPECT_EQUAL(code_of("page-faults"), code);
@@ -121,6 +122,7 @@ static void a_host_without_a_pmu_says_so(void)
 
 static void each_processor_is_listed_anywhere_and_counted_only_at_home(void)
 {
+    SKIP_UNLESS_COUNTING();
     static const struct {
         const char *name, *event;
         int events, presets;
@@ -144,6 +146,7 @@ static void each_processor_is_listed_anywhere_and_counted_only_at_home(void)
 /* Last, as the core never enables a component again. */
 static void an_unknown_processor_names_the_valid_ones(void)
 {
+    SKIP_UNLESS_COUNTING();
     EXPECT_TEXT(VERBOSE_TEXT(restart_for("power9")), "p4, itanium, power8");
     EXPECT_EQUAL(PAPI_get_component_info(0)->disabled, PAPI_EINVAL);
     EXPECT_TEXT(PAPI_get_component_info(0)->disabled_reason, "PMUMAP_CPU: unknown processor");

@@ -19,13 +19,11 @@ expect() {
     grep -qF -- "$text" "$scratch/output" || fail "$* did not print '$text'"
 }
 
-expect perf::TASK-CLOCK "$stage/bin/papi_native_avail"
 expect :MMTP env PMUMAP_CPU=p4 "$stage/bin/papi_native_avail"
 expect IA64_INST_RETIRED env PMUMAP_CPU=itanium "$stage/bin/papi_native_avail"
 expect PM_RUN_CYC env PMUMAP_CPU=power8 "$stage/bin/papi_avail" -e PAPI_TOT_CYC
 expect 'Number Hardware Counters : 6' env PMUMAP_CPU=power8 "$stage/bin/papi_avail"
 expect 'p4, itanium, power8' env PMUMAP_CPU=k8 "$stage/bin/papi_avail"
-expect 'cannot open' env PAPI_USER_EVENTS_FILE="$scratch/missing" "$stage/bin/papi_avail"
 
 nm -g --defined-only "$top_builddir/libpmumap.a" | awk 'NF == 3 && $3 !~ /^(PAPI|pmumap)_/ { print $3 }' |
     sort -u >"$scratch/ours"
@@ -34,6 +32,21 @@ nm -g --defined-only "$stage/lib/libpapi.a" | awk 'NF == 3 { print $3 }' | sort 
 [ -z "$(comm -12 "$scratch/ours" "$scratch/shared")" ] || fail "libpapi.so exports symbols of ours"
 [ "$(comm -12 "$scratch/ours" "$scratch/static")" = _perf_event_vector ] ||
     fail "libpapi.a exports symbols of ours"
+
+if ! "$top_builddir/ctests/support/host_counts"; then
+    expect Disabled "$stage/bin/papi_component_avail"
+    echo "SKIPPED: perf_event_open is not permitted here"
+    exit 77
+fi
+expect perf::TASK-CLOCK "$stage/bin/papi_native_avail"
+expect 'cannot open' env PAPI_USER_EVENTS_FILE="$scratch/missing" "$stage/bin/papi_avail"
+
+# A preloaded wrapper sees the calls of C, and those that PAPI's Fortran interface makes.
+for program in "counting each_fresh_page_is_one_fault" fortran; do
+    [ -x "$top_builddir/ctests/api/${program% *}" ] || continue
+    # shellcheck disable=SC2086 # a program and its case
+    expect wrapped env LD_PRELOAD="$top_builddir/ctests/api/wrapper.so" "$top_builddir"/ctests/api/$program
+done
 
 # The distribution's binary, if it was built for the same release.
 system_tool=/usr/bin/papi_component_avail

@@ -296,7 +296,75 @@ static void the_precision_of_overflow_reaches_the_kernel(void)
     host_halt();
 }
 
-SUITE(TEST(generic_presets_are_those_the_driver_has), TEST(a_full_set_conflicts_and_stays_whole),
+static int no_levels(const struct perf_event_attr *attr)
+{
+    const bool excludes = attr->exclude_kernel || attr->exclude_hv || attr->exclude_guest;
+    return attr->type != PERF_TYPE_SOFTWARE && excludes ? EINVAL : 0;
+}
+
+static void a_pmu_without_levels_counts_them_all(void)
+{
+    host_boot(false);
+    fake_kernel.judge = no_levels;
+    const int set = SET_OF(NULL);
+    int outcome = PAPI_OK;
+    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_add_named_event(set, "r1")), "PAPI_DOM_ALL");
+    EXPECT_EQUAL(outcome, PAPI_ENOSUPP);
+    EXPECT_OK(PAPI_add_named_event(set, "r1:u:k:h"));
+    EXPECT_EQUAL(PAPI_add_named_event(set, "r2:u:k:h:mh"), PAPI_ENOSUPP);
+    host_halt();
+}
+
+static int nothing_permitted(const struct perf_event_attr *attr)
+{
+    (void)attr;
+    return EACCES;
+}
+
+static void forbidden_host_boot(void)
+{
+    host_boot(false);
+    recorded_host_file(PARANOID_FILE, "3\n");
+    fake_kernel.judge = nothing_permitted;
+    PAPI_shutdown();
+    EXPECT_EQUAL(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
+    const PAPI_component_info_t *info = PAPI_get_component_info(0);
+    EXPECT_EQUAL(info->disabled, PAPI_EPERM);
+    EXPECT_TEXT(info->disabled_reason, "perf_event_paranoid is 3");
+    EXPECT_EQUAL(info->num_preset_events + info->num_native_events, 0);
+    int outcome = PAPI_OK;
+    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_query_event(PAPI_TOT_CYC)), "perf_event_paranoid");
+    CU_ASSERT(outcome != PAPI_OK);
+    EXPECT_TEXT(VERBOSE_TEXT(PAPI_query_named_event("perf::TASK-CLOCK")), "perf_event_paranoid");
+    host_halt();
+}
+
+/* PAPI never tries a disabled component again. */
+static void a_host_that_forbids_counting_offers_nothing(void)
+{
+    suite_in_child(forbidden_host_boot);
+}
+
+static void region_with_missing_preset(void)
+{
+    host_boot(false);
+    setenv("PAPI_EVENTS", "PAPI_BR_INS,PAPI_TOT_INS", true);
+    setenv("PAPI_HL_VERBOSE", "1", true);
+    verbose_begin();
+    unsetenv("PAPI_VERBOSE");
+    EXPECT_OK(PAPI_hl_region_begin("region"));
+    EXPECT_TEXT(verbose_end(), "PAPI_BR_INS: ");
+    recorded_host_end();
+}
+
+static void the_high_level_api_gives_reasons(void)
+{
+    suite_in_child(region_with_missing_preset);
+}
+
+SUITE(TEST(a_pmu_without_levels_counts_them_all), TEST(a_host_that_forbids_counting_offers_nothing),
+      TEST(the_high_level_api_gives_reasons), TEST(generic_presets_are_those_the_driver_has),
+      TEST(a_full_set_conflicts_and_stays_whole),
       TEST(a_set_that_loses_its_counters_says_so_and_stops),
       TEST(a_reset_gives_a_lost_set_a_new_interval),
       TEST(multiplexing_scales_each_interval_by_itself),

@@ -14,6 +14,12 @@ EventSetInfo_t *pmumap_find_event_set(int handle)
     return event_set_find(handle);
 }
 
+void pmumap_note_event_code(unsigned code, int update)
+{
+    if (PAPI_is_initialized() != PAPI_NOT_INITED)
+        _papi_hwi_set_papi_event_code(code, update);
+}
+
 int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
     return info->CmpIdx == OUR_COMPONENT ? event_set_remove(info, code)

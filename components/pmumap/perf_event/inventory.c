@@ -85,7 +85,7 @@ void inventory_complete(void)
         return;
     size_t count = tables_event_count();
     sysfs_source.list(&host.target, name_count, &count);
-    _perf_event_vector.cmp_info.num_native_events = (int)count;
+    __atomic_store_n(&_perf_event_vector.cmp_info.num_native_events, (int)count, __ATOMIC_RELAXED);
     incomplete = false;
 }
 

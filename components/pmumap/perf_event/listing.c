@@ -91,6 +91,8 @@ static struct native *listing_next_modifier(struct native *native)
 
 int listing_step(unsigned *code, int step)
 {
+    if (!_perf_event_vector.cmp_info.initialized)
+        return PAPI_ENOINIT;
     if (step != PAPI_ENUM_FIRST && step != PAPI_ENUM_EVENTS && step != PAPI_NTV_ENUM_UMASKS)
         return PAPI_ENOIMPL;
     struct native *native = step == PAPI_ENUM_FIRST ? listing_first() : native_coded(*code);

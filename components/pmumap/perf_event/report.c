@@ -1,6 +1,7 @@
 #include "components/pmumap/perf_event/report.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 #include "components/pmumap/compat/papi_internals.h"
 
@@ -21,6 +22,9 @@ int report(const struct refusal *why)
     const int cause = errno;
     char format[] = "pmumap: %s";
     PAPIERROR(format, why->reason);
+    /* The high-level API has a switch of its own, and only says that an event does not work. */
+    if (getenv("PAPI_HL_VERBOSE") && !getenv("PAPI_VERBOSE") && _papi_hwi_error_level == PAPI_QUIET)
+        fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
     return report_code(why);
 }
