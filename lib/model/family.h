@@ -81,7 +81,7 @@ struct family {
     const char *no_driver;
     struct driver_quirks quirks;
 
-    /* The host's model, with or without a driver, or NO_MODEL. Every host's init may call it. */
+    /* The host's model, or NO_MODEL. The init of every host that has a PMU may call it. */
     int (*identify)(const struct target *target);
     /* On its own host, sets target->machine's counters, and target->facts. May be NULL. */
     void (*learn)(struct target *target, unsigned model);

@@ -12,6 +12,9 @@ static const struct map *map_detect(const struct target *target)
     for (const struct map *const *map = target->registry->maps; *map; map++)
         if ((*map)->detect(target))
             return *map;
+    /* Most virtual machines have one of these processors and no PMU, and gain nothing by it. */
+    if (!target_has_pmu(target))
+        return NULL;
     for (const struct family *const *family = target->registry->families; family && *family;
          family++) {
         const int model = (*family)->identify(target);
@@ -27,7 +30,7 @@ static void host_learn(struct target *target)
     target->machine.watchdog = target->watchdog;
     if (target->host_map->learn)
         target->host_map->learn(target);
-    if (thin && thin->family->learn && target_has_pmu(target))
+    if (thin && thin->family->learn)
         thin->family->learn(target, thin->kinds[0]);
 }
 

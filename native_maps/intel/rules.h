@@ -1,4 +1,4 @@
-/* Intel's models, and the counters that Linux's driver allows each code on them. */
+/* Intel's models, and the counters and registers that Linux's driver gives each code on them. */
 #ifndef PMUMAP_INTEL_RULES_H
 #define PMUMAP_INTEL_RULES_H
 
@@ -6,19 +6,43 @@
 
 enum intel_model {
     MODEL_SKX,
+    MODEL_ICX,
+    MODEL_SPR,
+    MODEL_GNR,
+    MODEL_ADL,
+    MODEL_GLC, /* Alder Lake's P-core, Golden Cove */
+    MODEL_GRT, /* its E-core, Gracemont */
     MODEL_COUNT
 };
 
-/* Counters 0 to 7 are the general ones. */
+/* Sets of them. */
 enum {
-    FIXED_INSTRUCTIONS = 1 << 8,
-    FIXED_CYCLES = 1 << 9,
-    FIXED_REFERENCE = 1 << 10,
+    SKX = 1 << MODEL_SKX,
+    ICX = 1 << MODEL_ICX,
+    SPR = 1 << MODEL_SPR,
+    GNR = 1 << MODEL_GNR,
+    ADL = 1 << MODEL_ADL,
+    GLC = 1 << MODEL_GLC,
+    GRT = 1 << MODEL_GRT,
+    COVES = SPR | GNR | GLC, /* Golden Cove and its successors */
+    AVX512 = SKX | ICX | SPR | GNR,
+    P_CORES = SKX | ICX | COVES,
+    CORES = P_CORES | GRT,
+    ALL = CORES | ADL,
+};
+
+enum {
+    INTEL_COUNTERS = 20,
+    INTEL_REGISTERS = 3,
 };
 
 extern const struct family intel_family;
+extern const char intel_counter_names[INTEL_COUNTERS][COUNTER_NAME_SIZE];
+extern const struct shared_register intel_registers[INTEL_REGISTERS];
 
 void intel_constrain(const struct target *target, unsigned model, struct event *event);
+bool intel_generic_code(unsigned model, const struct event *generic, uint64_t *code);
 uint32_t intel_watchdog_counters(const struct target *target, unsigned model);
+size_t intel_fields(const struct target *target, const struct event *event, struct field *fields);
 
 #endif

@@ -81,7 +81,7 @@ const struct libpfm *libpfm_load(void)
 
 void libpfm_pretend(const struct map *map)
 {
-    setenv("LIBPFM_FORCE_PMU", map->thin->model->prefixes[0], 1);
+    setenv("LIBPFM_FORCE_PMU", map->thin->family->models[map->thin->kinds[0]].prefixes[0], 1);
 }
 
 static int is_libpfm(struct dl_phdr_info *object, size_t size, void *context)

@@ -200,5 +200,6 @@ void encodings_complete(const struct target *target, struct event *event)
     }
     if (owner && owner->thin)
         thin_rules_apply(target, owner, event);
-    topdown_constrain(target, event);
+    else
+        topdown_constrain(target, event);
 }

@@ -15,6 +15,17 @@ enum {
 /* The maps take their roles from the lowest bit up. */
 static const struct companion slots = {.roles = UINT32_C(1) << 31};
 
+void topdown_lead(struct event *event)
+{
+    event->roles |= slots.roles;
+}
+
+void topdown_follow(struct event *event, const char *leader)
+{
+    event->companion = &slots;
+    event->leader = leader;
+}
+
 /* Other vendors give these codes other meanings, and older cores none. */
 static bool has_slots(const struct pmu *pmu)
 {
@@ -31,10 +42,8 @@ void topdown_constrain(const struct target *target, struct event *event)
     if ((!is_metric && code != SLOTS) || event->unit != UNIT_CORE || !target_has_pmu(target) ||
         encoding->type != pmu->type || target->map != target->host_map || !has_slots(pmu))
         return;
-    if (is_metric) {
-        event->companion = &slots;
-        event->leader = strcmp(pmu->name, "cpu") == 0 ? "cpu/slots/" : "cpu_core/slots/";
-    } else {
-        event->roles |= slots.roles;
-    }
+    if (is_metric)
+        topdown_follow(event, strcmp(pmu->name, "cpu") == 0 ? "cpu/slots/" : "cpu_core/slots/");
+    else
+        topdown_lead(event);
 }

@@ -180,6 +180,8 @@ static bool thin_resolve(const struct target *target, const struct name *name, s
         *event = theirs;
     } else if (!theirs.unavailable) {
         event->unavailable = NULL;
+        event->type = theirs.type;
+        event->of_one_pmu = theirs.of_one_pmu;
         event->config = theirs.config;
         event->config1 = theirs.config1;
     }
