@@ -1,0 +1,223 @@
+/* Checks every code of every thin map against libpfm4's table and perf's.
+ *   check PERF_EVENTS_FOLDER [MAP...] */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ctests/tables/tables.h"
+#include "lib/base/text.h"
+#include "lib/model/family.h"
+#include "lib/model/preset.h"
+#include "native_maps/registry.h"
+#include "native_maps/thin/source.h"
+
+/* Where the tables keep each processor that a map serves. */
+static const struct processor {
+    const char *map;
+    enum architecture architecture;
+    const char *libpfm, *perf, *perf_unit;
+    size_t kind; /* of core, on a hybrid */
+} processors[] = {
+    {"zen2", AMD, "amd64_fam17h_zen2", "x86/amdzen2", NULL, 0},
+    {"zen3", AMD, "amd64_fam19h_zen3", "x86/amdzen3", NULL, 0},
+    {"zen4", AMD, "amd64_fam19h_zen4", "x86/amdzen4", NULL, 0},
+    {"zen5", AMD, "amd64_fam1ah_zen5", "x86/amdzen5", NULL, 0},
+    {"skx", INTEL, "skx", "x86/skylakex", NULL, 0},
+    {"skx", INTEL, "clx", "x86/cascadelakex", NULL, 0},
+    {"skx", INTEL, "skl", "x86/skylake", NULL, 0},
+    {"icx", INTEL, "icx", "x86/icelakex", NULL, 0},
+    {"spr", INTEL, "spr", "x86/sapphirerapids", NULL, 0},
+    {"spr", INTEL, "emr", "x86/emeraldrapids", NULL, 0},
+    {"gnr", INTEL, "gnr", "x86/graniterapids", NULL, 0},
+    {"adl", INTEL, "adl_glc", "x86/alderlake", "cpu_core", 0},
+    {"adl", INTEL, "adl_grt", "x86/alderlake", "cpu_atom", 1},
+    {"adl_glc", INTEL, "adl_glc", "x86/alderlake", "cpu_core", 0},
+    {"adl_grt", INTEL, "adl_grt", "x86/alderlake", "cpu_atom", 0},
+    {"neoverse-n1", ARM, "arm_n1", "arm64/arm/neoverse-n1", NULL, 0},
+    {"neoverse-v1", ARM, "arm_v1", "arm64/arm/neoverse-v1", NULL, 0},
+    {"neoverse-n2", ARM, "arm_n2", "arm64/arm/neoverse-n2-v2", NULL, 0},
+    {"neoverse-v2", ARM, "arm_v2", "arm64/arm/neoverse-n2-v2", NULL, 0},
+    {"a64fx", ARM, "arm_a64fx", "arm64/fujitsu/a64fx", NULL, 0},
+    {"power9", POWER, "power9", "powerpc/power9", NULL, 0},
+    {"power10", POWER, "power10", "powerpc/power10", NULL, 0},
+};
+
+enum table {
+    LIBPFM,
+    PERF,
+    TABLE_COUNT,
+};
+static const char *const table_names[] = {"libpfm4", "perf"};
+
+static struct settlement {
+    const char *maps, *name;
+    enum table table;
+    uint64_t theirs;
+    const char *reason;
+    bool used;
+} settlements[] = {
+#define SETTLED(maps, name, table, theirs, reason) {maps, name, table, theirs, reason, false},
+#include "ctests/tables/settled.def"
+    {0},
+};
+
+struct tally {
+    unsigned confirmed[1 + TABLE_COUNT]; /* by that many tables */
+    unsigned settled, failed;
+};
+
+/* Intel's tables give fixed counters 0 and 1 made-up codes for these two architectural events. */
+static uint64_t config_plain(enum architecture architecture, uint64_t config)
+{
+    if (architecture == INTEL && config == 0x100)
+        return 0xc0;
+    return architecture == INTEL && config == 0x200 ? 0x3c : config;
+}
+
+struct opinion codes_compare(enum architecture architecture, struct code ours, struct code theirs)
+{
+    const bool same =
+        config_plain(architecture, ours.config) == config_plain(architecture, theirs.config) &&
+        ours.extra == theirs.extra;
+    return (struct opinion){same ? CONFIRMS : DIFFERS, theirs};
+}
+
+static bool has_word(const char *words, const char *word)
+{
+    char padded[256], wanted[64];
+    snprintf(padded, sizeof padded, " %s ", words);
+    snprintf(wanted, sizeof wanted, " %s ", word);
+    return strstr(padded, wanted);
+}
+
+static bool is_settled(const char *map, const char *name, enum table table, struct code theirs)
+{
+    for (struct settlement *row = settlements; row->name; row++)
+        if (has_word(row->maps, map) && strcmp(row->name, name) == 0 && row->table == table &&
+            row->theirs == theirs.config)
+            return row->used = true;
+    return false;
+}
+
+static void code_check(const struct processor *processor, const char *name, struct code ours,
+                       struct tally *tally)
+{
+    const struct opinion opinions[] = {
+        [LIBPFM] = libpfm_table_ask(processor->architecture, name, ours),
+        [PERF] = perf_table_ask(processor->architecture, name, ours),
+    };
+    unsigned confirmations = 0;
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        const struct opinion *opinion = &opinions[table];
+        confirmations += opinion->verdict == CONFIRMS;
+        if (opinion->verdict == SILENT && getenv("VERBOSE"))
+            printf("  %s: %s is not in %s\n", processor->libpfm, name, table_names[table]);
+        if (opinion->verdict != DIFFERS)
+            continue;
+        if (is_settled(processor->map, name, table, opinion->code)) {
+            tally->settled++;
+            continue;
+        }
+        printf("FAIL: %s: %s is %#" PRIx64 " (%#" PRIx64 "), but %#" PRIx64 " (%#" PRIx64
+               ") in %s\n",
+               processor->libpfm, name, ours.config, ours.extra, opinion->code.config,
+               opinion->code.extra, table_names[table]);
+        tally->failed++;
+    }
+    tally->confirmed[confirmations]++;
+    if (confirmations == 0) {
+        printf("FAIL: %s: neither table confirms %s as %#" PRIx64 "\n", processor->libpfm, name,
+               ours.config);
+        tally->failed++;
+    }
+}
+
+/* With the map's prefix a name is encoded by the map alone, and never by the system's libpfm4. */
+static void name_check(const struct target *target, const struct processor *processor,
+                       const char *given, struct tally *tally)
+{
+    const char *bare = strstr(given, "::") ? strstr(given, "::") + 2 : given;
+    char text[EVENT_NAME_SIZE];
+    snprintf(text, sizeof text, "%s%s%s", bare == given ? processor->map : "",
+             bare == given ? "::" : "", given);
+    struct name name;
+    struct event event;
+    struct refusal why = {.reason = "the map does not hold it"};
+    event_begin(&event, &thin_foreign_source);
+    if (!name_parse(text, &name, &why) ||
+        !thin_foreign_source.resolve(target, &name, &event, &why)) {
+        printf("FAIL: %s: %s\n", text, why.reason);
+        tally->failed++;
+        return;
+    }
+    /* An event that needs a mask has no encoding, and a hybrid's may have only the other kind's. */
+    for (size_t i = 0; i < event.encoding_count; i++) {
+        const struct encoding *encoding = &event.encodings[i];
+        if (encoding->pmu == processor->kind)
+            code_check(processor, bare, (struct code){encoding->config, encoding->config1}, tally);
+    }
+}
+
+/* Each event, each mask, and the combinations that the presets make of them. */
+static bool processor_check(const struct target *target, const struct map *map,
+                            const struct processor *processor, const char *perf_root)
+{
+    libpfm_table_open(processor->libpfm);
+    perf_table_open(perf_root, processor->perf, processor->perf_unit);
+    struct tally tally = {0};
+    for (size_t i = 0; i < map->event_count; i++) {
+        const struct thin_entry *entry = map->thin->entries[i];
+        name_check(target, processor, entry->name, &tally);
+        for (size_t mask = 1; mask <= entry->mask_count; mask++) {
+            char name[EVENT_NAME_SIZE];
+            snprintf(name, sizeof name, "%s:%s", entry->name, entry[mask].name);
+            name_check(target, processor, name, &tally);
+        }
+    }
+    for (size_t i = 0; i < map->preset_count; i++)
+        for (size_t term = 0; term < preset_term_count(&map->presets[i]); term++)
+            name_check(target, processor, map->presets[i].terms[term].event, &tally);
+
+    const bool passed = !tally.failed && tally.confirmed[TABLE_COUNT];
+    printf("%s: %s as %s: %u codes are in both tables, %u in one; %u disagreements are settled\n",
+           passed ? "PASS" : "FAIL", map->name, processor->libpfm, tally.confirmed[2],
+           tally.confirmed[1], tally.settled);
+    return passed;
+}
+
+static bool map_check(const struct target *target, const struct map *map, const char *perf_root)
+{
+    bool found = false, passed = true;
+    for (size_t i = 0; i < LENGTH_OF(processors); i++) {
+        if (strcmp(processors[i].map, map->name) != 0)
+            continue;
+        found = true;
+        passed &= processor_check(target, map, &processors[i], perf_root);
+    }
+    if (!found)
+        printf("FAIL: %s has no row in `processors` of " __FILE__ "\n", map->name);
+    return found && passed;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2)
+        errx(2, "usage: check PERF_EVENTS_FOLDER [MAP...]");
+    const struct target target = {.registry = &registry, .offline = true};
+    const struct map *map = NULL;
+    bool passed = true;
+    for (int i = 2; i < argc; i++) {
+        if (!(map = registry_find(&registry, argv[i])) || !map->thin)
+            errx(2, "%s is not a thin map", argv[i]);
+        passed &= map_check(&target, map, argv[1]);
+    }
+    for (size_t n = 0; argc == 2 && (map = registry_map(&registry, n)); n++)
+        passed &= !map->thin || map_check(&target, map, argv[1]);
+    /* The tables change, so this is no failure. */
+    for (const struct settlement *row = settlements; argc == 2 && row->name; row++)
+        if (!row->used)
+            printf("NOTE: %s no longer disagrees on %s\n", table_names[row->table], row->name);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
