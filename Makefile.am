@@ -3,7 +3,7 @@ AM_DISTCHECK_CONFIGURE_FLAGS = --with-papi-source='$(PAPI_SOURCE)'
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wwrite-strings \
     -Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wvla $(WERROR)
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -isystem papi/src
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -isystem papi/src $(LIBPFM_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 ARFLAGS = cr
 

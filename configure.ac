@@ -20,9 +20,6 @@ AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing; install binutils])])
 PKG_PROG_PKG_CONFIG
 
-AC_CHECK_HEADER([perfmon/pfmlib.h], [],
-    [AC_MSG_ERROR([libpfm4's headers are missing; install libpfm4-dev or libpfm-devel])])
-
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
@@ -35,6 +32,7 @@ AM_CONDITIONAL([BUILD_COMMAND], [test "$enable_command" != no])
 PKG_CHECK_MODULES([CUNIT], [cunit], [], [CUNIT_LIBS=-lcunit])
 
 PMUMAP_PAPI_SOURCE
+PMUMAP_LIBPFM
 PMUMAP_PAPI_CONFIGURE
 # The library in the build directory. Set here, as Automake allows no run path in an LDADD.
 AC_SUBST([LIBPAPI], ["-Lpapi/src -lpapi -Wl,-rpath,'\$(abs_builddir)/papi/src'"])

@@ -8,7 +8,10 @@
 #include <string.h>
 
 #include "lib/base/host_files.h"
+#include "lib/base/text.h"
 #include "lib/model/family.h"
+
+#define SONAME "libpfm.so.4"
 
 static struct libpfm library;
 static bool loaded;
@@ -51,25 +54,56 @@ static bool function_find(void *handle, const char *name, void *function)
 #define FIND(function) function_find(handle, "pfm_" #function, &library.function)
 
 /* libpfm4 asks CPUID, which on a hybrid answers for the kind of core that the caller is on. */
-static bool initialize_on_first_kind(void)
+static bool initialize_on_first_kind(__typeof__(pfm_initialize) *initialize)
 {
     struct pmu pmus[MAX_CORE_PMUS];
     cpu_set_t own;
     const bool moved = host_file_exists(PMU_DIRECTORY "/cpu_atom") && pmus_read(pmus) > 1 &&
                        sched_getaffinity(0, sizeof own, &own) == 0 &&
                        sched_setaffinity(0, sizeof pmus[0].cpus, &pmus[0].cpus) == 0;
-    const bool initialized = library.initialize() == PFM_SUCCESS;
+    const bool initialized = initialize() == PFM_SUCCESS;
     if (moved)
         sched_setaffinity(0, sizeof own, &own);
     return initialized;
 }
 
+#ifdef LIBPFM_BESIDE_PAPI
+/* A program that links PAPI statically may lie in a folder that others can write to. */
+static bool is_in_shared_papi(void)
+{
+    Dl_info own;
+    return dladdr(&library, &own) && strstr(own.dli_fname, "/libpapi.so");
+}
+#endif
+
+/* The one that configure chose, or failing that the system's. */
+static void *library_open(void)
+{
+    const char *const paths[] = {
+#ifdef LIBPFM_BESIDE_PAPI
+        is_in_shared_papi() ? LIBPFM_BESIDE_PAPI : LIBPFM_PATH,
+#endif
+#ifdef LIBPFM_PATH
+        LIBPFM_PATH,
+#endif
+        SONAME,
+    };
+    void *handle = NULL;
+    for (size_t i = 0; i < LENGTH_OF(paths) && !handle; i++)
+        handle = dlopen(paths[i], RTLD_LAZY | RTLD_LOCAL);
+    return handle;
+}
+
 static void load(void)
 {
-    void *handle = dlopen("libpfm.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *handle = library_open();
     loaded = handle && FIND(find_event) && FIND(get_event_attr_info) && FIND(get_event_info) &&
              FIND(get_event_next) && FIND(get_os_event_encoding) && FIND(get_pmu_info) &&
-             FIND(initialize) && FIND(strerror) && initialize_on_first_kind() && pmus_find();
+             FIND(initialize) && FIND(strerror) && initialize_on_first_kind(library.initialize) &&
+             pmus_find();
+    struct link_map *object = NULL;
+    if (loaded && dlinfo(handle, RTLD_DI_LINKMAP, &object) == 0)
+        library.path = object->l_name;
 }
 
 const struct libpfm *libpfm_load(void)
@@ -90,10 +124,15 @@ static int is_libpfm(struct dl_phdr_info *object, size_t size, void *context)
     return strstr(object->dlpi_name, "libpfm.so") != NULL;
 }
 
-/* dlopen() with RTLD_NOLOAD would search the file system. The second call is for a program that
- * has terminated the library since our first. */
+/* The program's may be another copy than ours. dlopen() alone would search the file system. */
 void libpfm_initialize_if_loaded(void)
 {
-    if (dl_iterate_phdr(is_libpfm, NULL) && libpfm_load())
-        initialize_on_first_kind();
+    void *handle =
+        dl_iterate_phdr(is_libpfm, NULL) ? dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    __typeof__(pfm_initialize) *initialize = NULL;
+    if (!handle)
+        return;
+    if (function_find(handle, "pfm_initialize", &initialize))
+        initialize_on_first_kind(initialize);
+    dlclose(handle);
 }

@@ -19,6 +19,7 @@ struct libpfm {
     __typeof__(pfm_initialize) *initialize;
     __typeof__(pfm_strerror) *strerror;
 
+    const char *path; /* the file that was loaded */
     /* The core and uncore PMUs that it finds on this host. */
     pfm_pmu_info_t *pmus;
     size_t pmu_count;

@@ -22,6 +22,28 @@ static void processor_examine(const struct target *target, json_t *findings)
                 system.machine, system.release);
 }
 
+#define NEWER_LIBPFM                                                                               \
+    "build pmumap with --with-libpfm=DIR, naming a newer libpfm4's source or prefix, or with the " \
+    "source of PAPI 7.2, which holds one"
+
+/* A thin map leaves most native names to libpfm4. */
+static void libpfm_examine(const struct map *map, json_t *findings)
+{
+    const struct libpfm *pfm = libpfm_load();
+    if (!pfm)
+        finding_add(findings, "libpfm4", SEVERITY_NOTE, "install libpfm4",
+                    "not installed, so the processor's native names are only the map's %zu",
+                    map->event_count);
+    else if (!pfm->core || !map_has_prefix(map, pfm->core->name))
+        finding_add(findings, "libpfm4", SEVERITY_NOTE, NEWER_LIBPFM,
+                    "%s is older than this processor, so native names beyond the map's %zu are "
+                    "missing",
+                    pfm->path, map->event_count);
+    else
+        finding_add(findings, "libpfm4", SEVERITY_OK, NULL, "%s knows it as %s, with %d events",
+                    pfm->path, pfm->core->name, pfm->core->nevents);
+}
+
 static void map_examine(const struct target *target, json_t *findings)
 {
     const struct map *map = target->host_map;
@@ -33,12 +55,13 @@ static void map_examine(const struct target *target, json_t *findings)
         finding_add(findings, "Map", SEVERITY_OK, NULL, "libpfm4's %s (%s)", pfm->core->name,
                     pfm->core->desc);
     else if (target_has_pmu(target))
-        finding_add(findings, "Map", SEVERITY_NOTE,
-                    "for the vendor's event names, install a libpfm4 that knows this processor",
+        finding_add(findings, "Map", SEVERITY_NOTE, pfm ? NEWER_LIBPFM : "install libpfm4",
                     "the kernel's generic and sysfs events only, as libpfm4 %s",
-                    pfm ? "does not know this processor" : "is not installed");
+                    pfm ? "is older than this processor, or does not know it" : "is not installed");
     else
         finding_add(findings, "Map", SEVERITY_OK, NULL, "the kernel's software and sysfs events");
+    if (map && map->thin && target_has_pmu(target))
+        libpfm_examine(map, findings);
 }
 
 static int object_count(hwloc_obj_type_t type)
