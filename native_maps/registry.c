@@ -31,5 +31,8 @@ static const struct source *const sources[] = {
     &libpfm_source,    &foreign_source, &thin_foreign_source, NULL,
 };
 
-const struct registry registry = {
-    .maps = maps, .families = families, .sources = sources, .complete = encodings_complete};
+const struct registry registry = {.maps = maps,
+                                  .families = families,
+                                  .sources = sources,
+                                  .complete = encodings_complete,
+                                  .metrics = registry_metrics};

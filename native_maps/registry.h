@@ -5,5 +5,6 @@
 #include "lib/model/target.h"
 
 extern const struct registry registry;
+extern const char registry_metrics[];
 
 #endif

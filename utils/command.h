@@ -19,6 +19,7 @@ enum option_name {
     OPTION_EVENTS,
     OPTION_EVERY,
     OPTION_FILE,
+    OPTION_METRICS,
     OPTION_MULTIPLEX,
     OPTION_NAMES,
     OPTION_OUTPUT,
@@ -39,6 +40,7 @@ struct invocation {
     struct scope scope;
     enum format format;
     const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
+    char *metrics;                     /* the arguments of every -M, joined by commas; or NULL */
     size_t list_count;
     struct list *lists;
     char **operands; /* those that are not event lists; ends with NULL */

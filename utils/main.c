@@ -24,11 +24,12 @@ enum {
 };
 #define LONG_OPTION(name, text, argument) [name] = {text, argument, NULL, LONG_ONLY + (name)}
 
-static const char letters[] = "-:he:f:o:";
-static const struct option options[OPTION_COUNT + 1] = {
+static const char letters[] = "-:he:f:M:o:";
+static struct option options[OPTION_COUNT + 1] = {
     [OPTION_HELP] = {"help", no_argument, NULL, 'h'},
     [OPTION_EVENTS] = {"events", required_argument, NULL, 'e'},
     [OPTION_FILE] = {"file", required_argument, NULL, 'f'},
+    [OPTION_METRICS] = {"metrics", required_argument, NULL, 'M'},
     [OPTION_OUTPUT] = {"output", required_argument, NULL, 'o'},
     LONG_OPTION(OPTION_VERSION, "version", no_argument),
     LONG_OPTION(OPTION_CPU, "cpu", required_argument),
@@ -84,6 +85,8 @@ static enum status command_choose(struct parser *parser, const char *name)
     for (const struct command *const *command = commands; *command; command++)
         if (strcasecmp((*command)->name, name) == 0)
             parser->command = *command;
+    if (parser->command == &list_command) /* there it stands beside --presets */
+        options[OPTION_METRICS].has_arg = no_argument;
     if (strcmp(name, "help") == 0)
         parser->invocation->options[OPTION_HELP] = "";
     else if (!parser->command)
@@ -107,6 +110,15 @@ static enum status operand_take(struct parser *parser, char *operand)
     return STATUS_YES;
 }
 
+static void metrics_append(struct invocation *invocation, const char *names)
+{
+    char *before = invocation->metrics;
+    if (asprintf(&invocation->metrics, "%s%s%s", before ? before : "", before ? "," : "", names) <
+        0)
+        out_of_memory();
+    free(before);
+}
+
 static enum status option_take(struct invocation *invocation, int code, const char *argument)
 {
     if (code == ':')
@@ -119,9 +131,11 @@ static enum status option_take(struct invocation *invocation, int code, const ch
     if (name == OPTION_EVENTS || name == OPTION_FILE || name == OPTION_EVERY)
         invocation->lists[invocation->list_count++] =
             (struct list){optarg, name == OPTION_FILE, name == OPTION_EVERY};
+    else if (name == OPTION_METRICS && optarg)
+        metrics_append(invocation, optarg);
     else if (name == OPTION_EACH && invocation->options[name])
         return complain(STATUS_BAD_INPUT, "--each takes one file");
-    invocation->options[name] = options[name].has_arg ? optarg : "";
+    invocation->options[name] = options[name].has_arg && optarg ? optarg : "";
     return STATUS_YES;
 }
 
@@ -210,6 +224,7 @@ int main(int argc, char **argv)
         status = dispatch(parser.command, &invocation);
     if (fflush(stdout) != 0 || ferror(stdout))
         status = complain(STATUS_BAD_INPUT, "cannot write the output: %s", strerror(errno));
+    free(invocation.metrics);
     free(invocation.lists);
     free(invocation.operands);
     return status;

@@ -24,6 +24,7 @@ struct registry {
     const struct source *const *sources;  /* in the order they are asked; ends with NULL */
     /* Finishes each event that a source has resolved. */
     void (*complete)(const struct target *target, struct event *event);
+    const char *metrics; /* records, as native_maps/metrics.c lays them out */
 };
 
 /* What a thin map's rules depend on. All zero is what holds offline unless options say otherwise.

@@ -1,6 +1,7 @@
 /* pmumap check: whether events fit on the counters together. */
 #include "utils/input/dialects.h"
 #include "utils/input/event_lists.h"
+#include "utils/metrics.h"
 #include "utils/output/table.h"
 
 static const char *verdict_word(bool fits)
@@ -59,9 +60,26 @@ static void conflict_print(enum format format, const struct verdict *verdict)
     rows_print(stdout, format, format == FORMAT_JSON ? row : json_pack("[o]", row));
 }
 
+static enum status metrics_add(const struct invocation *invocation, struct selection *selection)
+{
+    struct refusal why;
+    struct metric_set *set = metrics_find(&invocation->scope, invocation->metrics, false, &why);
+    if (!set)
+        return metrics_complain(&why);
+    static struct metric_items items;
+    const enum status status = metrics_select(&invocation->scope, set, selection, &items);
+    metrics_report_left_out(set);
+    metrics_free(set);
+    return status;
+}
+
 static enum status one_check(const struct invocation *invocation, struct selection *selection)
 {
-    const enum status status = event_lists_visit(invocation, selection_add, selection);
+    enum status status = STATUS_YES;
+    if (invocation->list_count > 0 || !invocation->metrics)
+        status = event_lists_visit(invocation, selection_add, selection);
+    if (status == STATUS_YES && invocation->metrics)
+        status = metrics_add(invocation, selection);
     if (status != STATUS_YES)
         return status;
     struct verdict verdict;
@@ -140,7 +158,7 @@ static bool word_add(struct stream *stream)
 
 static enum status each_check(const struct invocation *invocation, struct selection *selection)
 {
-    if (invocation->list_count > 0)
+    if (invocation->list_count > 0 || invocation->metrics)
         return complain(STATUS_BAD_INPUT, "give events or --each, not both");
     struct stream stream = {.invocation = invocation, .selection = selection};
     if (!tokens_open(&stream.words, &invocation->scope.target, invocation->options[OPTION_EACH]))
@@ -170,18 +188,18 @@ static int check_run(const struct invocation *invocation)
 const struct command check_command = {
     .name = "check",
     .summary = "say whether events fit together, and if not, why",
-    .help =
-        "Usage: pmumap check EVENT... | --file FILE | --each FILE\n"
-        "Shows the counter that each event gets, or the smallest subset that clashes\n"
-        "and what it clashes on. Presets count as their native events.\n"
-        "\n" HELP_FILE "  --each FILE      read a set per line, and answer each with a line that\n"
-        "                   begins ok or conflict\n"
-        "  --cpu-wide       judge for counting a whole CPU, not a task\n"
-        "\n"
-        "Examples:\n"
-        "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
-        "  pmumap check --cpu p4 --each sets.txt\n",
+    .help = "Usage: pmumap check EVENT... | --file FILE | -M GROUPS | --each FILE\n"
+            "Shows the counter that each event gets, or the smallest subset that clashes\n"
+            "and what it clashes on. Presets count as their native events.\n"
+            "\n" HELP_FILE HELP_METRICS
+            "  --each FILE      read a set per line, and answer each with a line that\n"
+            "                   begins ok or conflict\n"
+            "  --cpu-wide       judge for counting a whole CPU, not a task\n"
+            "\n"
+            "Examples:\n"
+            "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
+            "  pmumap check --cpu p4 --each sets.txt\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_EACH | 1U << OPTION_CPU_WIDE,
+    .options = LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_EACH | 1U << OPTION_CPU_WIDE,
     .run = check_run,
 };

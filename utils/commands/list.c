@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "utils/command.h"
+#include "utils/metrics.h"
 
 struct listing {
     const struct invocation *invocation;
@@ -77,8 +78,54 @@ static void item_list(struct item *item, void *context)
         puts(item->name);
 }
 
+static void metric_list(struct listing *listing, const struct metric_set *set,
+                        const struct metric *metric)
+{
+    const struct invocation *invocation = listing->invocation;
+    for (char *const *pattern = invocation->operands; *pattern; pattern++)
+        if (!text_matches(metric->name, *pattern) && !text_matches(metric->group, *pattern) &&
+            !text_matches(metric->help, *pattern))
+            return;
+    listing->matches++;
+    char name[CELL_SIZE] = "", description[CELL_SIZE] = "";
+    text_append(name, sizeof name, "%*s%s", (int)metric->depth, "", metric->name);
+    text_copy(description, sizeof description, metric->help);
+    sentence_add(description, "Unavailable", metric->missing);
+    if (invocation->options[OPTION_NAMES] && invocation->format == FORMAT_TEXT)
+        puts(metric->name);
+    else if (invocation->options[OPTION_NAMES])
+        json_array_append_new(listing->rows, json_pack("{ss}", "name", metric->name));
+    else if (invocation->format != FORMAT_TEXT)
+        json_array_append_new(listing->rows, metric_facts(set, metric));
+    else
+        json_array_append_new(listing->rows,
+                              json_pack("{ss ss so so}", "group", metric->group, "name", name,
+                                        "unit", value_of_text(metric->unit), "description",
+                                        value_of_text(text_trim(description))));
+}
+
+static enum status metrics_list(const struct invocation *invocation)
+{
+    if (invocation->options[OPTION_PRESETS])
+        return complain(STATUS_BAD_INPUT, "give --presets or --metrics, not both");
+    struct refusal why;
+    struct metric_set *set = metrics_find(&invocation->scope, invocation->metrics, true, &why);
+    if (!set)
+        return metrics_complain(&why);
+    struct listing listing = {invocation, json_array(), 0};
+    for (size_t i = 0; i < set->count; i++)
+        metric_list(&listing, set, &set->metrics[i]);
+    for (size_t i = 0; !invocation->options[OPTION_NAMES] && i < set->left_out_count; i++)
+        metric_list(&listing, set, &set->left_out[i]);
+    rows_print(stdout, invocation->format, listing.rows);
+    metrics_free(set);
+    return listing.matches > 0 ? STATUS_YES : complain(STATUS_NO, "no metric matches");
+}
+
 static int list_run(const struct invocation *invocation)
 {
+    if (invocation->options[OPTION_METRICS])
+        return metrics_list(invocation);
     const struct target *target = &invocation->scope.target;
     const bool presets = invocation->options[OPTION_PRESETS];
     struct listing listing = {invocation, json_array(), 0};
@@ -94,19 +141,20 @@ static int list_run(const struct invocation *invocation)
 
 const struct command list_command = {
     .name = "list",
-    .summary = "list or search events and presets",
-    .help = "Usage: pmumap list [--presets] [--names] [PATTERN...]\n"
+    .summary = "list or search events, presets and metrics",
+    .help = "Usage: pmumap list [--presets | --metrics] [--names] [PATTERN...]\n"
             "Lists events with the counters that each may use, and why any is unavailable.\n"
             "Every PATTERN must match the name or the description: as a part of it, or as\n"
             "a whole with the wildcards * and ?.\n"
             "\n"
             "  --presets  list PAPI's presets, not native events\n"
+            "  --metrics  list the metrics, by group; a PATTERN may match the group too\n"
             "  --names    print only the names\n"
             "\n"
             "Examples:\n"
             "  pmumap list --cpu power8 branch mispredict\n"
             "  pmumap list --cpu itanium --presets 'PAPI_L2_*'\n",
     .operands = OPERANDS_WORDS,
-    .options = 1U << OPTION_PRESETS | 1U << OPTION_NAMES,
+    .options = 1U << OPTION_PRESETS | 1U << OPTION_METRICS | 1U << OPTION_NAMES,
     .run = list_run,
 };

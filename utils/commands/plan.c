@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "utils/input/event_lists.h"
+#include "utils/metrics.h"
 #include "utils/runs.h"
 
 /* Places in the selection, as they were mentioned. */
@@ -105,10 +106,47 @@ static enum status lists_read(const struct invocation *invocation, bool every,
         if (invocation->lists[i].in_every_run == every)
             part.lists[part.list_count++] = invocation->lists[i];
     wishes->reading_every = every;
-    const enum status status =
-        every && part.list_count == 0 ? STATUS_YES : event_lists_visit(&part, item_wish, wishes);
+    const enum status status = (every || invocation->metrics) && part.list_count == 0
+                                   ? STATUS_YES
+                                   : event_lists_visit(&part, item_wish, wishes);
     free(part.lists);
     return status;
+}
+
+static bool mentions_append(struct mentions *mentions, struct plan_group group)
+{
+    if (mentions->count + group.count > PLAN_MAX_MENTIONS)
+        return false;
+    for (size_t i = 0; i < group.count; i++)
+        mentions->places[mentions->count++] = group.items[i];
+    return true;
+}
+
+/* The user's --every takes the place of the metrics' denominators, which might not fit beside it.
+ */
+static enum status metrics_wish(const struct invocation *invocation, struct wishes *wishes)
+{
+    struct refusal why;
+    struct metric_set *set = metrics_find(wishes->scope, invocation->metrics, false, &why);
+    wishes->unmet |= !set;
+    if (!set)
+        return metrics_complain(&why);
+    static struct metric_items items;
+    const enum status status = metrics_select(wishes->scope, set, &wishes->countable, &items);
+    metrics_report_left_out(set);
+    metrics_free(set);
+    if (status != STATUS_YES)
+        return STATUS_BAD_INPUT;
+    if (wishes->every.count == 0)
+        mentions_append(&wishes->every, items.every);
+    for (size_t i = 0; i < items.group_count; i++) {
+        const size_t *first = &wishes->grouped.places[wishes->grouped.count];
+        if (wishes->group_count == PLAN_MAX_ITEMS ||
+            !mentions_append(&wishes->grouped, items.groups[i]))
+            return complain(STATUS_BAD_INPUT, "a plan takes at most %d groups", PLAN_MAX_ITEMS);
+        wishes->groups[wishes->group_count++] = (struct plan_group){first, items.groups[i].count};
+    }
+    return STATUS_YES;
 }
 
 static json_t *plan_document(const struct wishes *wishes, const struct plan *plan)
@@ -167,6 +205,8 @@ static int plan_run(const struct invocation *invocation)
     enum status status = lists_read(invocation, true, &wishes);
     if (status != STATUS_BAD_INPUT)
         status = status_worse(status, lists_read(invocation, false, &wishes));
+    if (status != STATUS_BAD_INPUT && invocation->metrics)
+        status = status_worse(status, metrics_wish(invocation, &wishes));
     if (status != STATUS_BAD_INPUT && !wishes.unmet)
         status = plan_print(invocation->format, &wishes);
     json_decref(wishes.left_out);
@@ -176,19 +216,20 @@ static int plan_run(const struct invocation *invocation)
 const struct command plan_command = {
     .name = "plan",
     .summary = "divide events into the fewest runs",
-    .help = "Usage: pmumap plan EVENT... | --file FILE\n"
+    .help = "Usage: pmumap plan EVENT... | --file FILE | -M GROUPS\n"
             "Prints the fewest runs that count the events, a line each, ready for\n"
             "PAPI_EVENTS. The plan is optimal unless a message says that this is not proven.\n"
             "An unavailable event is reported and left out, and the exit status is then 1.\n"
             "Events in braces, as in '{A,B}', share a run. A name may have * and ? in it.\n"
-            "\n" HELP_FILE "  --every EVENTS   count these in each run\n"
+            "\n" HELP_FILE HELP_METRICS "  --every EVENTS   count these in each run\n"
             "  --cpu-wide       plan for counting a whole CPU, not a task\n"
             "\n"
             "Examples:\n"
             "  pmumap plan --cpu itanium PAPI_FP_OPS PAPI_TOT_INS PAPI_L1_DCM PAPI_L2_DCM\n"
             "  pmumap plan --cpu power8 --every PM_RUN_CYC 'PM_CMPLU_STALL*'\n"
+            "  pmumap plan --cpu power8 -M cpi-stack,cache\n"
             "  for run in $(pmumap plan -f events.txt); do PAPI_EVENTS=$run ./program; done\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_CPU_WIDE | 1U << OPTION_EVERY,
+    .options = LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_CPU_WIDE | 1U << OPTION_EVERY,
     .run = plan_run,
 };

@@ -1,0 +1,447 @@
+#include "lib/model/metrics.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/model/event.h"
+#include "lib/model/metric_formula.h"
+
+/* The set and all that it points to. Only the pages in use are ever touched. */
+struct resolution {
+    struct metric_set set;
+    struct metric_formulas formulas;
+    struct refusal *why;
+    bool asked[METRICS_MAX];      /* by entry: its group or itself was named */
+    bool listed[METRICS_MAX];     /* by entry: it is in `metrics` or `left_out` */
+    size_t place_of[METRICS_MAX]; /* by entry: where in `metrics` */
+    struct metric_formula *formula_of[METRICS_MAX];
+    size_t order[METRICS_MAX], ordered_count; /* each metric after those that it is computed from */
+    struct metric metrics[METRICS_MAX], left_out[METRICS_MAX];
+    struct metric_term terms[METRIC_MAX_EVENTS];
+    struct metric_event events[METRIC_MAX_EVENTS];
+};
+
+static const struct resolution *resolution_of(const struct metric_set *set)
+{
+    return (const struct resolution *)set;
+}
+
+/* Choosing the metrics */
+
+static struct metric metric_of(const struct metric_entry *entry)
+{
+    return (struct metric){.name = entry->name,
+                           .group = entry->group,
+                           .unit = entry->unit,
+                           .help = entry->help,
+                           .parent = METRIC_NO_PARENT};
+}
+
+static void metric_leave_out(struct resolution *work, struct metric metric,
+                             const struct refusal *why)
+{
+    for (size_t i = 0; i < work->set.left_out_count; i++)
+        if (work->left_out[i].name == metric.name)
+            return;
+    metric.missing = metric_formulas_keep_text(&work->formulas, why->reason);
+    if (work->set.left_out_count < METRICS_MAX)
+        work->left_out[work->set.left_out_count++] = metric;
+}
+
+/* For an entry whose formula has been got. Returns its place. */
+static size_t metric_add(struct resolution *work, size_t entry)
+{
+    if (work->listed[entry])
+        return work->place_of[entry];
+    const size_t place = work->set.needed_count++;
+    work->listed[entry] = true;
+    work->place_of[entry] = place;
+    work->formula_of[place] = &work->formulas.of_entry[entry];
+    work->metrics[place] = metric_of(&work->formulas.table.entries[entry]);
+    return place;
+}
+
+static bool is_member(const struct metric_entry *entry, const char *group)
+{
+    return entry->rows && !entry->is_abbreviation && metric_names_match(entry->group, group) &&
+           !metric_names_match(entry->name, group);
+}
+
+static bool is_top_part(const struct metric_entry *entry)
+{
+    return *entry->parent && metric_names_match(entry->parent, entry->group);
+}
+
+/* Adds the children of a metric, or for METRIC_NO_PARENT the members that have no parent. */
+static void members_add(struct resolution *work, const char *group, int parent, unsigned depth)
+{
+    const struct metric_table *table = &work->formulas.table;
+    for (size_t i = 0; i < table->entry_count; i++) {
+        const struct metric_entry *entry = &table->entries[i];
+        const bool belongs = parent == METRIC_NO_PARENT
+                                 ? !*entry->parent || is_top_part(entry)
+                                 : metric_names_match(entry->parent, work->metrics[parent].name);
+        if (!belongs || work->listed[i] || !is_member(entry, group))
+            continue;
+        struct refusal why;
+        if (!metric_formula_get(&work->formulas, entry, &why)) {
+            metric_leave_out(work, metric_of(entry), &why);
+            continue;
+        }
+        const size_t place = metric_add(work, i);
+        work->metrics[place].is_part = *entry->parent != '\0';
+        work->metrics[place].parent = parent;
+        work->metrics[place].depth = depth;
+        members_add(work, group, (int)place, depth + 1);
+    }
+}
+
+/* A group needs one of its metrics, and the whole first level of its breakdown. */
+static bool group_check(struct resolution *work, const char *group, struct refusal *why)
+{
+    const struct metric_table *table = &work->formulas.table;
+    bool any = false, explained = false;
+    for (size_t i = 0; i < table->entry_count; i++) {
+        const struct metric_entry *entry = &table->entries[i];
+        struct refusal cause;
+        if (!is_member(entry, group))
+            continue;
+        const bool usable = metric_formula_get(&work->formulas, entry, &cause);
+        if (!usable && (!explained || is_top_part(entry)))
+            *why = cause;
+        if (!usable && is_top_part(entry))
+            return false;
+        any |= usable;
+        explained |= !usable;
+    }
+    const struct metric_entry *own = metric_table_find(table, group);
+    if (!any && !explained)
+        refuse(why, REFUSAL_UNSUPPORTED, "%s",
+               own && own->rows ? own->rows->help : "it has no metric for this processor");
+    return any;
+}
+
+static bool lack_note(struct resolution *work, struct metric metric, const struct refusal *cause)
+{
+    metric_leave_out(work, metric, cause);
+    const bool absent = cause->kind == REFUSAL_UNKNOWN || cause->kind == REFUSAL_MALFORMED;
+    return work->formulas.request->lenient ||
+           refuse(work->why, absent ? REFUSAL_UNSUPPORTED : cause->kind, "%s: %s", metric.name,
+                  cause->reason);
+}
+
+static bool group_add(struct resolution *work, const char *group)
+{
+    struct refusal cause;
+    if (!group_check(work, group, &cause))
+        return lack_note(
+            work, metric_of(&(struct metric_entry){group, "", "", "", group, false, NULL}), &cause);
+    members_add(work, group, METRIC_NO_PARENT, 0);
+    return true;
+}
+
+/* The group's own spelling of the name, or NULL. */
+static const char *group_find(const struct metric_table *table, const char *name)
+{
+    for (size_t i = 0; *name && i < table->entry_count; i++)
+        if (!table->entries[i].is_abbreviation && metric_names_match(table->entries[i].group, name))
+            return table->entries[i].group;
+    return NULL;
+}
+
+static bool is_first_of_group(const struct metric_table *table, size_t place)
+{
+    const struct metric_entry *entry = &table->entries[place];
+    for (size_t i = 0; i < place; i++)
+        if (!table->entries[i].is_abbreviation &&
+            metric_names_match(table->entries[i].group, entry->group))
+            return false;
+    return !entry->is_abbreviation && *entry->group;
+}
+
+static bool name_refuse(const struct metric_table *table, const char *name, struct refusal *why)
+{
+    char groups[512] = "";
+    for (size_t i = 0; i < table->entry_count; i++)
+        if (is_first_of_group(table, i))
+            text_append(groups, sizeof groups, "%s, ", table->entries[i].group);
+    return refuse(why, REFUSAL_UNKNOWN,
+                  "%s: no such metric or group here; the groups are %sand pmumap list --metrics "
+                  "shows their metrics",
+                  name, groups);
+}
+
+/* Empty past the last. */
+static const char *word_take(const char **rest, char word[EVENT_NAME_SIZE])
+{
+    static const char separators[] = ", \t\r\n";
+    *rest += strspn(*rest, separators);
+    const size_t length = strcspn(*rest, separators);
+    word[0] = '\0';
+    text_append(word, EVENT_NAME_SIZE, "%.*s",
+                length < EVENT_NAME_SIZE ? (int)length : EVENT_NAME_SIZE, *rest);
+    *rest += length;
+    return word;
+}
+
+static bool list_has(const char *names, const char *name)
+{
+    char word[EVENT_NAME_SIZE];
+    while (*word_take(&names, word))
+        if (metric_names_match(word, name))
+            return true;
+    return false;
+}
+
+static bool name_add(struct resolution *work, const char *name)
+{
+    const struct metric_table *table = &work->formulas.table;
+    const char *group = group_find(table, name);
+    if (group)
+        return group_add(work, group);
+    const struct metric_entry *entry = metric_table_find(table, name);
+    if (!entry || entry->is_abbreviation)
+        return name_refuse(table, name, work->why);
+    const size_t place = (size_t)(entry - table->entries);
+    struct refusal cause;
+    if (!metric_formula_get(&work->formulas, entry, &cause))
+        return lack_note(work, metric_of(entry), &cause);
+    /* Beside its own group, it keeps its place in the group's tree. */
+    if (!work->asked[place] && !list_has(work->formulas.request->names, entry->group))
+        metric_add(work, place);
+    work->asked[place] = true;
+    return true;
+}
+
+static bool names_add(struct resolution *work, const char *names)
+{
+    const struct metric_table *table = &work->formulas.table;
+    for (size_t i = 0; !names && i < table->entry_count; i++)
+        if (is_first_of_group(table, i) && !group_add(work, table->entries[i].group))
+            return false;
+    char word[EVENT_NAME_SIZE];
+    size_t count = 0;
+    for (const char *rest = names; rest && *word_take(&rest, word); count++) {
+        if (count == METRICS_MAX)
+            return refuse(work->why, REFUSAL_TOO_MANY, "more than %d metrics are named",
+                          METRICS_MAX);
+        if (!name_add(work, word))
+            return false;
+    }
+    return !names || count > 0 ||
+           refuse(work->why, REFUSAL_INVALID, "no metric is named; name a group, such as basic");
+}
+
+/* Gathering what to count */
+
+static bool term_add(struct resolution *work, struct metric_operand *operand)
+{
+    struct metric_set *set = &work->set;
+    for (operand->place = 0; operand->place < set->term_count; operand->place++)
+        if (strcasecmp(set->terms[operand->place].name, operand->name) == 0)
+            return true;
+    if (set->event_count + operand->event_count > METRIC_MAX_EVENTS)
+        return refuse(work->why, REFUSAL_TOO_MANY, "the metrics need more than %d events",
+                      METRIC_MAX_EVENTS);
+    set->terms[set->term_count++] = operand->term;
+    for (size_t i = 0; i < operand->event_count; i++) {
+        set->events[set->event_count] = operand->events[i];
+        set->events[set->event_count++].term = operand->place;
+    }
+    return true;
+}
+
+static void metric_describe(struct resolution *work, size_t place)
+{
+    const struct metric_formula *formula = work->formula_of[place];
+    struct metric *metric = &work->metrics[place];
+    const char *names[METRIC_MAX_OPERANDS];
+    size_t events[SET_MAX_EVENTS];
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const struct metric_operand *operand = &formula->operands[i];
+        names[i] = operand->name;
+        for (size_t n = 0; operand->kind == OPERAND_TERM && n < work->set.event_count; n++)
+            if (work->events[n].term == operand->place)
+                events[metric->event_count++] = n;
+    }
+    char text[FORMULA_TEXT_SIZE];
+    formula_print(formula->root, names, text);
+    metric->formula = metric_formulas_keep_text(&work->formulas, text);
+    metric->events =
+        metric_formulas_keep(&work->formulas, events, metric->event_count * sizeof *events);
+}
+
+static bool metric_gather(struct resolution *work, size_t place)
+{
+    if (work->metrics[place].formula)
+        return true;
+    const struct metric_formula *formula = work->formula_of[place];
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        struct metric_operand *operand = &formula->operands[i];
+        if ((operand->kind == OPERAND_TERM && !term_add(work, operand)) ||
+            (operand->kind == OPERAND_METRIC &&
+             !metric_gather(work, metric_add(work, operand->place))))
+            return false;
+    }
+    metric_describe(work, place);
+    work->order[work->ordered_count++] = place;
+    return true;
+}
+
+/* Whether each metric's events fit beside those of every run. */
+static bool every_run_fits(const struct resolution *work)
+{
+    const struct metric_request *request = work->formulas.request;
+    const char *names[2 * SET_MAX_EVENTS];
+    size_t common = 0;
+    for (size_t i = 0; i < work->set.event_count; i++)
+        if (work->events[i].in_every_run)
+            names[common++] = work->events[i].name;
+    for (size_t i = 0; i < work->set.needed_count; i++) {
+        const struct metric *metric = &work->metrics[i];
+        size_t count = common;
+        for (size_t n = 0; n < metric->event_count; n++)
+            if (!work->events[metric->events[n]].in_every_run)
+                names[count++] = work->events[metric->events[n]].name;
+        struct refusal unheard;
+        if (count > common && !request->judge(names, count, request->context, &unheard))
+            return false;
+    }
+    return true;
+}
+
+static void denominator_mark(struct resolution *work, const char *name)
+{
+    const struct metric_table *table = &work->formulas.table;
+    const struct metric_entry *entry = metric_table_find(table, name);
+    const struct metric_formula *formula =
+        entry ? &work->formulas.of_entry[entry - table->entries] : NULL;
+    for (size_t i = 0; formula && formula->operand_count == 1 && i < work->set.event_count; i++) {
+        struct metric_event *event = &work->events[i];
+        if (strcasecmp(event->name, formula->operands[0].name) != 0)
+            continue;
+        event->in_every_run = true;
+        event->in_every_run = every_run_fits(work);
+    }
+}
+
+static bool resolution_fill(struct resolution *work, const struct metric_request *request)
+{
+    struct metric_set *set = &work->set;
+    if (request->recorded_on)
+        text_copy(set->processor, sizeof set->processor, request->recorded_on);
+    else
+        metric_processor_describe(request->target, set->processor, sizeof set->processor);
+    metric_table_load(&work->formulas.table, request->target->registry, set->processor);
+    if (!names_add(work, request->names))
+        return false;
+    set->count = set->needed_count;
+    for (size_t i = 0; i < set->count; i++)
+        if (!metric_gather(work, i))
+            return false;
+    if (!work->formulas.out_of_memory && !request->recorded_on) {
+        denominator_mark(work, "cycles");
+        denominator_mark(work, "instructions");
+    }
+    return !work->formulas.out_of_memory || refuse_no_memory(work->why);
+}
+
+struct metric_set *metrics_resolve(const struct metric_request *request, struct refusal *why)
+{
+    struct resolution *work = calloc(1, sizeof *work);
+    if (!work) {
+        refuse_no_memory(why);
+        return NULL;
+    }
+    work->set = (struct metric_set){.metrics = work->metrics,
+                                    .left_out = work->left_out,
+                                    .terms = work->terms,
+                                    .events = work->events};
+    work->formulas.request = request;
+    work->why = why;
+    if (resolution_fill(work, request))
+        return &work->set;
+    metrics_free(&work->set);
+    return NULL;
+}
+
+void metrics_free(struct metric_set *set)
+{
+    if (set)
+        metric_formulas_free(&((struct resolution *)set)->formulas);
+    free(set);
+}
+
+/* Evaluating */
+
+void metric_terms_sum(const struct metric_set *set, const double *event_counts, double *terms)
+{
+    for (size_t i = 0; i < set->term_count; i++)
+        terms[i] = 0;
+    for (size_t i = 0; i < set->event_count; i++)
+        terms[set->events[i].term] += event_counts[i] * set->events[i].scale;
+}
+
+/* False if the run lacks a term. */
+static bool operands_fill(const struct resolution *work, const struct metric_formula *formula,
+                          const struct metric_run *run, const double *values, double *operands)
+{
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const struct metric_operand *operand = &formula->operands[i];
+        if (operand->kind == OPERAND_METRIC)
+            operands[i] = values[work->place_of[operand->place]];
+        else
+            operands[i] = operand->kind == OPERAND_TERM ? run->terms[operand->place] : run->seconds;
+        if (isnan(operands[i]))
+            return false;
+    }
+    return true;
+}
+
+void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
+                      double *values)
+{
+    const struct resolution *work = resolution_of(set);
+    double all[METRICS_MAX];
+    for (size_t i = 0; i < work->ordered_count; i++) {
+        const size_t place = work->order[i];
+        const struct metric_formula *formula = work->formula_of[place];
+        double operands[METRIC_MAX_OPERANDS];
+        size_t run = 0;
+        while (run < run_count && !operands_fill(work, formula, &runs[run], all, operands))
+            run++;
+        all[place] = run < run_count ? formula_evaluate(formula->root, operands, NULL) : NAN;
+        if (place < set->count)
+            values[place] = all[place];
+    }
+}
+
+bool metric_uses(const struct metric_set *set, size_t metric, size_t term)
+{
+    const struct resolution *work = resolution_of(set);
+    bool uses[METRICS_MAX] = {false};
+    for (size_t i = 0; i < work->ordered_count && !uses[metric]; i++) {
+        const struct metric_formula *formula = work->formula_of[work->order[i]];
+        for (size_t n = 0; n < formula->operand_count; n++) {
+            const struct metric_operand *operand = &formula->operands[n];
+            uses[work->order[i]] |= operand->kind == OPERAND_METRIC
+                                        ? uses[work->place_of[operand->place]]
+                                        : operand->kind == OPERAND_TERM && operand->place == term;
+        }
+    }
+    return uses[metric];
+}
+
+double metric_share(const struct metric_set *set, const double *values, size_t metric)
+{
+    const struct metric *part = &set->metrics[metric];
+    double whole = 0;
+    for (size_t i = 0; part->is_part && i < set->count; i++)
+        if (set->metrics[i].is_part && set->metrics[i].depth == 0 &&
+            metric_names_match(set->metrics[i].group, part->group))
+            whole += values[i];
+    const double share = whole > 0 ? values[metric] / whole : NAN;
+    return share < 0 ? 0 : share > 1 ? 1 : share;
+}

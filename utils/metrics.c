@@ -1,0 +1,139 @@
+#include "utils/metrics.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "utils/output/output.h"
+
+/* Two names may give one item. Returns its place, or PLAN_MAX_ITEMS if the selection is full. */
+static size_t item_select(struct selection *selection, struct item *item)
+{
+    size_t place = 0;
+    while (place < selection->count && selection->items[place] != item)
+        place++;
+    if (place == selection->count && place < PLAN_MAX_ITEMS)
+        selection->items[selection->count++] = item;
+    return place;
+}
+
+static bool names_judge(const char *const *names, size_t count, void *context, struct refusal *why)
+{
+    static struct selection selection;
+    static struct verdict verdict;
+    const struct scope *scope = *(const struct scope **)context;
+    selection.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct item *item = item_find(&scope->target, names[i], why);
+        if (!item)
+            return false;
+        item_select(&selection, item);
+    }
+    if (verdict_on_set(scope, &selection, &verdict))
+        return true;
+    *why = verdict.why;
+    return false;
+}
+
+static void warning_print(const struct refusal *why)
+{
+    complain(STATUS_YES, "%s", why->reason);
+}
+
+struct metric_set *metrics_find(const struct scope *scope, const char *names, bool lenient,
+                                struct refusal *why)
+{
+    static bool warned;
+    const struct metric_request request = {.target = &scope->target,
+                                           .names = names,
+                                           .lenient = lenient,
+                                           .judge = names_judge,
+                                           .warn = warned ? NULL : warning_print,
+                                           .context = &scope};
+    warned = true;
+    return metrics_resolve(&request, why);
+}
+
+enum status metrics_complain(const struct refusal *why)
+{
+    const bool bad_input =
+        why->kind == REFUSAL_UNKNOWN || why->kind == REFUSAL_INVALID || why->kind == REFUSAL_SYSTEM;
+    return complain(bad_input ? STATUS_BAD_INPUT : STATUS_NO, "%s", why->reason);
+}
+
+void metrics_report_left_out(const struct metric_set *set)
+{
+    for (size_t i = 0; i < set->left_out_count; i++) {
+        const char *reason = set->left_out[i].missing;
+        size_t first = 0;
+        while (strcmp(set->left_out[first].missing, reason) != 0)
+            first++;
+        char names[CELL_SIZE] = "";
+        for (size_t n = i; first == i && n < set->left_out_count; n++)
+            if (strcmp(set->left_out[n].missing, reason) == 0)
+                text_append(names, sizeof names, "%s%s", *names ? ", " : "", set->left_out[n].name);
+        if (*names)
+            complain(STATUS_YES, "left out %s: %s", names, reason);
+    }
+}
+
+static bool mention_add(struct metric_items *items, struct plan_group *group, size_t event)
+{
+    if (items->mention_count == PLAN_MAX_MENTIONS)
+        return false;
+    if (group->count++ == 0)
+        group->items = &items->mentions[items->mention_count];
+    items->mentions[items->mention_count++] = items->places[event];
+    return true;
+}
+
+static bool groups_make(const struct metric_set *set, struct metric_items *items)
+{
+    items->every.count = items->group_count = items->mention_count = 0;
+    for (size_t i = 0; i < set->event_count; i++)
+        if (set->events[i].in_every_run)
+            mention_add(items, &items->every, i);
+    for (const struct metric *metric = set->metrics; metric < set->metrics + set->needed_count;
+         metric++) {
+        struct plan_group group = {0};
+        for (size_t i = 0; i < metric->event_count; i++)
+            if (!mention_add(items, &group, metric->events[i]))
+                return false;
+        if (group.count > 0)
+            items->groups[items->group_count++] = group;
+    }
+    return true;
+}
+
+enum status metrics_select(const struct scope *scope, const struct metric_set *set,
+                           struct selection *selection, struct metric_items *items)
+{
+    bool fits = true;
+    for (size_t i = 0; fits && i < set->event_count; i++) {
+        struct refusal why;
+        struct item *item = item_find(&scope->target, set->events[i].name, &why);
+        if (!item)
+            return complain(STATUS_NO, "%s", why.reason);
+        items->places[i] = item_select(selection, item);
+        fits = items->places[i] < PLAN_MAX_ITEMS;
+    }
+    return fits && groups_make(set, items)
+               ? STATUS_YES
+               : complain(STATUS_BAD_INPUT, "the metrics need more events than a list holds");
+}
+
+static json_t *value_unless_empty(const char *text)
+{
+    return value_of_text(text && *text ? text : NULL);
+}
+
+json_t *metric_facts(const struct metric_set *set, const struct metric *metric)
+{
+    const char *parent =
+        metric->parent == METRIC_NO_PARENT ? NULL : set->metrics[metric->parent].name;
+    return json_pack("{so so so so so so sb so}", "name", value_of_text(metric->name), "group",
+                     value_unless_empty(metric->group), "unit", value_unless_empty(metric->unit),
+                     "description", value_unless_empty(metric->help), "parent",
+                     value_of_text(parent), "formula", value_of_text(metric->formula), "available",
+                     !metric->missing, "reason", value_of_text(metric->missing));
+}
