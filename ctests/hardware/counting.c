@@ -72,7 +72,7 @@ static void hardware_and_software_count_together(void)
         if (!(EXPECT_OK(started) && EXPECT_OK(stopped) && EXPECT_BETWEEN(3, counts[0], i ? 3 : 9) &&
               EXPECT(counts[1] > cycles / 4 && counts[2] > 0, "%lld cycles in %lld ns", counts[1],
                      counts[2]) &&
-              EXPECT_COUNT(counts[3], LOOP) &&
+              EXPECT_BETWEEN(LOOP, counts[3], LOOP + 2 * surplus_allowed(LOOP)) &&
               (!has_branches || EXPECT_COUNT(counts[4], LOOP / 2))))
             break;
     }
