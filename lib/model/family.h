@@ -28,6 +28,8 @@ enum {
 /* Flags in a row's code. */
 #define THIN_NEEDS_MASK (UINT64_C(1) << 63) /* the whole code of an event that has no default */
 #define THIN_MERGES (UINT64_C(1) << 62)     /* masks with this flag may be given together */
+#define THIN_FIELD_A (UINT64_C(1) << 61)    /* one mask with this flag may be given */
+#define THIN_FIELD_B (UINT64_C(1) << 60)    /* together with one that has this */
 #define THIN_ABSENT UINT64_MAX              /* this kind of core has no such row */
 
 struct model {

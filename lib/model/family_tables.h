@@ -6,7 +6,8 @@
  *     An event, as libpfm4 spells it. The code is that of the bare name, or THIN_NEEDS_MASK.
  * THIN_MASK(models, EVENT, NAME, code, description)
  *     A mask of the event above, with the whole code of EVENT:NAME. Add THIN_MERGES where the OR of
- *     such masks counts their sum; other combinations are left to libpfm4.
+ *     such masks counts their sum, or THIN_FIELD_A and _B where the masks are values of two
+ *     fields. Other combinations are left to libpfm4.
  * THIN_ALSO(models, code)
  *     The row above on further models, where its code is another.
  * THIN_PRESET(models, PAPI_NAME, "A:MASK + 2*B - C:c=1", note)

@@ -54,11 +54,13 @@ static bool masks_merge(const struct event *event, uint64_t given, size_t kind, 
                         struct refusal *why)
 {
     const struct thin_entry *entry = entry_of(event);
+    const uint64_t fields = THIN_FIELD_A | THIN_FIELD_B;
     given &= (UINT64_C(1) << entry->mask_count) - 1;
     *code = given ? 0 : entry->codes[kind];
     for (uint64_t left = given; left; left &= left - 1) {
         const struct thin_entry *mask = &entry[1 + __builtin_ctzll(left)];
-        if (!(mask->codes[kind] & THIN_MERGES) && (given & (given - 1)))
+        const bool joins = mask->codes[kind] & (THIN_MERGES | (fields & ~*code));
+        if (!joins && (given & (given - 1)))
             return refuse(why, REFUSAL_MALFORMED,
                           "%s: %s cannot be given with another mask; count each by itself",
                           event->name, mask->name);
@@ -67,7 +69,7 @@ static bool masks_merge(const struct event *event, uint64_t given, size_t kind, 
     if (entry->codes[kind] == THIN_ABSENT || *code == THIN_ABSENT)
         *code = THIN_ABSENT;
     else
-        *code &= ~THIN_MERGES;
+        *code &= ~(THIN_MERGES | fields);
     return true;
 }
 
