@@ -139,9 +139,11 @@ static void name_check(const struct target *target, const struct processor *proc
                        const char *given, struct tally *tally)
 {
     const char *bare = strstr(given, "::") ? strstr(given, "::") + 2 : given;
+    /* A hybrid's preset has terms with the prefix of the other kind of core. */
+    if (bare != given && strncmp(given, processor->libpfm, strlen(processor->libpfm)) != 0)
+        return;
     char text[EVENT_NAME_SIZE];
-    snprintf(text, sizeof text, "%s%s%s", bare == given ? processor->map : "",
-             bare == given ? "::" : "", given);
+    snprintf(text, sizeof text, "%s::%s", processor->map, bare);
     struct name name;
     struct event event;
     struct refusal why = {.reason = "the map does not hold it"};

@@ -150,11 +150,22 @@ static bool code_is_listed(enum architecture architecture, struct code ours)
     return (architecture == AMD || architecture == INTEL) && covered && covered == ours.config;
 }
 
+static uint64_t settings_of(const char *name)
+{
+    char copy[1024];
+    text_copy(copy, sizeof copy, name);
+    uint64_t config = 0;
+    for (char *rest = copy, *part; (part = strsep(&rest, ":"));)
+        setting_apply(part, &config);
+    return config;
+}
+
 /* perf's names for AMD are not libpfm4's, so there it can only say that the code exists. */
 struct opinion perf_table_ask(enum architecture architecture, const char *name, struct code ours)
 {
     struct code theirs;
     if (name_encode(architecture, name, &theirs))
         return codes_compare(architecture, ours, theirs);
+    ours.config ^= settings_of(name);
     return (struct opinion){.verdict = code_is_listed(architecture, ours) ? CONFIRMS : SILENT};
 }
