@@ -170,7 +170,7 @@ static int place_find(const struct target *target, const char *text)
     const struct definition_sources sources = presets_sources();
     uint64_t code = 0;
     if (name_parse_number(text, &code) && code - (uint32_t)PAPI_PRESET_MASK < sources.preset_count)
-        text = sources.preset_name(code - (uint32_t)PAPI_PRESET_MASK);
+        text = sources.preset_name((uint32_t)code - (uint32_t)PAPI_PRESET_MASK);
     return text && (sources.presets_file || sources.events_file ||
                     strncasecmp(text, "PAPI_", strlen("PAPI_")) == 0)
                ? definitions_find(items_definitions(target), text)
