@@ -18,9 +18,11 @@ static const struct map *const maps[] = {
     NULL,
 };
 
+extern const struct family amd_family;
 extern const struct family intel_family;
 
 static const struct family *const families[] = {
+    &amd_family,
     &intel_family,
     NULL,
 };
