@@ -14,6 +14,7 @@ enum option_name {
     OPTION_JSON,
     OPTION_CSV,
     OPTION_BIND,
+    OPTION_COUNTERS,
     OPTION_CPU_WIDE,
     OPTION_EACH,
     OPTION_EVENTS,
@@ -26,8 +27,14 @@ enum option_name {
     OPTION_PASSES,
     OPTION_PER,
     OPTION_PRESETS,
+    OPTION_PROCESSORS,
+    OPTION_SMT,
+    OPTION_WATCHDOG,
     OPTION_COUNT,
 };
+
+/* What the rules of today's processors depend on. */
+#define MACHINE_OPTIONS (1U << OPTION_COUNTERS | 1U << OPTION_SMT | 1U << OPTION_WATCHDOG)
 
 /* An event list: an argument, or the name of a file. */
 struct list {

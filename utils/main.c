@@ -8,6 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/registry.h"
 #include "utils/command.h"
@@ -36,6 +37,7 @@ static struct option options[OPTION_COUNT + 1] = {
     LONG_OPTION(OPTION_JSON, "json", no_argument),
     LONG_OPTION(OPTION_CSV, "csv", no_argument),
     LONG_OPTION(OPTION_BIND, "bind", required_argument),
+    LONG_OPTION(OPTION_COUNTERS, "counters", required_argument),
     LONG_OPTION(OPTION_CPU_WIDE, "cpu-wide", no_argument),
     LONG_OPTION(OPTION_EACH, "each", required_argument),
     LONG_OPTION(OPTION_EVERY, "every", required_argument),
@@ -44,17 +46,28 @@ static struct option options[OPTION_COUNT + 1] = {
     LONG_OPTION(OPTION_PASSES, "passes", no_argument),
     LONG_OPTION(OPTION_PER, "per", required_argument),
     LONG_OPTION(OPTION_PRESETS, "presets", no_argument),
+    LONG_OPTION(OPTION_PROCESSORS, "processors", no_argument),
+    LONG_OPTION(OPTION_SMT, "smt", required_argument),
+    LONG_OPTION(OPTION_WATCHDOG, "watchdog", required_argument),
 };
 
 static const char common_help[] =
     "\n"
     "Options of every subcommand:\n"
-    "  --cpu p4|itanium|power8  answer for that processor (default: PMUMAP_CPU)\n"
-    "  --json, --csv            print for scripts\n"
-    "  -h, --help               describe the subcommand\n"
+    "  --cpu NAME     answer for that processor (default: PMUMAP_CPU); pmumap list\n"
+    "                 --processors shows the names\n"
+    "  --json, --csv  print for scripts\n"
+    "  -h, --help     describe the subcommand\n"
     "\n"
     "Events are separated by commas, spaces or line ends, in any letter case.\n"
     "The exit status is 0 for yes, 1 for no and 2 for bad input. See also pmumap(1).\n";
+
+static const char machine_help[] =
+    "\n"
+    "The machine, if it is not as this host is, or for another processor as shown:\n"
+    "  --smt on|off       whether a core runs several threads (on)\n"
+    "  --watchdog on|off  whether the NMI watchdog holds a counter (off)\n"
+    "  --counters N       how many general counters a thread has (all)\n";
 
 static void overview_print(FILE *out)
 {
@@ -156,6 +169,40 @@ static enum status arguments_parse(struct parser *parser, int argc, char **argv)
     return status;
 }
 
+static bool switch_is(const char *given, const char *state)
+{
+    return given && strcasecmp(given, state) == 0;
+}
+
+static enum status machine_assume(const char *const *given, struct scope *scope)
+{
+    const char *smt = given[OPTION_SMT], *watchdog = given[OPTION_WATCHDOG];
+    const struct map *map = scope->target.map;
+    struct machine *machine = &scope->target.machine;
+    scope->assumed = smt || watchdog || given[OPTION_COUNTERS];
+    if (scope->assumed && !(map && map->thin))
+        return complain(STATUS_BAD_INPUT,
+                        "--smt, --watchdog and --counters do not apply to %s%s; give --cpu with "
+                        "one of today's processors",
+                        map ? "the " : "this host's processor", map ? map->title : "");
+    if ((smt && !switch_is(smt, "on") && !switch_is(smt, "off")) ||
+        (watchdog && !switch_is(watchdog, "on") && !switch_is(watchdog, "off")))
+        return complain(STATUS_BAD_INPUT, "--smt and --watchdog take on or off");
+    if (watchdog)
+        machine->watchdog = switch_is(watchdog, "on");
+    if (smt)
+        *machine = (struct machine){switch_is(smt, "off"), machine->watchdog, 0};
+    if (!given[OPTION_COUNTERS])
+        return STATUS_YES;
+    uint64_t counters = 0;
+    const unsigned most = model_most_counters(map->thin->model);
+    if (!name_parse_number(given[OPTION_COUNTERS], &counters) || counters < 1 || counters > most)
+        return complain(STATUS_BAD_INPUT, "--counters takes a number from 1 to %u for the %s", most,
+                        map->title);
+    machine->counters = (unsigned)counters;
+    return STATUS_YES;
+}
+
 static enum status invocation_complete(const struct command *command, struct invocation *invocation)
 {
     const char *const *given = invocation->options;
@@ -180,7 +227,7 @@ static enum status invocation_complete(const struct command *command, struct inv
     const struct target *target = &invocation->scope.target;
     if (target->offline && !target_is_host(target) && target->map->thin)
         libpfm_pretend(target->map);
-    return STATUS_YES;
+    return machine_assume(given, &invocation->scope);
 }
 
 static int dispatch(const struct command *command, struct invocation *invocation)
@@ -196,7 +243,8 @@ static int dispatch(const struct command *command, struct invocation *invocation
         return help ? STATUS_YES : STATUS_BAD_INPUT;
     }
     if (help) {
-        printf("%s%s", command->help, common_help);
+        printf("%s%s%s", command->help, command->options & MACHINE_OPTIONS ? machine_help : "",
+               common_help);
         return STATUS_YES;
     }
     const enum status status = invocation_complete(command, invocation);

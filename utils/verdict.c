@@ -12,6 +12,13 @@ bool kernel_accepts(const struct scope *scope, const struct item *const *items, 
     return measurement_try(&scope->target, items, count, scope->cpu_wide, NULL, NULL, why);
 }
 
+/* A thin map's rules say nothing of privileges, nor of the values in further registers. */
+static bool kernel_has_last_word(const struct scope *scope)
+{
+    const struct map *map = scope->target.map;
+    return map && map->thin && target_is_host(&scope->target) && !scope->assumed;
+}
+
 bool needs_kernel(const struct scope *scope, const struct item *item)
 {
     for (size_t i = 0; target_is_host(&scope->target) && i < item->event_count; i++) {
@@ -43,7 +50,7 @@ static void conflict_narrow(const struct scope *scope, struct verdict *verdict)
 bool kernel_judges(const struct scope *scope, const struct selection *selection,
                    struct verdict *verdict)
 {
-    bool needed = false;
+    bool needed = kernel_has_last_word(scope);
     for (size_t i = 0; i < selection->count; i++) {
         needed |= needs_kernel(scope, selection->items[i]);
         verdict->conflicting[i] = selection->items[i];
@@ -91,7 +98,7 @@ static bool item_usable(const struct scope *scope, const struct item *item, stru
         return true;
     if (!verdict_on_processor(&scope->target, item, why))
         return false;
-    bool all_mapped = true;
+    bool all_mapped = !kernel_has_last_word(scope);
     for (size_t i = 0; i < item->event_count; i++) {
         if (!event_usable(&scope->target, item->events[i], why))
             return false;

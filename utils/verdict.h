@@ -8,6 +8,7 @@
 struct scope {
     struct target target;
     bool cpu_wide;
+    bool assumed; /* options describe the machine, so the host's kernel is no judge of it */
 };
 
 /* Distinct items, in the user's order. */

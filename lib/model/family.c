@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <ctype.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,8 +18,7 @@ bool model_has_prefix(const struct model *model, const char *prefix)
 
 unsigned model_general_counters(const struct target *target, const struct model *model)
 {
-    const unsigned most = model->general_counters_without_smt ? model->general_counters_without_smt
-                                                              : model->general_counters;
+    const unsigned most = model_most_counters(model);
     if (target->machine.counters)
         return target->machine.counters < most ? target->machine.counters : most;
     return target->machine.smt_off ? most : model->general_counters;
@@ -73,6 +73,32 @@ static const char *row_name(const struct family_row *row)
 static const char *string_after(const char *string)
 {
     return string + strlen(string) + 1;
+}
+
+/* What follows the word and an underscore, "" after the word alone, or NULL. */
+static const char *after_word(const char *word, const char *text)
+{
+    const size_t length = strlen(word);
+    if (!text || strncasecmp(word, text, length) != 0 || (text[length] && text[length] != '_'))
+        return NULL;
+    return text + length + (text[length] != '\0');
+}
+
+bool family_constant_name(const struct family *family, const char *constant, char *name,
+                          size_t size)
+{
+    const char *wanted = after_word(family->name, constant), *event = NULL, *mask = NULL;
+    for (const struct family_row *row = family->rows; row->kind != ROW_END; row = row_next(row)) {
+        if (row->kind == ROW_EVENT) {
+            event = row_name(row);
+            mask = after_word(event, wanted);
+        }
+        if (mask && (!*mask || (row->kind == ROW_MASK && strcasecmp(mask, row_name(row)) == 0))) {
+            snprintf(name, size, "%s%s%s", event, *mask ? ":" : "", mask);
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Takes each kind's code from the row or the THIN_ALSO rows after it. False if no kind has one. */

@@ -125,8 +125,19 @@ bool model_has_prefix(const struct model *model, const char *prefix);
 /* The name in sysfs of a hybrid's n-th PMU. NULL for a map of one kind of core. */
 const char *map_pmu_name(const struct map *map, size_t kind);
 
+static inline unsigned model_most_counters(const struct model *model)
+{
+    return model->general_counters_without_smt ? model->general_counters_without_smt
+                                               : model->general_counters;
+}
+
 /* How many general counters a thread has on the target's machine. */
 unsigned model_general_counters(const struct target *target, const struct model *model);
+
+/* Writes the name for a constant of a map-NAME.h, given without its "PNE_". False if there is none.
+ */
+bool family_constant_name(const struct family *family, const char *constant, char *name,
+                          size_t size);
 
 /* Gives the event the alternatives of a raw code on one kind of core, after those that it has. */
 void thin_map_place(const struct target *target, size_t kind, uint64_t code, struct event *event);

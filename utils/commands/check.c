@@ -200,6 +200,7 @@ const struct command check_command = {
             "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
             "  pmumap check --cpu p4 --each sets.txt\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_EACH | 1U << OPTION_CPU_WIDE,
+    .options = MACHINE_OPTIONS | LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_EACH |
+               1U << OPTION_CPU_WIDE,
     .run = check_run,
 };

@@ -3,8 +3,10 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/model/family.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
+#include "native_maps/thin/source.h"
 #include "utils/commands/perf_spelling.h"
 #include "utils/input/event_lists.h"
 #include "utils/output/output.h"
@@ -22,10 +24,11 @@ static bool codes_equal(const struct event *one, const struct event *other)
            one->config1 == other->config1 && one->config2 == other->config2;
 }
 
-/* The same event of a table, whatever the masks, or else the same code. */
+/* The same event of a table, whatever the term's masks, or else the same code. */
 static bool event_covers(const struct event *event, const struct event *term)
 {
-    const bool listed = event->source != &raw_source && event->source != &sysfs_source;
+    const bool listed = event->source != &raw_source && event->source != &sysfs_source &&
+                        !(event->source == &thin_source && !event->unavailable);
     return (listed && event->source == term->source && event->index == term->index) ||
            codes_equal(event, term);
 }
@@ -70,6 +73,9 @@ static json_t *fields_decode(const struct target *target, const struct event *ev
 static json_t *alternative_conditions(const struct map *map, const struct alternative *alternative)
 {
     json_t *conditions = json_array();
+    if (map_pmu_name(map, alternative->pmu))
+        json_array_append_new(conditions,
+                              json_sprintf("on %s", map_pmu_name(map, alternative->pmu)));
     for (unsigned n = 0; n < alternative->setting_count; n++) {
         const struct shared_register *shared =
             &map->registers[alternative->settings[n].shared_register];
@@ -116,13 +122,14 @@ static json_t *event_facts(const struct target *target, const struct event *even
     if (event->source == &raw_source)
         items_visit_events(target, namesake_collect, &namesakes);
     const bool has_more = event->config1 || event->config2;
-    return json_pack("{so so* so* so so so so so so}", "config", value_of_code(event->config),
-                     "config1", has_more ? value_of_code(event->config1) : NULL, "config2",
-                     has_more ? value_of_code(event->config2) : NULL, "counters",
-                     value_of_counters(event->map, schedule_counters(event, 0, false)), "presets",
-                     users.found, "events_with_this_code", namesakes.found, "fields",
-                     fields_decode(target, event), "alternatives", alternatives_list(event),
-                     "modifiers", modifiers_list(event));
+    return json_pack(
+        "{so so* so* so so so so so so}", "config", value_of_code(event->config), "config1",
+        has_more ? value_of_code(event->config1) : NULL, "config2",
+        has_more ? value_of_code(event->config2) : NULL, "counters",
+        value_of_counters(event->map, schedule_counters(event, event->encodings[0].pmu, false)),
+        "presets", users.found, "events_with_this_code", namesakes.found, "fields",
+        fields_decode(target, event), "alternatives", alternatives_list(event), "modifiers",
+        modifiers_list(event));
 }
 
 static json_t *preset_facts(const struct item *preset)
@@ -133,7 +140,9 @@ static json_t *preset_facts(const struct item *preset)
         json_array_append_new(
             terms,
             json_pack("{ss so so so}", "name", event->name, "config", value_of_code(event->config),
-                      "counters", value_of_counters(event->map, schedule_counters(event, 0, false)),
+                      "counters",
+                      value_of_counters(event->map,
+                                        schedule_counters(event, event->encodings[0].pmu, false)),
                       "description", value_of_text(event->description)));
     }
     return json_pack("{so so}", "formula", value_of_text(preset->formula), "native_events", terms);
@@ -148,7 +157,8 @@ static json_t *perf_command(const struct item *item)
         perf_spelling_write(item->events[i], spelling, sizeof spelling);
         text_append(arguments, sizeof arguments, "%s%s", i ? "," : "", spelling);
     }
-    if (item->event_count > 1)
+    /* No group spans a hybrid's PMUs. */
+    if (item->event_count > 1 && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))
         return json_sprintf("perf stat -e '{%s}'", arguments);
     return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
 }
@@ -279,6 +289,6 @@ const struct command explain_command = {
             "  pmumap explain --cpu power8 PM_LD_MISS_L1 0x600f4\n"
             "  pmumap explain --cpu itanium PAPI_FP_OPS\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS,
+    .options = LIST_OPTIONS | MACHINE_OPTIONS,
     .run = explain_run,
 };

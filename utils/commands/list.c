@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/catalog.h"
 #include "utils/command.h"
 #include "utils/metrics.h"
 
@@ -29,7 +30,7 @@ static json_t *item_counters(const struct item *item)
 {
     uint32_t counters = 0;
     for (size_t i = 0; i < item->event_count; i++)
-        counters |= schedule_counters(item->events[i], 0, false);
+        counters |= schedule_counters(item->events[i], item->events[i]->encodings[0].pmu, false);
     return value_of_counters(counters ? item->events[0]->map : NULL, counters);
 }
 
@@ -40,13 +41,13 @@ static void sentence_add(char *text, const char *label, const char *sentence)
                     label, sentence);
 }
 
-static json_t *item_row(const struct invocation *invocation, struct item *item)
+static json_t *item_row(const struct invocation *invocation, struct item *item, const char *about)
 {
     const char *unavailable = verdict_on_item(&invocation->scope, item);
     const char *note = item->note;
     json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
     char description[CELL_SIZE] = "";
-    text_append(description, sizeof description, "%s", item->description);
+    text_append(description, sizeof description, "%s", about);
     if (invocation->format == FORMAT_TEXT) {
         sentence_add(description, "Formula", item->formula);
         sentence_add(description, "Note", note);
@@ -63,15 +64,12 @@ static json_t *item_row(const struct invocation *invocation, struct item *item)
     return row;
 }
 
-static void item_list(struct item *item, void *context)
+static void item_show(struct listing *listing, struct item *item, const char *description)
 {
-    struct listing *listing = context;
     const struct invocation *invocation = listing->invocation;
-    if (!item_matches(item, invocation->operands))
-        return;
     listing->matches++;
     if (!invocation->options[OPTION_NAMES])
-        json_array_append_new(listing->rows, item_row(invocation, item));
+        json_array_append_new(listing->rows, item_row(invocation, item, description));
     else if (invocation->format != FORMAT_TEXT)
         json_array_append_new(listing->rows, json_pack("{ss}", "name", item->name));
     else
@@ -122,10 +120,72 @@ static enum status metrics_list(const struct invocation *invocation)
     return listing.matches > 0 ? STATUS_YES : complain(STATUS_NO, "no metric matches");
 }
 
+/* A mask is shown if it adds to the match, not merely because its event matches. */
+static bool mask_matches(const struct item *event, const char *name, const struct modifier *mask,
+                         char *const *patterns)
+{
+    bool adds = false;
+    for (; *patterns; patterns++) {
+        const bool of_event =
+            text_matches(event->name, *patterns) || text_matches(event->description, *patterns);
+        const bool of_mask = text_matches(mask->name, *patterns) ||
+                             text_matches(mask->description, *patterns) ||
+                             (!of_event && text_matches(name, *patterns));
+        if (!of_event && !of_mask)
+            return false;
+        adds |= of_mask;
+    }
+    return adds;
+}
+
+static void item_list(struct item *item, void *context)
+{
+    struct listing *listing = context;
+    char *const *patterns = listing->invocation->operands;
+    if (item_matches(item, patterns))
+        item_show(listing, item, item->description);
+    if (!*patterns || item->is_preset)
+        return;
+    const struct event *event = item->events[0];
+    struct modifier mask;
+    for (size_t n = 0; event->source->modifier(event, n, &mask); n++) {
+        char name[EVENT_NAME_SIZE] = "", description[CELL_SIZE] = "";
+        struct refusal why;
+        text_append(name, sizeof name, "%s:%s", item->name, mask.name);
+        struct item *masked = mask.max == 0 && mask_matches(item, name, &mask, patterns)
+                                  ? item_find(&listing->invocation->scope.target, name, &why)
+                                  : NULL;
+        if (!masked)
+            continue;
+        text_copy(description, sizeof description, item->description);
+        sentence_add(description, "Mask", mask.description);
+        item_show(listing, masked, description);
+    }
+}
+
+static int processors_list(const struct invocation *invocation)
+{
+    json_t *rows = json_array();
+    const struct map *map = NULL;
+    for (size_t n = 0; (map = registry_map(invocation->scope.target.registry, n)); n++) {
+        json_t *aliases = json_array();
+        for (const char *const *prefix = map->prefixes; *prefix; prefix++)
+            if (strcmp(*prefix, map->name) != 0 &&
+                registry_find(invocation->scope.target.registry, *prefix) == map)
+                json_array_append_new(aliases, json_string(*prefix));
+        json_array_append_new(rows, json_pack("{ss ss so}", "name", map->name, "processor",
+                                              map->title, "aliases", aliases));
+    }
+    rows_print(stdout, invocation->format, rows);
+    return STATUS_YES;
+}
+
 static int list_run(const struct invocation *invocation)
 {
     if (invocation->options[OPTION_METRICS])
         return metrics_list(invocation);
+    if (invocation->options[OPTION_PROCESSORS])
+        return processors_list(invocation);
     const struct target *target = &invocation->scope.target;
     const bool presets = invocation->options[OPTION_PRESETS];
     struct listing listing = {invocation, json_array(), 0};
@@ -145,16 +205,18 @@ const struct command list_command = {
     .help = "Usage: pmumap list [--presets | --metrics] [--names] [PATTERN...]\n"
             "Lists events with the counters that each may use, and why any is unavailable.\n"
             "Every PATTERN must match the name or the description: as a part of it, or as\n"
-            "a whole with the wildcards * and ?.\n"
+            "a whole with the wildcards * and ?. Masks that match are listed too.\n"
             "\n"
-            "  --presets  list PAPI's presets, not native events\n"
-            "  --metrics  list the metrics, by group; a PATTERN may match the group too\n"
-            "  --names    print only the names\n"
+            "  --presets     list PAPI's presets, not native events\n"
+            "  --metrics     list the metrics, by group; a PATTERN may match the group too\n"
+            "  --processors  list the names that --cpu takes\n"
+            "  --names       print only the names\n"
             "\n"
             "Examples:\n"
             "  pmumap list --cpu power8 branch mispredict\n"
             "  pmumap list --cpu itanium --presets 'PAPI_L2_*'\n",
     .operands = OPERANDS_WORDS,
-    .options = 1U << OPTION_PRESETS | 1U << OPTION_METRICS | 1U << OPTION_NAMES,
+    .options = MACHINE_OPTIONS | 1U << OPTION_PROCESSORS | 1U << OPTION_PRESETS |
+               1U << OPTION_METRICS | 1U << OPTION_NAMES,
     .run = list_run,
 };

@@ -7,6 +7,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 #include "native_maps/linux/generic.h"
 
 static void cache_event_write(uint64_t config, char *text, size_t size)
@@ -64,9 +65,27 @@ static void levels_write(const struct event *event, char *text, size_t size)
                 given[QUALIFIER_HYPERVISOR] == 1 ? "h" : "");
 }
 
+/* Each kind of core has its own code. */
+static void kinds_write(const struct event *event, char *text, size_t size)
+{
+    for (size_t i = 0; i < event->encoding_count; i++) {
+        const struct encoding *encoding = &event->encodings[i];
+        text_append(text, size, "%s%s/config=0x%" PRIx64, i ? "," : "",
+                    map_pmu_name(event->map, encoding->pmu), encoding->config);
+        if (encoding->config1)
+            text_append(text, size, ",config1=0x%" PRIx64, encoding->config1);
+        text_append(text, size, "/");
+        levels_write(event, text, size);
+    }
+}
+
 void perf_spelling_write(const struct event *event, char *text, size_t size)
 {
     text[0] = '\0';
+    if (event->source != &generic_source && event->map && map_pmu_name(event->map, 0)) {
+        kinds_write(event, text, size);
+        return;
+    }
     if (event->source == &generic_source && event->type == PERF_TYPE_HW_CACHE)
         cache_event_write(event->config, text, size);
     else if (event->source == &generic_source && event->type != PERF_TYPE_RAW)

@@ -230,6 +230,7 @@ const struct command plan_command = {
             "  pmumap plan --cpu power8 -M cpi-stack,cache\n"
             "  for run in $(pmumap plan -f events.txt); do PAPI_EVENTS=$run ./program; done\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_CPU_WIDE | 1U << OPTION_EVERY,
+    .options = MACHINE_OPTIONS | LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_CPU_WIDE |
+               1U << OPTION_EVERY,
     .run = plan_run,
 };

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 
 /* TAU's own timers, and what ends an array in C. */
 static const char *const counterless[] = {
@@ -47,6 +48,9 @@ static void prefix_translate(const struct target *target, const char *word, char
         if (rest && *rest == '_')
             snprintf(name, EVENT_NAME_SIZE, "%s::%s", (*map)->name, rest + 1);
     }
+    for (const struct family *const *family = target->registry->families;
+         after("PNE_", word) && *family; family++)
+        family_constant_name(*family, after("PNE_", word), name, EVENT_NAME_SIZE);
 }
 
 /* Makes perf's joined letters, as in cycles:upp or cpu/event=1/kD, a qualifier each. */

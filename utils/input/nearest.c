@@ -84,10 +84,10 @@ static void names_rank(const struct target *target, struct ranking *ranking)
             name_offer(definitions->names[i], ranking);
     if (ranking->count > 0)
         return;
-    for (const struct map *const *map = registry.maps; *map; map++) {
-        ranking->prefix = (*map)->name;
-        for (size_t i = 0; i < (*map)->event_count; i++)
-            name_offer((*map)->events[i].name, ranking);
+    const struct map *map = NULL;
+    for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
+        ranking->prefix = map->name;
+        table_list(map, name_offer, ranking);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/natives.h"
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
@@ -14,6 +15,9 @@ static atomic_bool incomplete;
 static void prefix_add(const char *prefix)
 {
     static char texts[PAPI_PMU_MAX][32];
+    for (size_t i = 0; i < prefix_count; i++)
+        if (strcmp(texts[i], prefix) == 0)
+            return;
     if (prefix_count == PAPI_PMU_MAX || !text_copy(texts[prefix_count], sizeof *texts, prefix))
         return;
     _perf_event_vector.cmp_info.pmu_names[prefix_count] = texts[prefix_count];
@@ -26,15 +30,17 @@ static void map_prefixes_add(const struct map *map)
         prefix_add(*prefix);
 }
 
-static void libpfm_prefixes_add(pfm_pmu_type_t type)
-{
-    for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
-        if (host.libpfm->pmus[i].type == type)
-            prefix_add(host.libpfm->pmus[i].name);
-}
-
 /* PAPI's list is short, so the uncore goes last. A name whose prefix is left out works all the
  * same. */
+static void libpfm_prefixes_add(const struct libpfm *pfm)
+{
+    static const pfm_pmu_type_t types[] = {PFM_PMU_TYPE_CORE, PFM_PMU_TYPE_UNCORE};
+    for (size_t turn = 0; turn < LENGTH_OF(types); turn++)
+        for (size_t i = 0; pfm && i < pfm->pmu_count; i++)
+            if (pfm->pmus[i].type == types[turn])
+                prefix_add(pfm->pmus[i].name);
+}
+
 static void prefixes_list(void)
 {
     memset(_perf_event_vector.cmp_info.pmu_names, 0, sizeof _perf_event_vector.cmp_info.pmu_names);
@@ -43,8 +49,7 @@ static void prefixes_list(void)
     prefix_add("perf_raw");
     if (host.target.map)
         map_prefixes_add(host.target.map);
-    libpfm_prefixes_add(PFM_PMU_TYPE_CORE);
-    libpfm_prefixes_add(PFM_PMU_TYPE_UNCORE);
+    libpfm_prefixes_add(host.libpfm);
 }
 
 bool inventory_lacks_prefix(const char *name)
@@ -85,6 +90,15 @@ void inventory_complete(void)
         return;
     size_t count = tables_event_count();
     sysfs_source.list(&host.target, name_count, &count);
+    /* Tools size their arrays by this number, so it cannot leave out what a thin map does. */
+    const struct map *map = host.target.map;
+    if (map && map->thin && map == host.target.host_map) {
+        const struct libpfm *pfm = libpfm_load();
+        libpfm_source.list(&host.target, name_count, &count);
+        natives_lock();
+        libpfm_prefixes_add(pfm);
+        natives_unlock();
+    }
     __atomic_store_n(&_perf_event_vector.cmp_info.num_native_events, (int)count, __ATOMIC_RELAXED);
     incomplete = false;
 }

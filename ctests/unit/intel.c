@@ -1,0 +1,271 @@
+/* The Intel maps, and through them what all thin maps share. libpfm4 is kept out of it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ctests/support/presets.h"
+#include "ctests/support/recorded_host.h"
+#include "ctests/support/suite.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "native_maps/intel/map-intel.h"
+#include "native_maps/intel/rules.h"
+#include "native_maps/registry.h"
+
+static struct target target;
+static struct event event;
+static struct refusal why;
+
+static void choose(const char *processor, struct machine machine)
+{
+    setenv("LIBPFM_FORCE_PMU", "none", 1);
+    target =
+        (struct target){.registry = &registry, .chosen = true, .offline = true, .machine = machine};
+    target.map = registry_choose(&registry, processor, &why);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(target.map);
+}
+
+static bool expect_known(const char *name, struct event *resolved)
+{
+    return EXPECT(catalog_resolve(&target, name, resolved, &why), "%s", why.reason);
+}
+
+static void expect_refused(const char *name, const char *reason)
+{
+    if (EXPECT(!catalog_resolve(&target, name, &event, &why) || !event_available(&event, &why),
+               "%s is taken", name))
+        EXPECT_TEXT(why.reason, reason);
+}
+
+/* The names are separated by spaces. */
+static bool fit(const char *names)
+{
+    static struct event events[MAP_MAX_COUNTERS];
+    const struct event *members[MAP_MAX_COUNTERS];
+    struct event_list list = {.events = members};
+    char copy[512];
+    text_copy(copy, sizeof copy, names);
+    for (char *rest = copy; rest; list.count++) {
+        members[list.count] = &events[list.count];
+        if (!expect_known(strsep(&rest, " "), &events[list.count]))
+            return false;
+    }
+    return conflict_check(&target, &list, &why);
+}
+
+static void host_record(int number, bool hybrid)
+{
+    char cpuinfo[128];
+    snprintf(cpuinfo, sizeof cpuinfo,
+             "vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: %d\nmodel name\t: x\n",
+             number);
+    recorded_host_begin();
+    recorded_host_file("/proc/cpuinfo", cpuinfo);
+    recorded_host_file("/proc/sys/kernel/nmi_watchdog", "1\n");
+    if (hybrid) {
+        recorded_host_file(PMU_DIRECTORY "/cpu_core/type", "4\n");
+        recorded_host_file(PMU_DIRECTORY "/cpu_core/cpus", "0-3\n");
+        recorded_host_file(PMU_DIRECTORY "/cpu_atom/type", "10\n");
+        recorded_host_file(PMU_DIRECTORY "/cpu_atom/cpus", "4-7\n");
+    } else {
+        recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
+    }
+    CU_ASSERT(target_read(&target, &registry, NULL, &why));
+}
+
+static void hosts_are_told_by_their_model(void)
+{
+    static const struct {
+        int number;
+        bool hybrid;
+        const char *map;
+    } hosts[] = {{0x55, false, "skx"},     {0x9e, false, "skx"}, {0x6c, false, "icx"},
+                 {0x8c, false, "icx"},     {0xcf, false, "spr"}, {0xad, false, "gnr"},
+                 {0xb7, true, "adl"},      {0x4f, false, "-"},   {0x97, false, "adl_glc"},
+                 {0xbe, false, "adl_grt"}, {0xaa, true, "-"},    {0, false, "-"}};
+    for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
+        host_record(hosts[i].number, hosts[i].hybrid);
+        const char *found = target.host_map ? target.host_map->name : "-";
+        EXPECT(strcmp(found, hosts[i].map) == 0, "%#x is %s", hosts[i].number, found);
+    }
+    recorded_host_end();
+}
+
+static void names_take_masks_settings_and_prefixes(void)
+{
+    static const struct {
+        const char *processor, *name, *listed;
+        uint64_t code;
+    } samples[] = {
+        {"skx", "inst_retired", "INST_RETIRED", 0xc0},
+        {"clx", "SKL::br_inst_retired.cond:u", "BR_INST_RETIRED:COND:u", 0x01c4},
+        {"icx", "BR_INST_RETIRED:COND", "BR_INST_RETIRED:COND", 0x11c4},
+        {"emr", "uops_issued:C=1:any:i", "UOPS_ISSUED:c=1:ANY:i", 0x18001ae},
+        {"spr", "CPU_CLK_UNHALTED:THREAD", "CPU_CLK_UNHALTED:THREAD", 0x3c},
+        {"gnr", "FP_ARITH_INST_RETIRED:SCALAR:4_flops", "FP_ARITH_INST_RETIRED:SCALAR:4_FLOPS",
+         0x1bc7},
+        {"adl", "adl_grt::BR_INST_RETIRED:COND", "adl_grt::BR_INST_RETIRED:COND", 0x7ec4},
+        {"power8", "icl::L1D:REPLACEMENT", "icx::L1D:REPLACEMENT", 0x151},
+    };
+    for (size_t i = 0; i < LENGTH_OF(samples); i++) {
+        choose(samples[i].processor, (struct machine){0});
+        if (!expect_known(samples[i].name, &event))
+            continue;
+        EXPECT(strcmp(event.name, samples[i].listed) == 0, "%s", event.name);
+        EXPECT_EQUAL(event.encodings[0].config, samples[i].code);
+    }
+}
+
+static void names_that_would_count_something_else_are_refused(void)
+{
+    choose("gnr", (struct machine){0});
+    expect_refused("L2_RQSTS", "needs a mask");
+    expect_refused("L2_RQSTS:RFO_HIT:CODE_RD_MISS", "cannot be given with another mask");
+    expect_refused("L2_RQSTS:PF_MISS", "no mask or qualifier");
+    expect_refused("CYCLE_ACTIVITY:STALLS_TOTAL:c=1", "itself sets c to 4");
+    expect_refused("CPU_CLK_UNHALTED:REF_TSC:c=1", "fixed counter");
+    expect_refused("UOPS_ISSUED:ANY:c=256", "at most 255");
+    expect_refused("ICACHE:MISSES", "no such event");
+    choose("adl", (struct machine){0});
+    expect_refused("adl_grt::L1D:REPLACEMENT", "this kind of core");
+}
+
+static void every_constant_names_an_event_of_some_model(void)
+{
+    EXPECT_EQUAL(PNE_INTEL_CPU_CLK_UNHALTED, PAPI_NATIVE_MASK);
+    CU_ASSERT_STRING_EQUAL(pmumap_intel_event_name(PNE_INTEL_L1D_REPLACEMENT), "L1D:REPLACEMENT");
+    CU_ASSERT_PTR_NULL(pmumap_intel_event_name(PNE_INTEL_NATNAME_GUARD));
+    for (int code = PAPI_NATIVE_MASK; code < PNE_INTEL_NATNAME_GUARD; code++) {
+        const char *name = pmumap_intel_event_name(code);
+        bool known = false;
+        for (size_t model = 0; !known && model < MODEL_COUNT; model++) {
+            choose(intel_family.models[model].name, (struct machine){0});
+            known = catalog_resolve(&target, name, &event, &why);
+        }
+        char constant[EVENT_NAME_SIZE] = "", found[EVENT_NAME_SIZE] = "";
+        text_append(constant, sizeof constant, "INTEL_%s", name);
+        if (strchr(constant, ':'))
+            *strchr(constant, ':') = '_';
+        family_constant_name(&intel_family, constant, found, sizeof found);
+        EXPECT(known && strcmp(found, name) == 0, "%s, found as %s", name, found);
+    }
+}
+
+static void presets_count_alone_beside_the_watchdog(void)
+{
+    static const size_t at_least[MODEL_COUNT] = {55, 48, 48, 48, 15, 48, 15};
+    for (size_t model = 0; model < MODEL_COUNT; model++) {
+        choose(intel_family.models[model].name, (struct machine){.watchdog = true});
+        size_t offered = 0;
+        for (size_t i = 0; i < target.map->preset_count; i++) {
+            const struct preset *preset = &target.map->presets[i];
+            struct event terms[PRESET_MAX_TERMS];
+            EXPECT(preset_find(target.map, preset->name) == preset, "%s twice", preset->name);
+            if (preset->terms[0].event)
+                offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
+            else
+                EXPECT_TEXT(preset->note, "; count ");
+        }
+        EXPECT(offered >= at_least[model], "%s has %zu", target.map->name, offered);
+    }
+}
+
+/* What the preset gains from one count of this bit of FP_ARITH_INST_RETIRED's mask. */
+static int weight_of(const char *name, unsigned bit)
+{
+    const struct preset *preset = preset_find(target.map, name);
+    int weight = 0;
+    for (size_t i = 0; i < preset_term_count(preset); i++)
+        if (expect_known(preset->terms[i].event, &event) && event.config >> (8 + bit) & 1)
+            weight += preset->terms[i].weight;
+    return weight;
+}
+
+static void operations_are_weighed_by_the_vectors_length(void)
+{
+    static const int elements[] = {1, 1, 2, 4, 4, 8, 8, 16}; /* doubles at the even bits */
+    static const char *const processors[] = {"skx", "icx", "spr", "gnr", "adl_glc"};
+    for (size_t i = 0; i < LENGTH_OF(processors); i++) {
+        choose(processors[i], (struct machine){0});
+        for (unsigned bit = 0; bit < (i < 4 ? 8 : 6); bit++) {
+            EXPECT_EQUAL(weight_of("PAPI_FP_OPS", bit), elements[bit]);
+            EXPECT_EQUAL(weight_of("PAPI_SP_OPS", bit), bit % 2 ? elements[bit] : 0);
+            EXPECT_EQUAL(weight_of("PAPI_DP_OPS", bit), bit % 2 ? 0 : elements[bit]);
+            EXPECT_EQUAL(weight_of("PAPI_FP_INS", bit), 1);
+            EXPECT_EQUAL(weight_of("PAPI_VEC_INS", bit), bit >= 2);
+            EXPECT_EQUAL(weight_of("PAPI_VEC_SP", bit), bit >= 2 && bit % 2);
+            EXPECT_EQUAL(weight_of("PAPI_VEC_DP", bit), bit >= 2 && bit % 2 == 0);
+        }
+    }
+}
+
+#define FOUR "r1c7 r2c7 r4c7 r8c7"
+
+static void the_machine_decides_what_fits(void)
+{
+    choose("skx", (struct machine){0});
+    CU_ASSERT(fit(FOUR " cycles instructions ref-cycles"));
+    CU_ASSERT_FALSE(fit(FOUR " r10c7"));
+    choose("skx", (struct machine){.watchdog = true});
+    CU_ASSERT(fit(FOUR " rc0"));
+    CU_ASSERT_FALSE(fit(FOUR " CPU_CLK_UNHALTED"));
+    EXPECT_TEXT(why.reason, "NMI watchdog");
+    choose("skx", (struct machine){.smt_off = true});
+    CU_ASSERT(fit(FOUR " r1d1 r2d1 r4d1 r8d1"));
+    CU_ASSERT_FALSE(fit("r81d0 r1d1 r2d1 r4d1 r8d1"));
+    choose("icx", (struct machine){.counters = 4});
+    CU_ASSERT_FALSE(fit(FOUR " r10c7"));
+}
+
+static void codes_keep_to_their_counters(void)
+{
+    choose("icx", (struct machine){0});
+    CU_ASSERT(fit("r151 r2124 r2224 r2424 r40004a3"));
+    CU_ASSERT_FALSE(fit("r151 r2124 r2224 r2424 rc000ca3"));
+    choose("spr", (struct machine){0});
+    CU_ASSERT(fit("r151 r2124 r2224 r2424 r412e"));
+    CU_ASSERT_FALSE(fit("r4a4 r8a4"));
+    CU_ASSERT(fit(FOUR " r10c7 r20c7 r40c7 r80c7 r8000 TOPDOWN_M:BAD_SPEC r8700"));
+    CU_ASSERT_FALSE(fit("r8000 TOPDOWN_M:RETIRING:k"));
+    if (expect_known("r8200", &event))
+        CU_ASSERT_STRING_EQUAL(event.leader, "TOPDOWN:SLOTS");
+}
+
+static void a_hybrid_has_a_code_and_counters_for_each_kind(void)
+{
+    choose("adl", (struct machine){0});
+    CU_ASSERT(fit("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND r1c7"));
+    CU_ASSERT_FALSE(
+        fit("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND ICACHE:MISSES"));
+    EXPECT_TEXT(why.reason, "of cpu_atom");
+
+    host_record(0x97, true);
+    if (expect_known("BR_INST_RETIRED:COND", &event) && EXPECT_EQUAL(event.encoding_count, 2)) {
+        EXPECT_EQUAL(event.encodings[0].type, 4);
+        EXPECT_EQUAL(event.encodings[0].config, 0x11c4);
+        EXPECT_EQUAL(event.encodings[1].type, 10);
+        EXPECT_EQUAL(event.encodings[1].config, 0x7ec4);
+    }
+    if (expect_known("ICACHE:MISSES", &event) && EXPECT_EQUAL(event.encoding_count, 1))
+        EXPECT_EQUAL(event.encodings[0].type, 10);
+    recorded_host_end();
+}
+
+static void top_down_metrics_need_the_hosts_word(void)
+{
+    host_record(0x8f, false);
+    expect_refused("TOPDOWN_M:RETIRING", "virtual machines");
+    recorded_host_file(PMU_DIRECTORY "/cpu/events/topdown-retiring", "event=0x00,umask=0x80\n");
+    CU_ASSERT(expect_known("TOPDOWN_M:RETIRING", &event) && !event.unavailable);
+    expect_refused("r8400", "virtual machines");
+    recorded_host_end();
+}
+
+SUITE(TEST(names_take_masks_settings_and_prefixes), TEST(hosts_are_told_by_their_model),
+      TEST(names_that_would_count_something_else_are_refused),
+      TEST(every_constant_names_an_event_of_some_model),
+      TEST(presets_count_alone_beside_the_watchdog),
+      TEST(operations_are_weighed_by_the_vectors_length), TEST(the_machine_decides_what_fits),
+      TEST(codes_keep_to_their_counters), TEST(a_hybrid_has_a_code_and_counters_for_each_kind),
+      TEST(top_down_metrics_need_the_hosts_word))
