@@ -48,6 +48,7 @@ enum table {
     LIBPFM,
     PERF,
     TABLE_COUNT,
+    NEITHER = TABLE_COUNT, /* with our own code, for a name that has another source */
 };
 static const char *const table_names[] = {"libpfm4", "perf"};
 
@@ -127,7 +128,7 @@ static void code_check(const struct processor *processor, const char *name, stru
         tally->failed++;
     }
     tally->confirmed[confirmations]++;
-    if (confirmations == 0) {
+    if (confirmations == 0 && !is_settled(processor->map, name, NEITHER, ours)) {
         printf("FAIL: %s: neither table confirms %s as %#" PRIx64 "\n", processor->libpfm, name,
                ours.config);
         tally->failed++;
