@@ -90,9 +90,17 @@ int libpfm_namesake(const struct map *map, const char *name)
                : -1;
 }
 
+static bool is_in_capitals(const char *text)
+{
+    return !strpbrk(text, "abcdefghijklmnopqrstuvwxyz");
+}
+
 /* The listed spelling of a mask or setting, or NULL. */
 static const char *modifier_spelling(const struct event *event, const char *key)
 {
+    /* A core's masks are listed in capitals. The search would be most of an init's work. */
+    if (event->unit == UNIT_CORE && is_in_capitals(key) && strlen(key) > 1 && !is_qualifier(key))
+        return key;
     struct modifier modifier;
     for (size_t n = 0; libpfm_modifier(event, n, &modifier); n++)
         if (strcasecmp(modifier.name, key) == 0)
@@ -178,7 +186,7 @@ static const char *listed_spelling(const struct libpfm *pfm, const pfm_pmu_info_
     if (strcasecmp(found->name, given) == 0)
         return found->name;
     /* PAPI's table has aliases in capitals, and init cannot afford the search. */
-    if (!strpbrk(given, "abcdefghijklmnopqrstuvwxyz"))
+    if (is_in_capitals(given))
         return given;
     pfm_event_info_t info;
     for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index))

@@ -21,7 +21,7 @@ side_by_side() {
     awk -F '\t' -v user_reads="$(user_reads)" 'NR == FNR { stock[$1] = $3; next } {
         ours[$1] = $3
         relative = $2 in ours
-        if (!relative && !user_reads && $1 != "load and init") $2 = 1
+        if (!relative && !user_reads && $1 !~ /^load/) $2 = 1
         missed = relative ? $3 > ours[$2] + 25 : stock[$1] < $2 * $3
         printf "| %-42s | %8d | %8d | %6.2f | %s%s |\n", $1, stock[$1], $3, stock[$1] / $3,
             relative ? "within 25 of \"" $2 "\"" : $2 "x", missed ? ", missed" : "" }' /tmp/stock /tmp/ours
