@@ -111,6 +111,7 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
 struct demand {
     uint32_t counters;
     uint64_t registers;
+    bool paired;
 };
 
 static struct demand demand_of(const struct event_list *list, size_t pmu)
@@ -124,6 +125,7 @@ static struct demand demand_of(const struct event_list *list, size_t pmu)
                 continue;
             demand.counters |= counters | (alternative->paired ? counters << 1 : 0) |
                                list->events[i]->leader_counters;
+            demand.paired |= alternative->paired;
             for (unsigned n = 0; n < alternative->setting_count; n++)
                 demand.registers |= UINT64_C(1) << alternative->settings[n].shared_register;
         }
@@ -155,7 +157,9 @@ static const char *resource_find(const struct target *target, const struct event
     uint64_t blamed = registers_to_blame(target, list, demand.registers);
     if (!blamed) {
         counters_describe(map, demand.counters, resource, size);
-        return list->count == 1 ? "needs" : "compete for";
+        if (list->count == 1)
+            return "needs";
+        return demand.paired ? "compete, a paired event taking two counters, for" : "compete for";
     }
     bool exclusive = false;
     resource[0] = '\0';
