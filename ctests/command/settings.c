@@ -1,9 +1,11 @@
 /* What pmumap doctor makes of the settings of recorded machines. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "ctests/support/recorded_host.h"
 #include "ctests/support/suite.h"
 #include "lib/base/host_files.h"
+#include "native_maps/registry.h"
 #include "utils/commands/doctor/findings.h"
 
 static struct target target;
@@ -14,6 +16,8 @@ static void expect_finding(const char *subject, enum severity severity, const ch
     json_t *findings = json_array(), *found = NULL;
     target.privileges = privileges_read();
     settings_examine(&target, findings);
+    if (target.host_map)
+        hardware_examine(&target, findings);
     for (size_t i = 0; i < json_array_size(findings); i++) {
         json_t *finding = json_array_get(findings, i);
         if (strcmp(json_string_value(json_object_get(finding, "subject")), subject) == 0)
@@ -58,4 +62,17 @@ static void each_hindrance_gets_its_remedy(void)
     recorded_host_end();
 }
 
-SUITE(TEST(paranoid_level_is_weighed_against_capabilities), TEST(each_hindrance_gets_its_remedy))
+/* libpfm4 is made to take every host for a Zen 2. */
+static void a_libpfm_that_is_older_than_the_processor_is_named(void)
+{
+    setenv("LIBPFM_FORCE_PMU", "amd64_fam17h_zen2", true);
+    target = (struct target){.pmu_count = 1, .host_map = registry_find(&registry, "zen5")};
+    expect_finding("libpfm4", SEVERITY_NOTE, "--with-libpfm");
+#if defined(__x86_64__) || defined(__i386__)
+    target.host_map = registry_find(&registry, "zen2");
+    expect_finding("libpfm4", SEVERITY_OK, NULL);
+#endif
+}
+
+SUITE(TEST(paranoid_level_is_weighed_against_capabilities), TEST(each_hindrance_gets_its_remedy),
+      TEST(a_libpfm_that_is_older_than_the_processor_is_named))
