@@ -5,8 +5,11 @@ set -eu
 : "${top_srcdir:?}" "${top_builddir:?}"
 heading='## Presets'
 
+# table_print MAP...: a row that several maps share is printed once, with their names.
 table_print() {
-    "$top_builddir/utils/pmumap" list --presets --csv --cpu "$1" | awk '
+    for map; do
+        "$top_builddir/utils/pmumap" list --presets --csv --cpu "$map" | sed "s/^/$map,/"
+    done | awk -v maps="$*" '
         function fields_split(line,    count, quoted, i, letter) {
             field[count = 1] = ""
             for (i = 1; i <= length(line); i++) {
@@ -16,21 +19,37 @@ table_print() {
                 else if (letter != "\r") field[count] = field[count] letter
             }
         }
-        BEGIN { print "| Preset | Formula | Note |\n|---|---|---|" }
+        function on(names) {
+            return maps !~ / / ? "" : " " (names == maps ? "all" : names) " |"
+        }
         { fields_split($0) }
-        NR == 1 { for (i in field) column[field[i]] = i; next }
+        field[2] == "name" { for (i in field) column[field[i]] = i; next }
         {
-            printf "| `%s` | `%s` | %s |\n", field[column["name"]], field[column["formula"]],
-                field[column["note"]]
+            name = field[2]
+            formula = field[column["formula"]]
+            text = formula == "" ? "Left out | " field[column["reason"]] \
+                                 : "`" formula "` | " field[column["note"]]
+            if (!(name in variants)) names[++name_count] = name
+            if (!((name, text) in users)) texts[name, ++variants[name]] = text
+            users[name, text] = users[name, text] " " field[1]
+        }
+        END {
+            print "| Preset |" on("On") " Formula | Note |\n|---|---|---|" (on() ? "---|" : "")
+            for (n = 1; n <= name_count; n++)
+                for (v = 1; v <= variants[name = names[n]]; v++)
+                    printf "| `%s` |%s %s |\n", name, on(substr(users[name, texts[name, v]], 2)),
+                        texts[name, v]
         }'
 }
 
-for processor in p4 itanium power8; do
-    page=$top_srcdir/doc/$processor.md
+# Each line is a page, and then its maps.
+while read -r name maps; do
+    page=$top_srcdir/doc/$name.md
     text=$(
         sed "/^$heading\$/,\$d" "$page" | sed '${/^$/d;}'
         printf '\n%s\n\n%s\n\n' "$heading" "Generated from the map by \`make preset-tables\`."
-        table_print $processor
+        # shellcheck disable=SC2086 # a list of words
+        table_print $maps
     )
     if [ "${1:-}" = --write ]; then
         printf '%s\n' "$text" >"$page"
@@ -38,4 +57,9 @@ for processor in p4 itanium power8; do
         echo "$page is out of date; run make preset-tables"
         exit 1
     fi
-done
+done <<END
+p4 p4
+itanium itanium
+power8 power8
+amd zen2 zen3 zen4 zen5
+END

@@ -1,0 +1,221 @@
+/* The Zen maps: their hosts, header, rules and presets. libpfm4 is kept out of it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ctests/support/presets.h"
+#include "ctests/support/random.h"
+#include "ctests/support/recorded_host.h"
+#include "ctests/support/suite.h"
+#include "lib/base/host_files.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "native_maps/amd/map-amd.h"
+#include "native_maps/registry.h"
+
+static const char *const processors[] = {"zen2", "zen3", "zen4", "zen5"};
+
+static struct target target;
+static struct event event;
+static struct refusal why;
+
+static void choose(const char *processor, struct machine machine)
+{
+    setenv("LIBPFM_FORCE_PMU", "none", true);
+    target =
+        (struct target){.registry = &registry, .chosen = true, .offline = true, .machine = machine};
+    target.map = registry_choose(&registry, processor, &why);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(target.map);
+}
+
+static void host_record(const char *vendor, int family, int model, bool has_pmu)
+{
+    char cpuinfo[128];
+    snprintf(cpuinfo, sizeof cpuinfo, "vendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %d\n", vendor,
+             family, model);
+    recorded_host_begin();
+    recorded_host_file("/proc/cpuinfo", cpuinfo);
+    recorded_host_file("/proc/sys/kernel/nmi_watchdog", "1\n");
+    if (has_pmu)
+        recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
+    CU_ASSERT(target_read(&target, &registry, NULL, &why));
+    recorded_host_end();
+}
+
+static void hosts_are_told_by_family_and_model(void)
+{
+    static const struct {
+        int family, model;
+        const char *map;
+    } hosts[] = {
+        {0x17, 0x01, "none"}, {0x17, 0x18, "none"}, {0x17, 0x31, "zen2"}, {0x17, 0x71, "zen2"},
+        {0x17, 0xa0, "zen2"}, {0x19, 0x01, "zen3"}, {0x19, 0x21, "zen3"}, {0x19, 0x50, "zen3"},
+        {0x19, 0x11, "zen4"}, {0x19, 0x61, "zen4"}, {0x19, 0xa0, "zen4"}, {0x1a, 0x02, "zen5"},
+        {0x1a, 0x11, "zen5"}, {0x1a, 0x44, "zen5"}, {0x1a, 0x50, "none"}, {0x15, 0x30, "none"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
+        host_record("AuthenticAMD", hosts[i].family, hosts[i].model, true);
+        EXPECT_TEXT(target.host_map ? target.host_map->name : "none", hosts[i].map);
+    }
+    host_record("GenuineIntel", 0x19, 0x11, true);
+    CU_ASSERT_PTR_NULL(target.host_map);
+}
+
+static void a_host_without_a_pmu_lists_and_counts_none_of_it(void)
+{
+    host_record("AuthenticAMD", 0x1a, 0x02, false);
+    CU_ASSERT_PTR_NULL(target_listed_map(&target));
+    CU_ASSERT_FALSE(catalog_resolve(&target, "RETIRED_INSTRUCTIONS", &event, &why));
+    CU_ASSERT(catalog_resolve(&target, "zen5::RETIRED_INSTRUCTIONS", &event, &why));
+    CU_ASSERT_FALSE(catalog_countable(&target, &event, &why));
+    EXPECT_TEXT(why.reason, "this host has no PMU");
+}
+
+static void each_name_of_the_header_is_on_some_processor(void)
+{
+    for (int code = PNE_AMD_FIRST; code < PNE_AMD_NATNAME_GUARD; code++) {
+        bool known = false;
+        for (size_t i = 0; i < LENGTH_OF(processors); i++) {
+            choose(processors[i], (struct machine){0});
+            known |= catalog_resolve(&target, pmumap_amd_event_name(code), &event, &why);
+        }
+        EXPECT(known, "%s", why.reason);
+    }
+    CU_ASSERT_STRING_EQUAL(pmumap_amd_event_name(PNE_AMD_LS_DISPATCH_LD_DISPATCH),
+                           "LS_DISPATCH:LD_DISPATCH");
+    CU_ASSERT_PTR_NULL(pmumap_amd_event_name(PNE_AMD_NATNAME_GUARD));
+}
+
+static void masks_combine_only_where_the_hardware_adds_them(void)
+{
+    choose("zen5", (struct machine){0});
+    CU_ASSERT(catalog_resolve(
+        &target, "amd64_fam1ah_zen5::retired_fp_ops_by_type:vector_mul:scalar_add", &event, &why));
+    EXPECT_EQUAL(event.config, 0x310a);
+    CU_ASSERT(catalog_resolve(&target, "DISPATCH_STALLS_1:BE_STALLS:c=8:i", &event, &why));
+    EXPECT_EQUAL(event.config, 0x108801ea0);
+
+    /* The OR of each pair is the code of something else. */
+    static const char *const refused[] = {
+        "RETIRED_FP_OPS_BY_TYPE:SCALAR_ADD:SCALAR_SUB",
+        "RETIRED_FP_OPS_BY_TYPE:SCALAR_ADD:VECTOR_ADD:VECTOR_SUB",
+        "RETIRED_SSE_AVX_FLOPS:FLOP_TYPE_SCALAR_SINGLE:FLOP_TYPE_SCALAR_DOUBLE",
+        "DISPATCH_STALLS_1:BE_STALLS:FE_NO_OPS",
+    };
+    for (size_t i = 0; i < LENGTH_OF(refused); i++)
+        if (EXPECT(!catalog_resolve(&target, refused[i], &event, &why), "%s", refused[i]))
+            EXPECT_TEXT(why.reason, "cannot be given with another mask");
+}
+
+/* Linux takes a set if its pairs, its other events and the watchdog do not outnumber the counters.
+ */
+static void sets_fit_while_counters_last(void)
+{
+    static const char *const paired[] = {"RETIRED_SSE_AVX_FLOPS", "r0803", "r1000103:u"};
+    static const char *const single[] = {"RETIRED_INSTRUCTIONS", "r100000003", "r030a",
+                                         "perf::CYCLES", "perf::L1-DCACHE-LOAD-MISSES"};
+    static struct event events[8];
+    const struct event *members[LENGTH_OF(events)];
+    uint64_t seed = 1;
+    for (int round = 0; round < 1000; round++) {
+        const struct machine machine = {.watchdog = random_below(&seed, 2),
+                                        .counters = 4 + (unsigned)random_below(&seed, 3)};
+        choose(processors[random_below(&seed, LENGTH_OF(processors))], machine);
+        const struct event_list list = {.events = members, .count = 1 + random_below(&seed, 7)};
+        unsigned needed = machine.watchdog;
+        for (size_t i = 0; i < list.count; i++) {
+            const bool pair = random_below(&seed, 3) == 0;
+            const char *name = pair ? paired[random_below(&seed, LENGTH_OF(paired))]
+                                    : single[random_below(&seed, LENGTH_OF(single))];
+            members[i] = &events[i];
+            needed += pair ? 2 : 1;
+            CU_ASSERT_FATAL(catalog_resolve(&target, name, &events[i], &why));
+        }
+        EXPECT(conflict_check(&target, &list, &why) == (needed <= machine.counters),
+               "round %d needs %u of %u counters", round, needed, machine.counters);
+    }
+}
+
+static void a_conflict_names_the_pairs_and_the_watchdog(void)
+{
+    choose("zen4", (struct machine){.watchdog = true});
+    CU_ASSERT_FATAL(catalog_resolve(&target, "RETIRED_SSE_AVX_FLOPS", &event, &why));
+    const struct event *members[] = {&event, &event, &event};
+    CU_ASSERT_FALSE(conflict_check(&target, &(struct event_list){members, 3, false}, &why));
+    EXPECT_TEXT(why.reason, "two counters");
+    EXPECT_TEXT(why.reason, "kernel.nmi_watchdog=0");
+}
+
+static void presets_count_alone_beside_the_watchdog_or_name_another(void)
+{
+    static const size_t counts[] = {40, 44, 55, 57};
+    static struct event terms[PRESET_MAX_TERMS];
+    for (size_t i = 0; i < LENGTH_OF(processors); i++) {
+        choose(processors[i], (struct machine){.watchdog = true});
+        size_t offered = 0;
+        for (size_t n = 0; n < target.map->preset_count; n++) {
+            const struct preset *preset = &target.map->presets[n];
+            CU_ASSERT_PTR_EQUAL(preset_find(target.map, preset->name), preset);
+            if (preset_term_count(preset) == 0)
+                EXPECT_TEXT(preset->note, "; count ");
+            else
+                offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
+        }
+        EXPECT_EQUAL(offered, counts[i]);
+    }
+}
+
+/* A made-up count, in which each mask of an event adds a share of its own. */
+static long long code_count(uint64_t code)
+{
+    const uint64_t select = (code & 0xff) | code >> 32 << 8, masks = code >> 8 & 0xff;
+    return (long long)(select * 1009 * (masks ? masks : 257));
+}
+
+static long long preset_count(const char *name)
+{
+    static struct event terms[PRESET_MAX_TERMS];
+    const struct preset *preset = preset_find(target.map, name);
+    long long sum = 0;
+    if (EXPECT(preset && preset_resolve(&target, preset, terms, &why), "%s is missing", name))
+        for (size_t i = 0; i < preset_term_count(preset); i++)
+            sum += preset->terms[i].weight * code_count(terms[i].config);
+    return sum;
+}
+
+static void totals_are_the_sums_of_their_parts(void)
+{
+    static const struct {
+        size_t first, last; /* places in `processors` */
+        const char *total, *one, *other;
+    } sums[] = {
+        {0, 3, "PAPI_BR_CN", "PAPI_BR_MSP", "PAPI_BR_PRC"},
+        {0, 1, "PAPI_BR_CN", "PAPI_BR_TKN", "PAPI_BR_NTK"},
+        {0, 1, "PAPI_BR_INS", "PAPI_BR_CN", "PAPI_BR_UCN"},
+        {0, 3, "PAPI_L1_DCM", "PAPI_L1_LDM", "PAPI_L1_STM"},
+        {0, 3, "PAPI_L1_TCM", "PAPI_L1_DCM", "PAPI_L1_ICM"},
+        {0, 3, "PAPI_L2_DCA", "PAPI_L2_DCR", "PAPI_L2_DCW"},
+        {0, 3, "PAPI_L2_TCA", "PAPI_L2_DCA", "PAPI_L2_ICA"},
+        {0, 3, "PAPI_L2_TCA", "PAPI_L2_TCR", "PAPI_L2_TCW"},
+        {0, 3, "PAPI_L2_TCH", "PAPI_L2_DCH", "PAPI_L2_ICH"},
+        {0, 3, "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L2_ICM"},
+        {1, 3, "PAPI_L3_DCA", "PAPI_L3_DCH", "PAPI_L3_DCM"},
+        {0, 3, "PAPI_TLB_TL", "PAPI_TLB_DM", "PAPI_TLB_IM"},
+    };
+    for (size_t n = 0; n < LENGTH_OF(sums); n++) {
+        for (size_t i = sums[n].first; i <= sums[n].last; i++) {
+            choose(processors[i], (struct machine){0});
+            EXPECT(preset_count(sums[n].total) ==
+                       preset_count(sums[n].one) + preset_count(sums[n].other),
+                   "%s on %s", sums[n].total, processors[i]);
+        }
+    }
+}
+
+SUITE(TEST(hosts_are_told_by_family_and_model),
+      TEST(a_host_without_a_pmu_lists_and_counts_none_of_it),
+      TEST(each_name_of_the_header_is_on_some_processor),
+      TEST(masks_combine_only_where_the_hardware_adds_them), TEST(sets_fit_while_counters_last),
+      TEST(a_conflict_names_the_pairs_and_the_watchdog),
+      TEST(presets_count_alone_beside_the_watchdog_or_name_another),
+      TEST(totals_are_the_sums_of_their_parts))
