@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/fields.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
 #include "lib/model/catalog.h"
@@ -23,66 +24,12 @@ struct loader {
 
     char line[LONGEST_LINE + 1];
     struct refusal why; /* the line is skipped */
-    char *rest;         /* of the line */
-    char separator;
+    struct fields fields;
     struct draft draft;
     size_t operand_count; /* the line's terms, which the formula calls N0, N1 and so on */
     const char *operands[DEFINITION_MAX_TERMS];
     struct formula operand_roots[DEFINITION_MAX_TERMS];
 };
-
-/* Fields */
-
-/* Takes the quotes off the field at `rest`, within which a doubled quote stands for one. */
-static char *quoted_take(struct loader *loader)
-{
-    char *field = loader->rest;
-    const char quote = *field;
-    if ((quote != '"' && quote != '\'') || !strchr(field + 1, quote))
-        return NULL;
-    char *from = field + 1;
-    char *to = field;
-    for (; *from && (*from != quote || *++from == quote); from++)
-        *to++ = *from;
-    *to = '\0';
-    loader->rest = from;
-    return text_trim(field);
-}
-
-/* Skips empty fields, with which spreadsheets pad a row. Empty past the last. */
-static char *field_take(struct loader *loader, bool is_event)
-{
-    loader->rest += strspn(loader->rest, (const char[]){loader->separator, ' ', '\t', '\0'});
-    char *field = quoted_take(loader);
-    if (field)
-        return field;
-    field = loader->rest;
-    char *end = strchrnul(field, loader->separator);
-    char *slash = is_event ? memchr(field, '/', (size_t)(end - field)) : NULL;
-    if (slash && strchr(slash + 1, '/')) /* pmu/event=1,umask=2/ is one name */
-        end = strchrnul(strchr(slash + 1, '/'), loader->separator);
-    loader->rest = end + (*end != '\0');
-    *end = '\0';
-    return text_trim(field);
-}
-
-/* What follows the first word shows how the line is divided: by commas, semicolons or tabs. */
-static const char *keyword_take(struct loader *loader, char *line)
-{
-    loader->rest = line + strspn(line, ",; \t");
-    char *keyword = quoted_take(loader);
-    if (keyword && strpbrk(keyword, ",;\t")) /* a spreadsheet has kept the line in one cell */
-        return keyword_take(loader, keyword);
-    char *end = keyword ? loader->rest : loader->rest + strcspn(loader->rest, ",; \t");
-    const size_t blanks = strspn(end, " \t");
-    loader->separator = end[blanks] == ';' ? ';' : ',';
-    if (end[blanks] != loader->separator && memchr(end, '\t', blanks))
-        loader->separator = '\t';
-    keyword = keyword ? keyword : loader->rest;
-    loader->rest = end + (*end != '\0');
-    *end = '\0';
-    return keyword;
-}
 
 /* Terms */
 
@@ -216,21 +163,21 @@ static const char **text_named(struct definition *definition, const char *keywor
 static bool definition_parse(struct loader *loader, struct refusal *why)
 {
     struct definition *definition = &loader->draft.definition;
-    const char *field = field_take(loader, false);
+    const char *field = fields_take(&loader->fields, FIELD_TEXT);
     const struct derivation *derivation = derivations;
     while (strcasecmp(derivation->name, field) != 0)
         if (++derivation == derivations + LENGTH_OF(derivations))
             return refuse(why, REFUSAL_MALFORMED, "'%s' is no derivation, such as DERIVED_ADD",
                           field);
-    const char *given = derivation->start ? NULL : field_take(loader, false);
+    const char *given = derivation->start ? NULL : fields_take(&loader->fields, FIELD_TEXT);
 
     loader->operand_count = 0;
-    while (*(field = field_take(loader, true)) && !text_named(definition, field))
+    while (*(field = fields_take(&loader->fields, FIELD_EVENT)) && !text_named(definition, field))
         if (!operand_add(loader, field, why))
             return false;
-    for (; *field; field = field_take(loader, false))
+    for (; *field; field = fields_take(&loader->fields, FIELD_TEXT))
         if (text_named(definition, field))
-            *text_named(definition, field) = field_take(loader, false);
+            *text_named(definition, field) = fields_take(&loader->fields, FIELD_TEXT);
 
     if ((given || loader->operand_count > 0) && !formula_build(loader, derivation, given, why))
         return false;
@@ -242,7 +189,7 @@ static bool definition_parse(struct loader *loader, struct refusal *why)
 static bool definition_load(struct loader *loader, struct refusal *why)
 {
     struct definitions *definitions = loader->target->definitions;
-    const char *name = field_take(loader, false);
+    const char *name = fields_take(&loader->fields, FIELD_TEXT);
     draft_begin(&loader->draft, name);
     if (definition_parse(loader, why))
         return definitions_store(definitions, &loader->draft, why);
@@ -283,8 +230,8 @@ static bool is_component(const char *keyword)
 
 static bool line_load(struct loader *loader, char *line, struct refusal *why)
 {
-    const char *keyword = keyword_take(loader, line);
-    if (*keyword == '#' || (!*keyword && !*field_take(loader, false)))
+    const char *keyword = fields_begin(&loader->fields, line);
+    if (*keyword == '#' || (!*keyword && !*fields_take(&loader->fields, FIELD_TEXT)))
         return true;
     loader->statements++;
     if (strcasecmp(keyword, "PRESET") == 0 || strcasecmp(keyword, "EVENT") == 0) {
@@ -297,8 +244,9 @@ static bool line_load(struct loader *loader, char *line, struct refusal *why)
     if (!is_processor && !is_component(keyword))
         return refuse(why, REFUSAL_MALFORMED, "it begins with '%s', not CPU, PRESET, EVENT or #",
                       keyword);
-    loader->block_applies = (loader->block_applies && !loader->block_has_definitions) ||
-                            (is_processor && names_target(loader, field_take(loader, false)));
+    loader->block_applies =
+        (loader->block_applies && !loader->block_has_definitions) ||
+        (is_processor && names_target(loader, fields_take(&loader->fields, FIELD_TEXT)));
     loader->any_applies |= loader->block_applies;
     loader->block_has_definitions = false;
     loader->in_block = true;
