@@ -145,7 +145,8 @@ const struct map *catalog_processor(const struct event *event)
 bool catalog_countable(const struct target *target, const struct event *event, struct refusal *why)
 {
     const struct map *processor = catalog_processor(event);
-    if (processor && processor != target->host_map)
+    /* A host without a PMU is not matched with the thin maps, so it may be that very processor. */
+    if (processor && processor != target->host_map && (!processor->thin || target_has_pmu(target)))
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: an event of the %s, which this host is not; count it on such a host",
                       event->name, processor->title);
