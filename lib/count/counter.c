@@ -232,10 +232,30 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
     return false;
 }
 
-void counter_close(struct counter *counter, bool same_process)
+bool counter_map(struct counter *counter)
+{
+    const unsigned locked_memory_parts = 2;
+    struct handle *handle = &counter->handle;
+    if (!handle->ring.page && !handle->page)
+        handle->page = optional_pages_map(handle->descriptor, 1, locked_memory_parts);
+    counter->page = handle->ring.page ? handle->ring.page : handle->page;
+    return counter->page != NULL;
+}
+
+/* A forked child has no such mappings, and may have put others at their addresses. */
+static void counter_unmap(struct counter *counter, bool same_process)
 {
     struct handle *handle = &counter->handle;
     ring_unmap(&handle->ring, same_process);
+    if (handle->page && same_process)
+        optional_pages_unmap(handle->page, 1);
+    counter->page = handle->page = NULL;
+}
+
+void counter_close(struct counter *counter, bool same_process)
+{
+    struct handle *handle = &counter->handle;
+    counter_unmap(counter, same_process);
     if (handle->descriptor >= 0)
         descriptor_close(handle->descriptor, handle->id, same_process);
     handle->descriptor = -1;
@@ -248,6 +268,7 @@ bool counter_renew(struct counter *counter)
     if (replacement < 0)
         return false;
     kernel_control(handle->descriptor, PERF_EVENT_IOC_DISABLE, 0); /* a child may hold it */
+    counter_unmap(counter, true);
     /* Another thread may be about to read, so the number must not be free for a moment. */
     kernel_replace(handle->descriptor, replacement);
     handle->id = descriptor_claim(handle->descriptor);

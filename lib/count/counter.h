@@ -21,6 +21,9 @@ struct handle {
     int descriptor; /* -1 if it is not open */
     uint64_t id;
     struct ring ring;
+    /* Its own page, if it has no ring. That stays: to map it again, the kernel sleeps for a while.
+     */
+    struct perf_event_mmap_page *page;
 };
 
 struct counter {
@@ -49,6 +52,9 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
                   struct refusal *why);
 void counter_close(struct counter *counter, bool same_process);
 
+/* Sets counter->page, unless locked memory is short. */
+bool counter_map(struct counter *counter);
+
 /* Swaps a counter that is a group by itself for a new, disabled one. */
 bool counter_renew(struct counter *counter);
 
@@ -60,7 +66,7 @@ enum {
 };
 
 /* How many like `extra`, up to `most` and MOST_ROOM, the kernel would take into an open group. */
-unsigned counters_room(const struct counter *leader, const struct counter_request *extra, unsigned most);
-
+unsigned counters_room(const struct counter *leader, const struct counter_request *extra,
+                       unsigned most);
 
 #endif

@@ -33,10 +33,14 @@ static uint64_t growth(uint64_t from, uint64_t to)
     return (int64_t)(to - from) > 0 ? to - from : 0;
 }
 
-static struct stretch stretch_between(struct reading from, struct reading to)
+/* Each group is read at a moment of its own, so its own times are better wherever they will do. */
+static inline struct stretch stretch_between(struct reading from, struct reading to)
 {
-    return (struct stretch){growth(from.total, to.total), growth(from.running, to.running),
-                            growth(from.enabled - from.running, to.enabled - to.running)};
+    const uint64_t running = growth(from.running, to.running);
+    const uint64_t missed = from.away == to.away
+                                ? growth(from.enabled - from.running, to.enabled - to.running)
+                                : growth(running, growth(from.present, to.present));
+    return (struct stretch){growth(from.total, to.total), running, missed};
 }
 
 static uint64_t saturated(wide value)
@@ -129,10 +133,11 @@ enum estimate_outcome estimate_count(struct estimate *estimate, struct reading n
     if (whole.missed == 0)
         return ESTIMATED;
     if (whole.running == 0) {
-        if (whole.missed > terms->patience ||
-            estimate->waited + whole.missed > PATIENCES_BEFORE_STALE * terms->patience)
+        const bool has_rate = estimate->recent.weight > 0;
+        const uint64_t longest_wait = terms->patience * (has_rate ? PATIENCES_BEFORE_STALE : 1);
+        if (whole.missed > terms->patience || estimate->waited + whole.missed > longest_wait)
             return ESTIMATE_STARVED;
-        if (estimate->recent.weight == 0)
+        if (!has_rate)
             return ESTIMATE_TOO_EARLY;
     }
     const struct progress progress = progress_at(estimate, now, terms->interval);
@@ -148,6 +153,7 @@ void estimate_learn(struct estimate *estimate, struct reading now, unsigned inte
     if (whole.missed > 0)
         estimate->fraction = progress_at(estimate, now, interval).fraction;
     estimate->recent = rate_update(estimate->recent, whole);
+    estimate->unbroken = whole.running > 0 && whole.missed == 0;
     estimate->waited = whole.running > 0 ? 0 : estimate->waited + whole.missed;
 }
 
@@ -158,5 +164,5 @@ bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience)
 
 bool estimate_is_served(const struct estimate *estimate)
 {
-    return estimate->waited == 0 && estimate->recent.weight >= SHORTEST_TURN;
+    return estimate->unbroken && estimate->recent.weight >= SHORTEST_TURN;
 }

@@ -14,6 +14,7 @@
 
 struct reading {
     uint64_t total, enabled, running;
+    uint64_t present, away; /* on a hybrid: the time on its kind of core, and on the others */
 };
 
 struct rate {
@@ -35,6 +36,7 @@ struct estimate {
     uint32_t fraction; /* left over from the last interval, or rare events would round away */
     struct rate recent;
     uint64_t waited; /* without a turn, up to the base */
+    bool unbroken;   /* it ran all through the last interval */
 
     /* Readers take the current one while the owner fills the other. */
     _Atomic unsigned version;

@@ -66,12 +66,21 @@ HOT bool anchored_count(struct counter_set *set, uint64_t now, long long *counts
     return true;
 }
 
+__attribute__((noinline)) static bool count_after_move(struct counter_set *set, long long *counts)
+{
+    if (set->layout->sampling)
+        set_check_throttling(set);
+    return !set->spoilt && anchor_follow_move(set) &&
+           anchored_count(set, set->user.anchor_time, counts);
+}
+
 HOT bool anchored_read(struct counter_set *set, long long *counts)
 {
     if (!is_reader(set, set->anchor_reader) || set->busy)
         return false;
     set->busy = true;
-    const bool read = anchored_count(set, anchor_now(&set->user), counts);
+    const bool read =
+        anchored_count(set, anchor_now(&set->user), counts) || count_after_move(set, counts);
     reader_leave(set, READER_OPENER);
     return read;
 }
@@ -83,7 +92,7 @@ static bool anchored_rebase(struct counter_set *set, uint64_t now)
         return false;
     set->busy = true;
     base_move_begin(set);
-    const bool moved = anchored_count(set, now, NULL);
+    const bool moved = anchored_count(set, now, NULL) || count_after_move(set, NULL);
     if (moved)
         base_move_end(set);
     reader_leave(set, READER_OPENER);
@@ -314,7 +323,9 @@ static enum start_step parked_set_start(struct counter_set *set, struct refusal 
     }
     const uint64_t now = quick_clock_now(&set->user.clock);
     const bool confirmed = now - set->hold.confirmed_at < CONFIRMATION_LIFE;
-    if (confirmed && anchored_rebase(set, set->user.needs_time ? now : set->user.anchor_time))
+    /* A counter in its register shows by itself that the set is enabled. */
+    if ((confirmed || set->user.has_hardware) &&
+        anchored_rebase(set, set->user.needs_time ? now : set->user.anchor_time))
         return START_DONE;
     interval_clear(set);
     if (!confirmed || (set->user.has_hardware && set->user.path != PATH_NONE)) {

@@ -40,7 +40,7 @@ static bool groups_are_readable(const struct counter_set *set)
 bool counter_set_pause(struct counter_set *set, int descriptor)
 {
     const struct counter *sampler = sampler_find(set, descriptor);
-    if (!sampler || !identity_shares_process(&set->opener) || !set_is_running(set) ||
+    if (!sampler || !identity_shares_process(&set->opener) ||
         (sampler->handle.ring.page && ring_is_empty(&sampler->handle.ring)))
         return false;
     struct refusal unheard;

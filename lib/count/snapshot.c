@@ -109,10 +109,12 @@ static inline bool group_ran_throughout(const struct layout *layout, const struc
 static struct reading reading_of(const struct group *group, const struct counter *counter,
                                  const uint64_t *words)
 {
-    const size_t enabled =
-        group->residence ? group->residence->word + WORD_RUNNING : group->word + WORD_ENABLED;
-    return (struct reading){words[counter->word], words[enabled],
-                            words[group->word + WORD_RUNNING]};
+    const struct group *residence = group->residence;
+    return (struct reading){.total = words[counter->word],
+                            .enabled = words[group->word + WORD_ENABLED],
+                            .running = words[group->word + WORD_RUNNING],
+                            .present = residence ? words[residence->word + WORD_RUNNING] : 0,
+                            .away = residence ? time_missed(residence, words) : 0};
 }
 
 /* Whatever value was written, this wraps and does not overflow. */
@@ -128,7 +130,7 @@ static bool visit_was_brief(const struct group *group, const uint64_t *words)
 {
     const struct counter *leader = group->counters;
     const uint64_t visit =
-        reading_of(group, leader, words).enabled - leader->estimate->base.enabled;
+        reading_of(group, leader, words).present - leader->estimate->base.present;
     return group->residence && leader->request.event && leader->request.event->encoding_count > 1 &&
            visit < enabled_since_base(group, words) / BRIEF_VISIT_PARTS;
 }

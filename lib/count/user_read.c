@@ -2,7 +2,6 @@
 
 enum {
     READS_TO_LEARN_FROM = 3,
-    LOCKED_MEMORY_PARTS = 2,
     NO_LOCK = 1, /* a page's lock is odd only while the kernel writes to it */
 };
 
@@ -11,6 +10,9 @@ enum {
 #define SHORTEST_ANCHOR_LIFE MILLISECONDS
 #define LONGEST_ANCHOR_LIFE (16 * MILLISECONDS)
 #define CLOCKS_AGREE (MICROSECONDS * 3 / 10)
+
+/* The times on two groups' pages were taken at different moments of a switch. */
+#define TIMES_AGREE (100 * MICROSECONDS)
 
 static enum user_path path_choose(const struct counter_set *set)
 {
@@ -45,35 +47,14 @@ void user_reads_begin(struct counter_set *set)
     user->path = path_choose(set);
 }
 
-static void pages_unmap(struct counter *first, const struct counter *end, bool same_process)
-{
-    for (struct counter *counter = first; counter < end; counter++) {
-        if (counter->page && counter->page != counter->handle.ring.page && same_process)
-            optional_pages_unmap(counter->page, 1);
-        counter->page = NULL;
-    }
-}
-
 void user_reads_end(struct counter_set *set)
 {
     if (!set->layout)
         return;
-    /* A forked child has no such mappings, and may have put others at their addresses. */
-    const bool same_process = identity_shares_process(&set->opener);
     set_close_user_paths(set);
     set->frozen = false;
-    pages_unmap(set->layout->counters, set->layout->end, same_process);
-    sentinel_drop(&set->user.sentinel, same_process);
+    sentinel_drop(&set->user.sentinel, identity_shares_process(&set->opener));
     user_reads_begin(set);
-}
-
-static bool page_map(struct counter *counter)
-{
-    counter->lock = NO_LOCK;
-    counter->page = counter->handle.ring.page
-                        ? counter->handle.ring.page
-                        : optional_pages_map(counter->handle.descriptor, 1, LOCKED_MEMORY_PARTS);
-    return counter->page != NULL;
 }
 
 void user_reads_map(struct counter_set *set)
@@ -82,14 +63,12 @@ void user_reads_map(struct counter_set *set)
     struct user_reads *user = &set->user;
     user->mapped = true;
     if (layout->one_read)
-        page_map(layout->counters);
+        counter_map(layout->counters);
     FOR_EACH_COUNTER (counter, layout) {
-        if (user->path == PATH_NONE || !counter->request.hardware)
-            continue;
-        if ((!counter->page && !page_map(counter)) || !counter->page->cap_user_rdpmc) {
+        counter->lock = NO_LOCK;
+        if (user->path != PATH_NONE && counter->request.hardware &&
+            !(counter_map(counter) && counter->page->cap_user_rdpmc))
             user->path = PATH_NONE;
-            pages_unmap(layout->counters + layout->one_read, layout->end, true);
-        }
     }
 }
 
@@ -130,6 +109,36 @@ bool registers_follow_pages(struct counter_set *set)
         }
     }
     return true;
+}
+
+/* Whether the time that this group has spent off the PMU is the time that the others have run. */
+static bool times_add_up(const struct layout *layout, const struct group *running)
+{
+    int64_t unexplained = (int64_t)(page_time_missed(running->counters->page) -
+                                    (running->anchor_enabled - running->anchor_running));
+    FOR_EACH_GROUP (group, layout)
+        if (group != running)
+            unexplained -= (int64_t)(group->counters->page->time_running - group->anchor_running);
+    return unexplained < (int64_t)TIMES_AGREE;
+}
+
+/* A group that has lost its counters looks idle on its page, but then the times do not add up. */
+bool anchor_follow_move(struct counter_set *set)
+{
+    const struct layout *layout = set->layout;
+    if (!set->user.anchored || set->user.has_software)
+        return false;
+    set->user.anchored = false;
+    FOR_EACH_COUNTER (counter, layout) {
+        if (!counter_follow_page(counter))
+            return false;
+        if (counter->kind == COUNTER_IDLE)
+            counter->anchor += counter->sign;
+    }
+    FOR_EACH_GROUP (group, layout)
+        if (group->counters->kind == COUNTER_REGISTER)
+            set->user.anchored = layout->group_count == 1 || times_add_up(layout, group);
+    return set->user.anchored;
 }
 
 bool user_snapshot(struct counter_set *set, uint64_t *words)

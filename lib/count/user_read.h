@@ -12,7 +12,7 @@
 #include "lib/count/set.h"
 #include "lib/count/user_counter.h"
 
-/* Chooses the path for a new layout, and gives up what was mapped for it. */
+/* Chooses the path for a new layout, and gives up its sentinel. */
 void user_reads_begin(struct counter_set *set);
 void user_reads_end(struct counter_set *set);
 
@@ -31,6 +31,9 @@ static inline uint64_t page_time_missed(const volatile struct perf_event_mmap_pa
 {
     return page->time_enabled - page->time_running;
 }
+
+/* For hardware alone on a hybrid: renews the anchor from the pages, after the thread has moved. */
+bool anchor_follow_move(struct counter_set *set);
 
 /* A snapshot from the anchor. */
 bool user_snapshot(struct counter_set *set, uint64_t *words);
