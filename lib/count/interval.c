@@ -203,6 +203,8 @@ static void turns_hurry(struct counter_set *set)
             !leader->request.signal)
             counter_renew(leader);
     }
+    if (set->user.path != PATH_NONE)
+        user_reads_map(set);
     struct refusal unheard;
     if (set_is_running(set))
         layout_enable(layout, &unheard);
@@ -234,9 +236,6 @@ static bool base_take(struct counter_set *set, enum reader reader, struct refusa
 /* An enabled group that has lost its counters gets another chance. */
 static bool running_base_take(struct counter_set *set, enum reader reader, struct refusal *why)
 {
-    if (reader == READER_OPENER && set->layout->hardware && !set->user.mapped &&
-        set->user.path != PATH_NONE && set->hurries == 0)
-        user_reads_map(set);
     return likely(base_take(set, reader, why)) ||
            (why->kind == REFUSAL_LOST && layout_enable(set->layout, why) &&
             base_take(set, reader, why));
@@ -261,8 +260,7 @@ static bool shared_base_take(struct counter_set *set, enum reader reader, unsign
     const unsigned hurries = set->hurries;
     if (may_hurry(set, reader))
         turns_hurry(set);
-    return (set->hurries <= hurries && (set->user.mapped || set->user.path == PATH_NONE)) ||
-           running_base_take(set, reader, why);
+    return set->hurries <= hurries || running_base_take(set, reader, why);
 }
 
 bool counter_set_reset(struct counter_set *set, struct refusal *why)
@@ -359,8 +357,7 @@ static bool disabled_set_prepare(struct counter_set *set, enum reader reader, st
     user_reads_suspend(set);
     /* A system call inside the interval disturbs what hardware events measure. */
     const bool reads_registers = set->layout->hardware && set->user.path != PATH_NONE;
-    if (!set->user.mapped && set->hurries == 0 &&
-        (reads_registers || ++set->disabled_starts >= STARTS_BEFORE_MAPPING))
+    if (!set->user.mapped && (reads_registers || ++set->disabled_starts >= STARTS_BEFORE_MAPPING))
         user_reads_map(set);
     return true;
 }

@@ -53,20 +53,27 @@ static void clocks_keep_rising(const struct layout *layout, uint64_t *words)
             words[counter->word] = counter->shown;
 }
 
-static bool anchoring_read(struct counter_set *set, uint64_t *words, struct refusal *why)
+/* `missed` tells whether an anchor was due, but the read was too slow to pin the clock down. */
+static bool anchor_take(struct counter_set *set, uint64_t *words, bool *missed, struct refusal *why)
 {
-    /* After a pause, a read is too slow to pin the clock down. A second one then finds warm caches.
-     */
-    for (int attempt = 0; attempt < 2; attempt++) {
-        const bool anchors = anchor_prepare(set);
-        const uint64_t began_at = anchors && set->user.needs_time ? clock_now() : 0;
-        if (!groups_read(set, false, true, words, why))
-            return false;
-        if (anchors)
-            anchor_set(set, words, began_at);
-        if (!anchors || set->user.anchored)
-            break;
-    }
+    const bool anchors = anchor_prepare(set);
+    const uint64_t began_at = anchors && set->user.needs_time ? clock_now() : 0;
+    if (!groups_read(set, false, true, words, why))
+        return false;
+    if (anchors)
+        anchor_set(set, words, began_at);
+    *missed = anchors && !set->user.anchored;
+    return true;
+}
+
+/* A read after a pause is slow, and a second one finds warm caches. A base is the later of them. */
+static bool anchoring_read(struct counter_set *set, bool for_base, uint64_t *words,
+                           struct refusal *why)
+{
+    bool missed = false;
+    if (!anchor_take(set, words, &missed, why) ||
+        (missed && !anchor_take(set, for_base ? words : SNAPSHOT_ON_STACK(set), &missed, why)))
+        return false;
     anchor_review_sentinel(set);
     if (set->user.has_clock)
         clocks_keep_rising(set->layout, words);
@@ -78,7 +85,7 @@ bool snapshot_take(struct counter_set *set, enum reader reader, bool for_base, u
 {
     const enum user_path path = set->user.path;
     if (reader == READER_OPENER && (path == PATH_ANCHORED || path == PATH_SNAPSHOT))
-        return user_snapshot(set, words) || anchoring_read(set, words, why);
+        return user_snapshot(set, words) || anchoring_read(set, for_base, words, why);
     return (reader == READER_OPENER || likely(identity_shares_process(&set->opener)) ||
             child_may_read(set, why)) &&
            groups_read(set, for_base, reader == READER_OPENER, words, why);

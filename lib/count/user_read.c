@@ -90,6 +90,8 @@ static bool counter_follow_page(struct counter *counter)
     counter->kind = index ? COUNTER_REGISTER : COUNTER_IDLE;
     if (index && !(page->cap_user_rdpmc && user_counter_exists(index - 1)))
         return false;
+    if (index && page->pmc_width < 64 && page->offset < 0)
+        return false; /* see user_reads_map() */
     counter->number = index - 1;
     counter->sign = UINT64_C(1) << ((page->pmc_width - 1U) % 64);
     counter->mask = 2 * counter->sign - 1;

@@ -16,8 +16,11 @@
 void user_reads_begin(struct counter_set *set);
 void user_reads_end(struct counter_set *set);
 
-/* Maps the pages of the hardware counters, or else the leader's alone. Without them, reads go on
- * through the kernel. */
+/*
+ * Maps the pages of the hardware counters, or else the leader's alone. Without them, reads go on
+ * through the kernel. Those that have no page yet must be disabled: if a running counter has been
+ * read, the kernel puts an offset on its new page that is off by the register's whole range.
+ */
 void user_reads_map(struct counter_set *set);
 
 /* For when the counters have been disabled: nothing goes on from before. */
