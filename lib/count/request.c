@@ -214,12 +214,36 @@ static void groups_assign(struct builder *builder)
     }
 }
 
-static bool requests_count_alike(const struct counter_request *a, const struct counter_request *b)
+enum {
+    LEADER_RANK = -2 /* below that of any event */
+};
+
+static bool group_has_room(const struct builder *builder, int group,
+                           const struct counter_request *newcomer)
 {
-    return a->hardware == b->hardware && a->pmu == b->pmu && a->attr.config == b->attr.config &&
-           a->pid == b->pid && a->cpu == b->cpu && a->shared == b->shared &&
-           a->attr.exclude_user == b->attr.exclude_user &&
-           a->attr.exclude_kernel == b->attr.exclude_kernel;
+    const struct event *events[SET_MAX_EVENTS + 1] = {newcomer->event};
+    struct event_list members = {events, 1, newcomer->pid < 0};
+    for (size_t i = 0; i < builder->list->count; i++) {
+        const struct counter_request *request = &builder->list->requests[i];
+        if (request->group == group && request->event && request != newcomer)
+            events[members.count++] = request->event;
+    }
+    return schedule_fit(builder->engine->target, &members, NULL);
+}
+
+/* Multiplexed followers share a leader only as far as they fit together. */
+static bool request_may_lead(const struct builder *builder, const struct counter_request *request,
+                             const struct counter_request *wanted,
+                             const struct counter_request *follower)
+{
+    const bool serves = request->attr.config == wanted->attr.config ||
+                        (request->event && event_accompanies(request->event, follower->event));
+    return serves && request->hardware == wanted->hardware && request->pmu == wanted->pmu &&
+           request->pid == wanted->pid && request->cpu == wanted->cpu &&
+           request->shared == wanted->shared &&
+           request->attr.exclude_user == wanted->attr.exclude_user &&
+           request->attr.exclude_kernel == wanted->attr.exclude_kernel &&
+           (!request->shared || group_has_room(builder, request->group, follower));
 }
 
 /* Puts an event that needs a leader behind one, which the set may have already. */
@@ -231,17 +255,18 @@ static bool leader_provide(struct builder *builder, struct counter_request *foll
         return false;
     struct counter_request *leader = builder->list->requests;
     const struct counter_request *end = leader + builder->list->count;
-    while (leader < end && !requests_count_alike(leader, &wanted))
+    while (leader < end && !request_may_lead(builder, leader, &wanted, follower))
         leader++;
     if (leader == end)
         request_append(builder, &wanted);
     for (const struct counter_request *other = builder->list->requests; other < end; other++)
-        if (other != leader && other->group == leader->group && other->rank < 0)
+        if (other != leader && other->group == leader->group && other->rank == LEADER_RANK &&
+            other->attr.config == leader->attr.config)
             return refuse(why, REFUSAL_CONFLICT,
                           "%s counts at the levels of its leader, and %s has others; give all "
-                          "top-down events the same :u and :k",
+                          "events behind one leader the same :u and :k",
                           follower->name, other->name);
-    leader->rank = -1;
+    leader->rank = LEADER_RANK;
     leader->user_reads = false; /* the kernel's read of a follower resets its register */
     follower->group = leader->group;
     return true;
