@@ -2,13 +2,9 @@
 #ifndef PMUMAP_POWER8_CODE_H
 #define PMUMAP_POWER8_CODE_H
 
-#include "lib/model/map.h"
+#include "native_maps/power8/isa207.h"
 
-enum {
-    POWER8_COUNTERS = 6
-};
-
-extern const char *const power8_counter_names[POWER8_COUNTERS];
+extern const char *const power8_counter_names[ISA207_COUNTERS];
 extern const struct shared_register power8_registers[];
 
 /* The descriptor's `constrain` and `fields`. */

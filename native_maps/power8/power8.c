@@ -1,7 +1,4 @@
 /* The descriptor of the POWER8, POWER8E and POWER8NVL. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/base/text.h"
 #include "native_maps/power8/code.h"
 #include "native_maps/power8/generic.h"
@@ -30,18 +27,9 @@ enum {
     VERSION_POWER8 = 0x4d,
 };
 
-/*
- * Goes by the processor version register, as the driver does. The "cpu" line names the
- * compatibility mode: a POWER9 can call itself POWER8, and its event codes are not these.
- */
 static bool power8_detect(const struct target *target)
 {
-    static const char label[] = "(pvr ";
-    char revision[64];
-    if (!target_field(target, "revision", revision, sizeof revision))
-        return false;
-    const char *pvr = strstr(revision, label);
-    const long version = pvr ? strtol(pvr + strlen(label), NULL, 16) : 0;
+    const uint32_t version = isa207_pvr(target) >> 16;
     return version == VERSION_POWER8E || version == VERSION_POWER8NVL || version == VERSION_POWER8;
 }
 
@@ -79,7 +67,7 @@ const struct map power8_map = {
     .index = &name_index,
     .presets = presets,
     .preset_count = LENGTH_OF(presets),
-    .counters_at_once = POWER8_COUNTERS,
+    .counters_at_once = ISA207_COUNTERS,
     .counter_names = power8_counter_names,
     .registers = power8_registers,
     .detect = power8_detect,
