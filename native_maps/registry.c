@@ -20,11 +20,11 @@ static const struct map *const maps[] = {
 
 extern const struct family amd_family;
 extern const struct family intel_family;
+extern const struct family arm_family;
+extern const struct family power9_family;
 
 static const struct family *const families[] = {
-    &amd_family,
-    &intel_family,
-    NULL,
+    &amd_family, &intel_family, &arm_family, &power9_family, NULL,
 };
 
 /* Other processors' maps come last, so that their events are refused by name. */

@@ -147,7 +147,7 @@ static void each_processor_is_listed_anywhere_and_counted_only_at_home(void)
 static void an_unknown_processor_names_the_valid_ones(void)
 {
     SKIP_UNLESS_COUNTING();
-    EXPECT_TEXT(VERBOSE_TEXT(restart_for("power9")), "p4, itanium, power8");
+    EXPECT_TEXT(VERBOSE_TEXT(restart_for("power7")), "p4, itanium, power8");
     EXPECT_EQUAL(PAPI_get_component_info(0)->disabled, PAPI_EINVAL);
     EXPECT_TEXT(PAPI_get_component_info(0)->disabled_reason, "PMUMAP_CPU: unknown processor");
 }

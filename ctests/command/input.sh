@@ -96,7 +96,7 @@ run 2 pmumap list --passes
 run 2 pmumap list --json --csv
 run 2 pmumap list --cpu
 run 2 pmumap doctor now
-run 2 pmumap list --cpu power9
+run 2 pmumap list --cpu power7
 has err 'p4' 'itanium' 'power8'
 run 2 env PMUMAP_CPU=zebra pmumap list
 run 2 sh -c 'pmumap list >/dev/full'

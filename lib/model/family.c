@@ -234,6 +234,7 @@ static struct thin_map *thin_map_make(const struct family *family, size_t place)
     if (!storage)
         return NULL;
     thin.entries = storage->thin.entries;
+    thin.presets = storage->presets;
     thin.map = (struct map){
         .name = model->name,
         .title = model->title,

@@ -114,6 +114,7 @@ struct thin_map {
     size_t kind_count; /* 1 unless it is a hybrid */
     unsigned kinds[MODEL_MAX_KINDS];
     const struct thin_entry **entries; /* for each of map.events */
+    struct preset *presets;            /* map.presets, which learn() may weigh for the host */
 };
 
 /* Makes the map on first use, and keeps it. NULL if there is no memory for it. */
