@@ -2,10 +2,11 @@
 # files: ctests/hardware/clock ctests/hardware/counting ctests/hardware/forbidden
 # files: ctests/hardware/fortran ctests/hardware/holding ctests/hardware/hybrid
 # files: ctests/hardware/multiplex ctests/hardware/overflow ctests/hardware/reads
-# files: ctests/hardware/rivals
+# files: ctests/hardware/rivals ctests/guests/thin/verdicts
 # The hardware tests, as an ordinary user, each case in a process of its own. Its settings:
 #   stock=yes       runs each case on stock PAPI too, and notes its verdict
 #   thorough=yes    runs the slow programs in the kernel's second state too
+#   map=NAME        checks that thin map against the driver too
 #   only=REGEX      runs only what matches "PROGRAM CASE"
 PATH=$PATH:/tests/ctests/hardware
 
@@ -71,6 +72,10 @@ states_check() {
     quick_check "$1=$3"
     [ "${thorough-}" != yes ] || slow_check "$1=$3"
 }
+
+if [ -n "${map-}" ] && echo "verdicts" | grep -Eq "${only-}"; then
+    check ctests/guests/thin/verdicts
+fi
 
 sysctl -q -w kernel.perf_event_paranoid=3
 programs_check perf_event_paranoid=3 forbidden
