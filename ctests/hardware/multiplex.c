@@ -84,13 +84,14 @@ static int by_start_and_stop(int set, long long length, long long *counts)
     return started == PAPI_OK ? PAPI_stop(set, counts) : started;
 }
 
-/* Regions may be refused until each group has had a turn. A refused accum keeps its interval, so
- * the sum begins after the first region that is counted. */
+/* Until each group has had a turn, a region may be refused, or made up by a later one. So the sum
+ * begins after a whole round. */
 static void sum_expect(int set, int judge, region_count *count, long long length)
 {
     long long counts[MOST_EVENTS] = {0};
     int outcome = count(set, length, counts);
-    for (long long done = length; outcome == PAPI_ECLOST && done < 2 * round_length();
+    for (long long done = length;
+         done < round_length() || (outcome == PAPI_ECLOST && done < 2 * round_length());
          done += length)
         outcome = count(set, length, counts);
     if (!EXPECT(outcome == PAPI_OK, "regions of %lld are never counted: %s", length,

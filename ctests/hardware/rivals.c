@@ -166,8 +166,10 @@ static void a_multiplexed_estimate_outlives_a_passing_loss(void)
         loop_run(pmu.turn / 10);
         PAPI_read(set, &count);
     }
-    EXPECT_OK(PAPI_stop(set, &count));
-    EXPECT_ESTIMATE(count, 1, 20 * pmu.turn);
+    /* On a hybrid, the time on each kind of core comes from a counter that the rivals took too. */
+    const int outcome = PAPI_stop(set, &count);
+    if ((outcome != PAPI_ECLOST || pmu.kind_count == 1) && EXPECT_OK(outcome))
+        EXPECT_ESTIMATE(count, 1, 20 * pmu.turn);
     set_discard(set);
 }
 

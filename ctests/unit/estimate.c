@@ -46,7 +46,7 @@ static uint64_t count_of(struct event *event)
 
 static void reset(struct event *event)
 {
-    estimate_learn(&event->estimate, event->now, event->interval);
+    estimate_learn(&event->estimate, event->now, event->interval, true);
     event->estimate.base = event->now;
     event->interval += 2;
     event->truth = 0;
@@ -113,6 +113,24 @@ static void a_polled_count_never_falls_after_its_first_turn(void)
     }
 }
 
+static void regions_before_the_first_turn_are_made_up(void)
+{
+    for (unsigned waits = 1; waits < 11; waits++) {
+        struct event event = {.groups = 11, .counters = 1};
+        event.estimate.base.enabled = event.now.enabled = (11 - waits) * TURN;
+        uint64_t sum = 0;
+        for (int region = 0; region < 60; region++) {
+            uint64_t count = 0;
+            work(&event, MILLISECONDS, 1);
+            EXPECT_EQUAL(count_read(&event, true, &count),
+                         region < 4 * (int)waits ? ESTIMATE_TOO_EARLY : ESTIMATED);
+            sum += count;
+            reset(&event);
+        }
+        EXPECT_NEAR(sum, 60 * MILLISECONDS, 100);
+    }
+}
+
 static void no_rate_is_made_up(void)
 {
     struct event event = {.groups = 4};
@@ -133,4 +151,5 @@ static void no_rate_is_made_up(void)
 }
 
 SUITE(TEST(regions_of_any_length_add_up), TEST(a_long_interval_owes_nothing_to_an_earlier_phase),
-      TEST(a_polled_count_never_falls_after_its_first_turn), TEST(no_rate_is_made_up))
+      TEST(a_polled_count_never_falls_after_its_first_turn),
+      TEST(regions_before_the_first_turn_are_made_up), TEST(no_rate_is_made_up))

@@ -125,31 +125,51 @@ progress_at(const struct estimate *estimate, struct reading now, unsigned interv
     return progress;
 }
 
+/* What the regions before its first turn counted, once there is a rate. A long interval owes
+ * nothing. */
+__attribute__((cold)) static uint64_t debt_pay(struct estimate *estimate, struct stretch whole,
+                                               uint64_t patience)
+{
+    const struct rate rate = rate_update(estimate->recent, whole);
+    const bool is_long = whole.running + whole.missed > patience / 2;
+    estimate->left_owing = rate.weight < SHORTEST_TURN && !is_long;
+    return estimate->left_owing || is_long ? 0
+                                           : saturated((wide)rate.events * estimate->owed / ONE);
+}
+
 enum estimate_outcome estimate_count(struct estimate *estimate, struct reading now,
                                      const struct estimate_terms *terms, uint64_t *count)
 {
     const struct stretch whole = stretch_between(estimate->base, now);
     *count = whole.counted;
-    if (whole.missed == 0)
-        return ESTIMATED;
-    if (whole.running == 0) {
+    if (whole.missed > 0 && whole.running == 0) {
         const bool has_rate = estimate->recent.weight > 0;
         const uint64_t longest_wait = terms->patience * (has_rate ? PATIENCES_BEFORE_STALE : 1);
         if (whole.missed > terms->patience || estimate->waited + whole.missed > longest_wait)
             return ESTIMATE_STARVED;
-        if (!has_rate)
+        if (!has_rate) {
+            estimate->left_owing = true;
             return ESTIMATE_TOO_EARLY;
+        }
     }
-    const struct progress progress = progress_at(estimate, now, terms->interval);
-    if (terms->settles && progress.rate.weight > 0)
-        progress_store(estimate, &progress);
-    *count = progress.count;
+    if (whole.missed > 0) {
+        const struct progress progress = progress_at(estimate, now, terms->interval);
+        if (terms->settles && progress.rate.weight > 0)
+            progress_store(estimate, &progress);
+        *count = progress.count;
+    }
+    if (estimate->owed > 0 || estimate->left_owing)
+        *count += debt_pay(estimate, whole, terms->patience);
     return ESTIMATED;
 }
 
-void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval)
+void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval, bool by_reset)
 {
     const struct stretch whole = stretch_between(estimate->base, now);
+    const bool read_as_zero = estimate->recent.weight == 0;
+    estimate->owed =
+        by_reset && estimate->left_owing ? estimate->owed + (read_as_zero ? whole.missed : 0) : 0;
+    estimate->left_owing = false;
     if (whole.missed > 0)
         estimate->fraction = progress_at(estimate, now, interval).fraction;
     estimate->recent = rate_update(estimate->recent, whole);

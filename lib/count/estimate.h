@@ -38,6 +38,10 @@ struct estimate {
     uint64_t waited; /* without a turn, up to the base */
     bool unbroken;   /* it ran all through the last interval */
 
+    /* Time before its first turn that was read as 0 and then reset. A later region makes it up. */
+    uint64_t owed;
+    _Atomic bool left_owing; /* by the last read of this interval */
+
     /* Readers take the current one while the owner fills the other. */
     _Atomic unsigned version;
     struct progress progress[2];
@@ -60,7 +64,8 @@ enum estimate_outcome estimate_count(struct estimate *estimate, struct reading n
                                      const struct estimate_terms *terms, uint64_t *count);
 
 /* At the end of an interval: keeps what it has shown, for the next ones. */
-void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval);
+void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval,
+                    bool by_reset);
 
 /* Whether it has gone without a turn for too long, or else has just had a good one. */
 bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience);

@@ -255,7 +255,7 @@ static bool shared_base_take(struct counter_set *set, enum reader reader, unsign
     uint64_t *words = SNAPSHOT_ON_STACK(set);
     if (interval % 2 || !snapshot_take(set, reader, true, words, why))
         return running_base_take(set, reader, why);
-    snapshot_learn(set, interval, words);
+    snapshot_learn(set, interval, true, words);
     snapshot_make_base(set, words);
     const unsigned hurries = set->hurries;
     if (may_hurry(set, reader))
@@ -509,7 +509,7 @@ static enum read_outcome snapshot_stop(struct counter_set *set, long long *count
     }
     const bool has_words = outcome != READ_FAILED && interval % 2 == 0;
     if (has_words && layout->shared)
-        snapshot_learn(set, interval, words);
+        snapshot_learn(set, interval, false, words);
     if (has_words && freezes)
         totals_freeze(set, words, lock);
     return !reads_first || interval_stop(set, why) ? outcome : READ_FAILED;

@@ -288,12 +288,15 @@ static void companion_join(const struct request_list *list, struct counter_reque
             list->requests[i].group = joined;
 }
 
-/* Adds a cycle counter in a group of its own, for the sake of its times. */
+/* Adds a counter in a group of its own, for the sake of its times. */
 static bool timekeeper_add(struct builder *builder, const struct counter_request *model,
                            enum counter_role role, struct refusal *why)
 {
     struct counter_request *request = request_append(builder, model);
-    if (!request_recode(builder->engine->target, CYCLES_EVENT, request, why))
+    /* Each has a fixed counter on some processors, and the watchdog takes that of the cycles. */
+    const struct target *target = builder->engine->target;
+    if (!request_recode(target, target->watchdog ? "perf::INSTRUCTIONS" : CYCLES_EVENT, request,
+                        why))
         return false;
     request->role = role;
     request->name = model->name;

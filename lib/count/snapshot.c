@@ -241,12 +241,14 @@ enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, u
     return worst;
 }
 
-void snapshot_learn(struct counter_set *set, unsigned interval, const uint64_t *words)
+void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
+                    const uint64_t *words)
 {
     FOR_EACH_GROUP (group, set->layout)
         for (struct counter *counter = group->counters;
              counter < group->counters + group->count && counter->estimate; counter++)
-            estimate_learn(counter->estimate, reading_of(group, counter, words), interval);
+            estimate_learn(counter->estimate, reading_of(group, counter, words), interval,
+                           by_reset);
 }
 
 void snapshot_make_base(struct counter_set *set, const uint64_t *words)

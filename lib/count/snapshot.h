@@ -29,7 +29,8 @@ enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, u
                                   const uint64_t *words, long long *counts, struct refusal *why);
 
 /* At the end of an interval: keeps the rates of the shared groups. */
-void snapshot_learn(struct counter_set *set, unsigned interval, const uint64_t *words);
+void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
+                    const uint64_t *words);
 
 /* Between base_move_begin() and base_move_end(). */
 void snapshot_make_base(struct counter_set *set, const uint64_t *words);
