@@ -16,9 +16,9 @@ PAPI = $(shell $(PKG_CONFIG) --cflags --libs papi)
 HWLOC = $(shell $(PKG_CONFIG) --cflags --libs hwloc)
 
 .PHONY: all clean
-all: benchmark benchmark_fortran openmp overflow
+all: benchmark benchmark_fortran metrics metrics_fortran openmp overflow
 
-benchmark overflow: %: %.c example.h
+benchmark metrics overflow: %: %.c example.h
 	$(CC) $(CFLAGS) -o $@ $< $(PAPI)
 
 openmp: openmp.c example.h
@@ -31,5 +31,10 @@ mpi: mpi.c example.h
 benchmark_fortran: benchmark_fortran.f90
 	$(FC) $(FCFLAGS) -I$(shell $(PKG_CONFIG) --variable=includedir papi) -o $@ $< $(PAPI)
 
+# With another compiler than pmumap's, compile include/pmumap/pmumap.f90 in the library's place.
+metrics_fortran: metrics_fortran.f90
+	$(FC) $(FCFLAGS) -I$(shell $(PKG_CONFIG) --variable=includedir papi) -o $@ $< \
+	    -lpmumap_fortran $(PAPI)
+
 clean:
-	rm -f benchmark benchmark_fortran openmp overflow mpi
+	rm -f benchmark benchmark_fortran metrics metrics_fortran openmp overflow mpi

@@ -149,17 +149,26 @@ static bool number_parse(struct parser *parser)
     return number_push(parser->stack, number, parser->why);
 }
 
+/* A slash divides, unless it opens terms as in pmu/event=1,umask=2/ or pmu/event/u. */
+static size_t name_length(const char *text)
+{
+    static const char ends[] = " \t|()*+,/";
+    const char *slash = text + strcspn(text, ends);
+    const char *closing = *slash == '/' ? slash + 1 + strcspn(slash + 1, " \t|()*+/") : slash;
+    if (*closing != '/' || closing[1] == '(')
+        return (size_t)(slash - text);
+    const char *end = closing + 1 + strspn(closing + 1, "ukh");
+    return (size_t)((strchr(ends, *end) || *end == ':' ? end + strcspn(end, ends) : slash) - text);
+}
+
 static bool name_parse_operand(struct parser *parser)
 {
     char name[MAX_NAME];
-    size_t length = 0;
-    bool in_slashes = false; /* pmu/event=1,umask=2/ is one name */
-    for (; length + 1 < sizeof name && !strchr(in_slashes ? " \t" : " \t|()*+,", *parser->rest);
-         parser->rest++) {
-        name[length++] = *parser->rest;
-        in_slashes ^= *parser->rest == '/';
-    }
-    name[length] = '\0';
+    const size_t length = name_length(parser->rest);
+    if (length >= sizeof name)
+        return parser_fail(parser, "a shorter name");
+    *(char *)mempcpy(name, parser->rest, length) = '\0';
+    parser->rest += length;
     return parser->scope->named(name, parser->scope->context, parser->why);
 }
 
@@ -173,7 +182,7 @@ static bool leaf_parse(struct parser *parser)
     const unsigned char *next = (const unsigned char *)parser->rest;
     if (isdigit(next[next[0] == '.']))
         return number_parse(parser);
-    if ((next[0] == 'N' || next[0] == 'n') && isdigit(next[1])) {
+    if (parser->scope->numbered && (next[0] == 'N' || next[0] == 'n') && isdigit(next[1])) {
         char *end = NULL;
         const size_t number = strtoul(parser->rest + 1, &end, 10);
         parser->rest = end;

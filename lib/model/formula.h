@@ -2,7 +2,7 @@
  * The one formula language, of presets, users' definitions and metrics:
  *     (PM_RUN_CYC - 0.5 * N1) / max(N2, 1)      infix, which people read
  *     N0|4|*|N1|+|                              postfix, which PAPI keeps
- * A name may hold '-' and '/', so after a name those operators need a space before them.
+ * A name may hold '-', so after a name a minus sign needs a space before it.
  */
 #ifndef PMUMAP_MODEL_FORMULA_H
 #define PMUMAP_MODEL_FORMULA_H
@@ -70,7 +70,7 @@ bool formula_push_weighted(struct formula_stack *stack, int weight, size_t term,
 
 /* Says what the operands mean. Each function pushes one tree. */
 struct formula_scope {
-    bool (*numbered)(size_t number, void *context, struct refusal *why); /* N0, N1 and so on */
+    bool (*numbered)(size_t number, void *context, struct refusal *why); /* N0...; or NULL */
     bool (*named)(const char *name, void *context, struct refusal *why);
     void *context;
 };

@@ -46,6 +46,7 @@ void metric_formulas_free(struct metric_formulas *formulas)
 /* One formula while it is parsed. */
 struct attempt {
     struct metric_formulas *formulas;
+    const struct metric_row *row;
     struct formula_stack stack;
     struct metric_operand operands[METRIC_MAX_OPERANDS + 1];
     size_t operand_count;
@@ -59,7 +60,8 @@ static bool operand_add(struct attempt *attempt, const struct metric_operand *op
                         size_t *place, struct refusal *why)
 {
     for (*place = 0; *place < attempt->operand_count; ++*place)
-        if (strcasecmp(attempt->operands[*place].name, operand->name) == 0)
+        if (attempt->operands[*place].kind == operand->kind &&
+            strcasecmp(attempt->operands[*place].name, operand->name) == 0)
             return true;
     attempt->operands[*place] = *operand;
     return ++attempt->operand_count <= METRIC_MAX_OPERANDS ||
@@ -109,6 +111,22 @@ static bool term_push(struct attempt *attempt, const char *name, struct refusal 
     return operand.events ? operand_push(attempt, operand, why) : refuse_no_memory(why);
 }
 
+/*
+ * A metric may be named like an event. Our formulas never mean a site's metric. A site's mean the
+ * event where they define that very metric, or spell it otherwise.
+ */
+static const struct metric_entry *entry_meant(const struct attempt *attempt, const char *name)
+{
+    const struct metric_request *request = attempt->formulas->request;
+    const struct metric_entry *entry = metric_table_find(&attempt->formulas->table, name);
+    const bool exact = entry && strcmp(entry->name, name) == 0;
+    if (!entry || attempt->row->origin != ORIGIN_SITE)
+        return exact && !entry->is_sites ? entry : NULL;
+    struct refusal unheard;
+    const bool may_be_event = !exact || metric_names_match(attempt->row->name, name);
+    return may_be_event && request->judge(&name, 1, request->context, &unheard) ? NULL : entry;
+}
+
 static bool name_push(const char *name, void *context, struct refusal *why)
 {
     struct attempt *attempt = context;
@@ -116,7 +134,7 @@ static bool name_push(const char *name, void *context, struct refusal *why)
     if (strcasecmp(name, "seconds") == 0)
         return operand_push(
             attempt, (struct metric_operand){.kind = OPERAND_SECONDS, .name = "seconds"}, why);
-    const struct metric_entry *entry = metric_table_find(table, name);
+    const struct metric_entry *entry = entry_meant(attempt, name);
     if (!entry)
         return term_push(attempt, name, why);
     const struct metric_formula *inner = metric_formula_get(attempt->formulas, entry, why);
@@ -133,12 +151,6 @@ static bool name_push(const char *name, void *context, struct refusal *why)
         if (!operand_add(attempt, &inner->operands[i], &places[i], why))
             return false;
     return formula_push_copy(&attempt->stack, inner->root, places, why);
-}
-
-static bool number_refuse(size_t number, void *context, struct refusal *why)
-{
-    (void)context;
-    return refuse(why, REFUSAL_MALFORMED, "write the event's name in the place of N%zu", number);
 }
 
 static bool events_judge(const struct attempt *attempt, struct refusal *why)
@@ -180,11 +192,11 @@ static bool row_try(struct metric_formulas *formulas, const struct metric_row *r
         return refuse_no_memory(why);
     }
     attempt->formulas = formulas;
+    attempt->row = row;
     attempt->stack.length = attempt->operand_count = 0;
-    const bool usable =
-        formula_parse(&attempt->stack, row->formula, FORMULA_INFIX,
-                      &(struct formula_scope){number_refuse, name_push, attempt}, why) &&
-        events_judge(attempt, why) && attempt_keep(attempt, formula, why);
+    const bool usable = formula_parse(&attempt->stack, row->formula, FORMULA_INFIX,
+                                      &(struct formula_scope){NULL, name_push, attempt}, why) &&
+                        events_judge(attempt, why) && attempt_keep(attempt, formula, why);
     free(attempt);
     return usable;
 }

@@ -54,6 +54,14 @@ const struct metric_entry *metric_table_find(const struct metric_table *table, c
     return NULL;
 }
 
+const char *metric_table_group(const struct metric_table *table, const char *name)
+{
+    for (size_t i = 0; *name && i < table->entry_count; i++)
+        if (!table->entries[i].is_abbreviation && metric_names_match(table->entries[i].group, name))
+            return table->entries[i].group;
+    return NULL;
+}
+
 static void field_merge(const char **field, const char *given)
 {
     if (*given)
@@ -66,7 +74,8 @@ static void row_link(struct metric_entry *entry, struct metric_row *row)
     if (row->origin == ORIGIN_SITE && entry->rows && entry->rows->origin != ORIGIN_SITE)
         entry->rows = NULL;
     struct metric_row **place = &entry->rows;
-    while (*place && (*place)->origin >= row->origin)
+    /* As in a file of definitions, a site's later line comes before its earlier one. */
+    while (*place && (*place)->origin >= row->origin && row->origin != ORIGIN_SITE)
         place = &(*place)->next;
     row->next = *place;
     *place = row;
@@ -79,7 +88,8 @@ void metric_table_add(struct metric_table *table, struct metric_row row)
     struct metric_entry *entry =
         &table->entries[known ? (size_t)(known - table->entries) : table->entry_count++];
     if (!known)
-        *entry = (struct metric_entry){row.name, "", "", "", "", false, NULL};
+        *entry =
+            (struct metric_entry){row.name, "", "", "", "", .is_sites = row.origin == ORIGIN_SITE};
     table->rows[table->row_count++] = row;
     if (row.kind == RECORD_REFUSAL || *row.formula)
         row_link(entry, &table->rows[table->row_count - 1]);
@@ -107,7 +117,7 @@ static bool any_word_applies(const struct metric_table *table, const char *words
     return false;
 }
 
-static const struct map *map_named(const struct registry *registry, const char *processor)
+const struct map *metric_processor_map(const struct registry *registry, const char *processor)
 {
     char name[64] = "";
     text_append(name, sizeof name, "%.*s", (int)strcspn(processor, "+"), processor);
@@ -118,7 +128,8 @@ void metric_table_load(struct metric_table *table, const struct registry *regist
                        const char *processor)
 {
     table->processor = processor;
-    table->map = map_named(registry, processor);
+    table->registry = registry;
+    table->map = metric_processor_map(registry, processor);
     bool applies = true;
     struct metric_row row = {.group = ""};
     for (const char *rest = registry->metrics; *rest;) {

@@ -33,14 +33,17 @@ struct metric_row {
 struct metric_entry {
     const char *name, *parent, *unit, *help, *group;
     bool is_abbreviation;
+    bool is_sites;           /* the library has no such name */
     struct metric_row *rows; /* those with a formula or a refusal, in the order they are tried */
 };
 
 struct metric_table {
-    const struct map *map; /* or NULL */
-    const char *processor; /* its name and traits */
-    const char *path;      /* of the site's file, */
-    char *text;            /* into which its rows point */
+    const struct registry *registry;
+    const struct map *map;        /* or NULL */
+    const char *processor;        /* its name and traits */
+    const char *path;             /* of the site's file, */
+    char *text;                   /* into which its rows point */
+    struct refusal first_skipped; /* of its lines; or empty */
     size_t entry_count, row_count;
     struct metric_entry entries[METRICS_MAX];
     struct metric_row rows[METRICS_MAX];
@@ -58,10 +61,16 @@ void metric_table_add(struct metric_table *table, struct metric_row row);
 /* NULL if there is none. */
 const struct metric_entry *metric_table_find(const struct metric_table *table, const char *name);
 
+/* The group's own spelling of its name, or NULL. */
+const char *metric_table_group(const struct metric_table *table, const char *name);
+
 /* Neither letter case nor '-' for '_' makes a difference. */
 bool metric_names_match(const char *one, const char *other);
 
 /* Writes the target's map and traits, each trait after a '+'. */
 void metric_processor_describe(const struct target *target, char *text, size_t size);
+
+/* The map that such a text names, or NULL. */
+const struct map *metric_processor_map(const struct registry *registry, const char *processor);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/event.h"
+#include "lib/model/metric_file.h"
 #include "lib/model/metric_formula.h"
 
 /* The set and all that it points to. Only the pages in use are ever touched. */
@@ -136,19 +137,10 @@ static bool group_add(struct resolution *work, const char *group)
 {
     struct refusal cause;
     if (!group_check(work, group, &cause))
-        return lack_note(
-            work, metric_of(&(struct metric_entry){group, "", "", "", group, false, NULL}), &cause);
+        return lack_note(work, metric_of(&(struct metric_entry){group, "", "", "", .group = group}),
+                         &cause);
     members_add(work, group, METRIC_NO_PARENT, 0);
     return true;
-}
-
-/* The group's own spelling of the name, or NULL. */
-static const char *group_find(const struct metric_table *table, const char *name)
-{
-    for (size_t i = 0; *name && i < table->entry_count; i++)
-        if (!table->entries[i].is_abbreviation && metric_names_match(table->entries[i].group, name))
-            return table->entries[i].group;
-    return NULL;
 }
 
 static bool is_first_of_group(const struct metric_table *table, size_t place)
@@ -163,6 +155,9 @@ static bool is_first_of_group(const struct metric_table *table, size_t place)
 
 static bool name_refuse(const struct metric_table *table, const char *name, struct refusal *why)
 {
+    if (*table->first_skipped.reason)
+        return refuse(why, REFUSAL_UNKNOWN, "%s: no such metric or group here, but %s", name,
+                      table->first_skipped.reason);
     char groups[512] = "";
     for (size_t i = 0; i < table->entry_count; i++)
         if (is_first_of_group(table, i))
@@ -198,7 +193,7 @@ static bool list_has(const char *names, const char *name)
 static bool name_add(struct resolution *work, const char *name)
 {
     const struct metric_table *table = &work->formulas.table;
-    const char *group = group_find(table, name);
+    const char *group = metric_table_group(table, name);
     if (group)
         return group_add(work, group);
     const struct metric_entry *entry = metric_table_find(table, name);
@@ -335,6 +330,9 @@ static bool resolution_fill(struct resolution *work, const struct metric_request
     else
         metric_processor_describe(request->target, set->processor, sizeof set->processor);
     metric_table_load(&work->formulas.table, request->target->registry, set->processor);
+    const char *path = getenv("PMUMAP_METRICS");
+    if (path && *path && !metric_file_load(&work->formulas.table, path, request->warn, work->why))
+        return false;
     if (!names_add(work, request->names))
         return false;
     set->count = set->needed_count;

@@ -1,9 +1,54 @@
 #include "components/pmumap/perf_event/report.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "components/pmumap/compat/papi_internals.h"
+#include "lib/base/text.h"
+
+/*
+ * Each thread that is refused takes the next of these. A signal handler may be refused, so none is
+ * allocated, and the room for thread-local variables is scarce in a library that is opened late.
+ */
+static struct last_refusal {
+    _Atomic unsigned ticket;
+    unsigned count;
+    char reason[sizeof((struct refusal *)NULL)->reason];
+} last_refusals[1024];
+static _Thread_local unsigned ticket;
+
+/* NULL if the thread has none, or a thousand later threads have taken all. */
+static struct last_refusal *own_refusal(void)
+{
+    struct last_refusal *own = &last_refusals[ticket % LENGTH_OF(last_refusals)];
+    return ticket && own->ticket == ticket ? own : NULL;
+}
+
+static void refusal_remember(const struct refusal *why)
+{
+    static _Atomic unsigned tickets;
+    struct last_refusal *own = own_refusal();
+    if (!own) {
+        ticket = ++tickets;
+        own = &last_refusals[ticket % LENGTH_OF(last_refusals)];
+        own->ticket = ticket;
+    }
+    own->count++;
+    text_copy(own->reason, sizeof own->reason, why->reason);
+}
+
+const char *report_last(void)
+{
+    const struct last_refusal *own = own_refusal();
+    return own ? own->reason : "";
+}
+
+unsigned report_count(void)
+{
+    const struct last_refusal *own = own_refusal();
+    return own ? own->count : 0;
+}
 
 int report_code(const struct refusal *why)
 {
@@ -20,6 +65,7 @@ int report_code(const struct refusal *why)
 int report(const struct refusal *why)
 {
     const int cause = errno;
+    refusal_remember(why);
     char format[] = "pmumap: %s";
     PAPIERROR(format, why->reason);
     /* The high-level API has a switch of its own, and only says that an event does not work. */

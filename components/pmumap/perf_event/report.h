@@ -10,4 +10,10 @@ int report_code(const struct refusal *why);
 /* Returns that code, and prints the reason under PAPI_VERBOSE or PAPI_set_debug. */
 __attribute__((cold)) int report(const struct refusal *why);
 
+/* The reason that the calling thread has last reported, or "". */
+const char *report_last(void);
+
+/* Changes with each of the calling thread's reports. */
+unsigned report_count(void);
+
 #endif

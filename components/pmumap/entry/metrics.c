@@ -1,0 +1,376 @@
+/* The functions of <pmumap/pmumap.h>. */
+#include <math.h>
+
+#include "components/pmumap/entry/entry.h"
+#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/pmumap.h"
+#include "lib/base/text.h"
+#include "lib/model/catalog.h"
+#include "lib/model/definitions.h"
+#include "lib/model/metric_table.h"
+#include "lib/schedule/conflict.h"
+
+enum {
+    BAR_WIDTH = 20
+};
+
+struct pmumap_metrics {
+    struct metric_set *set;
+    int event_set;
+    bool estimated;
+    long long started; /* in nanoseconds; 0 unless pmumap_metrics_start() has started the set */
+    int codes[SET_MAX_EVENTS]; /* PAPI's, for each of the set's events */
+    double values[];
+};
+
+static int refusal_return(const struct refusal *why)
+{
+    return entry_fail(report(why));
+}
+
+/* The framework gives no reasons of its own. `reports` is report_count() before the call. */
+static int outcome_explain(int outcome, const char *subject, unsigned reports)
+{
+    struct refusal why;
+    if (outcome != PAPI_OK && report_count() == reports) {
+        refuse(&why, REFUSAL_INVALID, "%s: %s", subject, PAPI_strerror(outcome));
+        report(&why);
+    }
+    return outcome;
+}
+
+static int argument_refuse(const char *function)
+{
+    struct refusal why;
+    refuse(&why, REFUSAL_INVALID, "%s: an argument is NULL", function);
+    return refusal_return(&why);
+}
+
+static void values_clear(pmumap_metrics *metrics)
+{
+    for (size_t i = 0; i < metrics->set->count; i++)
+        metrics->values[i] = NAN;
+}
+
+/* Choosing the formulas */
+
+struct gathering {
+    size_t count;
+    const struct event *pointers[SET_MAX_EVENTS];
+    struct event events[SET_MAX_EVENTS];
+};
+
+static bool event_gather(struct gathering *all, const char *name, struct refusal *why)
+{
+    if (all->count == SET_MAX_EVENTS)
+        return refuse(why, REFUSAL_TOO_MANY, "a set holds at most %d events", SET_MAX_EVENTS);
+    struct event *event = &all->events[all->count];
+    if (!catalog_resolve(&host.target, name, event, why))
+        return false;
+    for (size_t i = 0; i < all->count; i++)
+        if (strcmp(all->events[i].name, event->name) == 0)
+            return true;
+    all->pointers[all->count++] = event;
+    return catalog_countable(&host.target, event, why) && host_probe(event, why);
+}
+
+static bool name_gather(struct gathering *all, const char *name, struct refusal *why)
+{
+    const int place = definitions_find(host.target.definitions, name);
+    if (place == NOT_DEFINED)
+        return event_gather(all, name, why);
+    const struct definition *definition = definitions_get(&host.target, (size_t)place, why);
+    for (size_t i = 0; definition && i < definition->term_count; i++)
+        if (!event_gather(all, definition->terms[i], why))
+            return false;
+    return definition != NULL;
+}
+
+static bool names_judge(const char *const *names, size_t count, void *context, struct refusal *why)
+{
+    struct gathering *all = context;
+    all->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!name_gather(all, names[i], why))
+            return false;
+    const struct event_list list = {.events = all->pointers, .count = all->count};
+    return conflict_check(&host.target, &list, why) && companions_check(&host.target, &list, why);
+}
+
+static void warning_report(const struct refusal *why)
+{
+    report(why);
+}
+
+static pmumap_metrics *metrics_create(const char *names, struct refusal *why)
+{
+    const struct metric_request request = {.target = &host.target,
+                                           .names = names,
+                                           .judge = names_judge,
+                                           .warn = warning_report,
+                                           .context = malloc(sizeof(struct gathering))};
+    struct metric_set *set = request.context ? metrics_resolve(&request, why) : NULL;
+    pmumap_metrics *metrics = set ? calloc(1, sizeof *metrics + set->count * sizeof(double)) : NULL;
+    if (!request.context || (set && !metrics))
+        refuse_no_memory(why);
+    free(request.context);
+    if (!metrics) {
+        metrics_free(set);
+        return NULL;
+    }
+    metrics->set = set;
+    values_clear(metrics);
+    return metrics;
+}
+
+/* Adding the events */
+
+static int column_find(const EventSetInfo_t *info, int code)
+{
+    for (int column = 0; column < info->NumberOfEvents; column++)
+        if ((int)info->EventInfoArray[column].event_code == code)
+            return column;
+    return -1;
+}
+
+static int events_add(pmumap_metrics *metrics, const EventSetInfo_t *info)
+{
+    for (size_t i = 0; i < metrics->set->event_count; i++) {
+        const char *name = metrics->set->events[i].name;
+        const unsigned reports = report_count();
+        int outcome =
+            i < SET_MAX_EVENTS ? PAPI_event_name_to_code(name, &metrics->codes[i]) : PAPI_ECOUNT;
+        if (outcome == PAPI_OK && column_find(info, metrics->codes[i]) < 0)
+            outcome = PAPI_add_event(metrics->event_set, metrics->codes[i]);
+        if (outcome != PAPI_OK)
+            return outcome_explain(outcome, name, reports);
+    }
+    return PAPI_OK;
+}
+
+/* PAPI has no call that ends multiplexing. */
+static void set_restore(EventSetInfo_t *info, const EventSetInfo_t *before)
+{
+    while (info->NumberOfEvents > before->NumberOfEvents)
+        event_set_remove(info, (int)info->EventInfoArray[info->NumberOfEvents - 1].event_code);
+    if (info->state != before->state) {
+        struct event_set *set = info->ctl_state;
+        info->state = before->state;
+        info->multiplex = before->multiplex;
+        set->options.multiplex = before->state & PAPI_MULTIPLEXING;
+        event_set_shrink(set);
+    }
+    if (before->CmpIdx < 0)
+        PAPI_cleanup_eventset(info->EventSetIndex);
+}
+
+static int set_extend(pmumap_metrics *metrics, EventSetInfo_t *info)
+{
+    const EventSetInfo_t before = *info;
+    int outcome = events_add(metrics, info);
+    if (outcome == PAPI_ECNFLCT && !(info->state & PAPI_MULTIPLEXING)) {
+        const unsigned reports = report_count();
+        outcome = outcome_explain(PAPI_set_multiplex(metrics->event_set), "multiplexing", reports);
+        if (outcome == PAPI_OK)
+            outcome = events_add(metrics, info);
+        struct refusal why;
+        refuse(&why, REFUSAL_CONFLICT,
+               "the metrics do not fit on the counters, and multiplexing fails: %s", report_last());
+        if (outcome != PAPI_OK)
+            report(&why);
+    }
+    if (outcome != PAPI_OK && info->CmpIdx == OUR_COMPONENT)
+        set_restore(info, &before);
+    metrics->estimated = info->state & PAPI_MULTIPLEXING;
+    return outcome == PAPI_OK ? outcome : entry_fail(outcome);
+}
+
+static int set_check(const EventSetInfo_t *info)
+{
+    const PAPI_component_info_t *component = &_perf_event_vector.cmp_info;
+    const unsigned reports = report_count();
+    if (!info)
+        return outcome_explain(PAPI_is_initialized() ? PAPI_ENOEVST : PAPI_ENOINIT, "event set",
+                               reports);
+    if (info->state & PAPI_RUNNING)
+        return outcome_explain(PAPI_EISRUN, "event set", reports);
+    struct refusal why;
+    if (component->disabled)
+        refuse(&why, REFUSAL_UNSUPPORTED, "the CPU component is disabled: %s",
+               component->disabled_reason);
+    else if (info->CmpIdx > OUR_COMPONENT)
+        refuse(&why, REFUSAL_INVALID, "the event set belongs to another component");
+    else
+        return PAPI_OK;
+    return report(&why);
+}
+
+PUBLIC int pmumap_metrics_add(int event_set, const char *names, pmumap_metrics **metrics)
+{
+    if (metrics)
+        *metrics = NULL;
+    if (!names || !metrics)
+        return argument_refuse(__func__);
+    EventSetInfo_t *info = event_set_find(event_set);
+    int outcome = set_check(info);
+    if (outcome != PAPI_OK)
+        return entry_fail(outcome);
+    struct refusal why;
+    pmumap_metrics *made = metrics_create(names, &why);
+    if (!made)
+        return refusal_return(&why);
+    made->event_set = event_set;
+    outcome = set_extend(made, info);
+    if (outcome == PAPI_OK)
+        *metrics = made;
+    else
+        pmumap_metrics_free(made);
+    return outcome;
+}
+
+PUBLIC void pmumap_metrics_free(pmumap_metrics *metrics)
+{
+    if (metrics)
+        metrics_free(metrics->set);
+    free(metrics);
+}
+
+/* Counting */
+
+PUBLIC int pmumap_metrics_compute(pmumap_metrics *metrics, const long long *counts, double seconds)
+{
+    if (!metrics || !counts)
+        return argument_refuse(__func__);
+    values_clear(metrics);
+    const struct metric_set *set = metrics->set;
+    const EventSetInfo_t *info = event_set_find(metrics->event_set);
+    double event_counts[SET_MAX_EVENTS], terms[SET_MAX_EVENTS];
+    for (size_t i = 0; i < set->event_count; i++) {
+        const int column = info ? column_find(info, metrics->codes[i]) : -1;
+        struct refusal why;
+        if (column < 0) {
+            refuse(&why, REFUSAL_INVALID, "%s: the event set no longer has it",
+                   set->events[i].name);
+            return refusal_return(&why);
+        }
+        event_counts[i] = (double)counts[column];
+    }
+    metrics->estimated = info && (info->state & PAPI_MULTIPLEXING);
+    metric_terms_sum(set, event_counts, terms);
+    metrics_evaluate(set, &(struct metric_run){terms, seconds > 0 ? seconds : NAN}, 1,
+                     metrics->values);
+    return PAPI_OK;
+}
+
+PUBLIC int pmumap_metrics_start(pmumap_metrics *metrics)
+{
+    if (!metrics)
+        return argument_refuse(__func__);
+    const unsigned reports = report_count();
+    const int outcome = PAPI_start(metrics->event_set);
+    if (outcome == PAPI_OK)
+        metrics->started = PAPI_get_real_nsec();
+    return outcome_explain(outcome, "event set", reports);
+}
+
+PUBLIC int pmumap_metrics_stop(pmumap_metrics *metrics)
+{
+    if (!metrics)
+        return argument_refuse(__func__);
+    const unsigned reports = report_count();
+    const long long nanoseconds = metrics->started ? PAPI_get_real_nsec() - metrics->started : 0;
+    const int outcome = PAPI_stop(metrics->event_set, NULL);
+    metrics->started = 0;
+    if (outcome == PAPI_OK)
+        return pmumap_metrics_compute(metrics, event_set_find(metrics->event_set)->sw_stop,
+                                      (double)nanoseconds / 1e9);
+    values_clear(metrics);
+    return outcome_explain(outcome, "event set", reports);
+}
+
+/* Results */
+
+PUBLIC int pmumap_metrics_count(const pmumap_metrics *metrics)
+{
+    return metrics ? (int)metrics->set->count : 0;
+}
+
+PUBLIC const char *pmumap_metrics_name(const pmumap_metrics *metrics, int index)
+{
+    return index >= 0 && index < pmumap_metrics_count(metrics) ? metrics->set->metrics[index].name
+                                                               : NULL;
+}
+
+PUBLIC const char *pmumap_metrics_unit(const pmumap_metrics *metrics, int index)
+{
+    return pmumap_metrics_name(metrics, index) ? metrics->set->metrics[index].unit : NULL;
+}
+
+PUBLIC double pmumap_metrics_value(const pmumap_metrics *metrics, const char *name)
+{
+    for (int i = 0; name && i < pmumap_metrics_count(metrics); i++)
+        if (metric_names_match(metrics->set->metrics[i].name, name))
+            return metrics->values[i];
+    const char *reason = "it is not among the metrics that were added";
+    for (size_t i = 0; metrics && name && i < metrics->set->left_out_count; i++)
+        if (metric_names_match(metrics->set->left_out[i].name, name))
+            reason = metrics->set->left_out[i].missing;
+    struct refusal why;
+    refuse(&why, REFUSAL_UNKNOWN, "%s: %s", name ? name : "NULL", reason);
+    report(&why);
+    return NAN;
+}
+
+PUBLIC int pmumap_metrics_estimated(const pmumap_metrics *metrics)
+{
+    return metrics && metrics->estimated;
+}
+
+static bool line_print(const pmumap_metrics *metrics, size_t place, int name_width, FILE *stream)
+{
+    const struct metric *metric = &metrics->set->metrics[place];
+    const double value = metrics->values[place];
+    const double share = metric_share(metrics->set, metrics->values, place);
+    const int indent = 2 * (int)metric->depth;
+    char figure[32] = "", bar[BAR_WIDTH + 1] = "";
+    text_append(figure, sizeof figure,
+                isnan(value)        ? "undefined"
+                : fabs(value) < 1e9 ? "%.3f"
+                                    : "%.3e",
+                value);
+    memset(bar, '#', isnan(share) ? 0 : (size_t)(share * BAR_WIDTH + 0.5));
+    return fprintf(stream, "%*s%-*s %14s%s%s%s%s\n", indent, "", name_width - indent, metric->name,
+                   figure, *metric->unit ? " " : "", metric->unit, *bar ? "  " : "", bar) > 0;
+}
+
+PUBLIC int pmumap_metrics_print(const pmumap_metrics *metrics, FILE *stream)
+{
+    if (!metrics)
+        return argument_refuse(__func__);
+    const struct metric_set *set = metrics->set;
+    size_t name_width = 0;
+    for (const struct metric *metric = set->metrics; metric < set->metrics + set->count; metric++) {
+        const size_t width = 2 * (size_t)metric->depth + strlen(metric->name);
+        name_width = width > name_width ? width : name_width;
+    }
+    stream = stream ? stream : stdout;
+    bool written = true;
+    flockfile(stream); /* so that the trees of several threads do not mix */
+    for (size_t i = 0; written && i < set->count; i++)
+        written = line_print(metrics, i, (int)name_width, stream);
+    if (written && metrics->estimated)
+        written =
+            fputs("These are estimates: the events took turns on the counters.\n", stream) >= 0;
+    written = written && fflush(stream) == 0;
+    funlockfile(stream);
+    struct refusal why;
+    return written || refuse_errno(&why, "cannot print the metrics") ? PAPI_OK
+                                                                     : refusal_return(&why);
+}
+
+PUBLIC const char *pmumap_last_refusal(void)
+{
+    return report_last();
+}
