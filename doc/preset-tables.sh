@@ -61,5 +61,6 @@ done <<END
 p4 p4
 itanium itanium
 power8 power8
+intel skx icx spr gnr adl_glc adl_grt adl
 amd zen2 zen3 zen4 zen5
 END

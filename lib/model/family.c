@@ -47,7 +47,7 @@ void thin_map_place(const struct target *target, size_t kind, uint64_t code, str
 static const struct reservation *watchdog_reserved(const struct target *target, size_t pmu)
 {
     static _Thread_local struct reservation watchdog;
-    const struct thin_map *thin = target->map->thin;
+    const struct thin_map *thin = target->map ? target->map->thin : NULL;
     if (!target->machine.watchdog || !thin || !thin->family->watchdog_counters ||
         pmu >= thin->kind_count)
         return NULL;
