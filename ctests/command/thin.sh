@@ -19,7 +19,8 @@ run 2 pmumap check --cpu power8 --smt off PM_CYC
 has err 'do not apply to the POWER8'
 
 run 0 pmumap list --cpu gnr --names store walks completed
-equal "$(xargs <out)" DTLB_STORE_MISSES:WALK_COMPLETED
+# A libpfm4 that knows this processor adds a mask for each page size.
+equal "$(sed 's/COMPLETED_.*/COMPLETED/' out | sort -u)" DTLB_STORE_MISSES:WALK_COMPLETED
 run 0 pmumap list --cpu gnr --names 'l2_rqsts:rfo_*'
 has out '^L2_RQSTS:RFO_HIT$' '^L2_RQSTS:RFO_MISS$'
 

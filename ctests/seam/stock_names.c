@@ -35,7 +35,7 @@ static unsigned compared, faults;
 
 int access(const char *name, int type)
 {
-    return strstr(name, "/sys/devices/uncore") == name ? 0 : faccessat(AT_FDCWD, name, type, 0);
+    return strstr(name, "/devices/uncore") ? 0 : faccessat(AT_FDCWD, name, type, 0);
 }
 
 FILE *fopen(const char *filename, const char *modes)
@@ -129,11 +129,27 @@ static void event_compare(const char *pmu, int index, const pfm_event_info_t *ev
     }
 }
 
+/* A Zen is given its map, which then answers for the names that it holds. */
+static void cpuinfo_record(const char *pmu)
+{
+    static const char *const zens[][2] = {{"zen2", "23\nmodel: 49"},
+                                          {"zen3", "25\nmodel: 1"},
+                                          {"zen4", "25\nmodel: 17"},
+                                          {"zen5", "26\nmodel: 2"}};
+    for (size_t i = 0; i < LENGTH_OF(zens); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "vendor_id: AuthenticAMD\ncpu family: %s\n", zens[i][1]);
+        if (strstr(pmu, zens[i][0]))
+            recorded_host_file("/proc/cpuinfo", text);
+    }
+}
+
 /* libpfm4 reads LIBPFM_FORCE_PMU once, so this runs in a child. Returns its exit status. */
 static int pmu_compare(const char *name, bool whole)
 {
     setenv("LIBPFM_FORCE_PMU", name, true);
     recorded_host_begin();
+    cpuinfo_record(name);
     recorded_host_file(PARANOID_FILE, "-1\n");
     recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
     recorded_host_file(PMU_DIRECTORY "/uncore/type", "17\n");

@@ -30,6 +30,7 @@ static void choose(const char *processor, struct machine machine)
 
 static void host_record(const char *vendor, int family, int model, bool has_pmu)
 {
+    setenv("LIBPFM_FORCE_PMU", "none", true);
     char cpuinfo[128];
     snprintf(cpuinfo, sizeof cpuinfo, "vendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %d\n", vendor,
              family, model);
