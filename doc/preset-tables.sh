@@ -63,4 +63,6 @@ itanium itanium
 power8 power8
 intel skx icx spr gnr adl_glc adl_grt adl
 amd zen2 zen3 zen4 zen5
+arm neoverse-n1 neoverse-v1 neoverse-n2 neoverse-v2 a64fx
+power9 power9 power10
 END
