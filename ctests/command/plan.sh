@@ -15,7 +15,7 @@ expect_plan() {
     pmumap check --each plan >out || fail "a run does not fit"
 }
 
-for whole in itanium:58 power8:240 p4:; do
+for whole in itanium:58 power8:239 p4:; do
     export PMUMAP_CPU="${whole%:*}"
     available >events
     # It counts tagged uops, and no event tags them without a mask.

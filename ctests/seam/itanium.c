@@ -154,7 +154,7 @@ static void every_event_and_preset_counts_or_is_refused(void)
         do
             presets += counts_alone(code, PAPI_ENOEVNT);
         while (PAPI_enum_event(&code, PAPI_ENUM_EVENTS) == PAPI_OK);
-        EXPECT_EQUAL(presets, 57);
+        EXPECT_EQUAL(presets, 54);
         host_halt();
     }
 }

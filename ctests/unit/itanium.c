@@ -266,9 +266,10 @@ static void raw_codes_obey_the_same_rules(void)
 static void generic_events_become_the_right_natives(void)
 {
     on_itanium(OLDER_DRIVER);
-    EXPECT_EQUAL(config_of("perf::BRANCHES"), config_of("BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"));
+    EXPECT_EQUAL(config_of("perf::CACHE-MISSES"), config_of("L3_MISSES"));
     EXPECT_EQUAL(config_of("perf::L1-DCACHE-LOAD-MISSES"), 0x6600);
     EXPECT(!FITS("perf::INSTRUCTIONS", "NOPS_RETIRED", "INST_DISPERSED"), "three fit on two");
+    expect_uncountable("perf::BRANCHES", "no such event");
     expect_uncountable("perf::BRANCH-MISSES", "no such event");
     on_itanium(NO_DRIVER);
     expect_uncountable("perf::CYCLES", "no perf_event driver");
@@ -289,9 +290,10 @@ static size_t presets_offered(void)
 static void presets_fit(void)
 {
     elsewhere();
-    EXPECT_EQUAL(presets_offered(), itanium_map.preset_count);
+    EXPECT_EQUAL(presets_offered(), itanium_map.preset_count - 3); /* all but three of branches */
+    ;
     on_itanium(NEWER_DRIVER);
-    EXPECT(presets_offered() >= 55, "the driver leaves only %zu presets", presets_offered());
+    EXPECT(presets_offered() >= 54, "the driver leaves only %zu presets", presets_offered());
 
     const struct preset_term *terms = preset_find(&itanium_map, "PAPI_FP_OPS")->terms;
     EXPECT(terms[0].weight == 4 && strcmp(terms[0].event, "FP_OPS_RETIRED_HI") == 0 &&

@@ -219,7 +219,8 @@ static void sets_fit_as_the_driver_places_them(void)
 static void presets_that_share_a_marker_conflict(void)
 {
     host_is_another();
-    EXPECT_EQUAL(presets_offered(), p4_map.preset_count);
+    EXPECT_EQUAL(presets_offered(), p4_map.preset_count - 4); /* less the L2's and L3's accesses */
+    ;
     expect_fit("PAPI_LD_INS PAPI_TOT_INS PAPI_TOT_CYC");
     expect_no_fit("PAPI_LD_INS PAPI_SR_INS", "RAT_ESCR0");
     expect_no_fit("PAPI_VEC_SP PAPI_FP_INS", "ESCR");
@@ -272,7 +273,8 @@ static void an_event_needs_its_companion(void)
         char names[256] = "";
         for (size_t n = 0; n < PRESET_MAX_TERMS && preset->terms[n].event; n++)
             text_append(names, sizeof names, "%s ", preset->terms[n].event);
-        expect_companions(names, NULL);
+        if (*names)
+            expect_companions(names, NULL);
     }
 }
 
@@ -280,7 +282,7 @@ static void l3_presets_need_an_l3(void)
 {
     host_is(prescott);
     EXPECT(target.host_map == &p4_map, "not detected");
-    EXPECT_EQUAL(presets_offered(), 31);
+    EXPECT_EQUAL(presets_offered(), 29);
     expect_no_fit("PAPI_L3_TCM", "lacks");
     host_gains("/sys/devices/system/cpu/cpu0/cache/index2/level", "3\n");
     expect_fit("PAPI_L3_TCM");

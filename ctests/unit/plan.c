@@ -217,7 +217,7 @@ static void expect_whole_map_in(const char *processor, size_t runs)
 static void whole_maps_take_the_fewest_runs(void)
 {
     expect_whole_map_in("itanium", 58);
-    expect_whole_map_in("power8", 240);
+    expect_whole_map_in("power8", 239);
 }
 
 static void presets_stay_whole_and_share_their_events(void)

@@ -51,6 +51,8 @@ static void codes_are_the_corrected_ones(void)
         {"PM_RC_LIFETIME_EXC_2048", 0xde200401ec},
         {"PM_L2_GROUP_PUMP", 0x27086},
         {"PM_L2_SYS_PUMP", 0x37088},
+        {"PM_L3_WI0_ALLOC", 0x418081},
+        {"PM_LSU_STORE_REJECT", 0xf884},
         {"POWER8::pm_ld_miss_l1:u:k=0", 0x3e054},
         {"PM_L2_LD", 0x416080},
     };
@@ -67,9 +69,9 @@ static void events_that_need_the_hypervisor_are_unavailable(void)
             continue;
         unavailable++;
         EXPECT_EQUAL(why.kind, REFUSAL_UNSUPPORTED);
-        EXPECT_TEXT(why.reason, "hypervisor");
+        EXPECT_TEXT(why.reason, event.config == 0x5094 ? "not barriers" : "hypervisor");
     }
-    EXPECT_EQUAL(unavailable, 102);
+    EXPECT_EQUAL(unavailable, 104);
 }
 
 /* Only a name that ends in an underscore stands for a family, and need not be an event. */
@@ -146,6 +148,7 @@ static void events_keep_to_their_counters(void)
 {
     expect_verdict("PM_LD_CMPL PM_ST_CMPL PM_ST_MISS_L1 PM_BR_CMPL PM_RUN_INST_CMPL PM_RUN_CYC",
                    true, NULL);
+    expect_verdict("PM_BR_PRED_BR_CMPL PM_BR_UNCOND_CMPL PM_BR_MPRED_CMPL", true, NULL);
     expect_verdict("PM_LD_CMPL PM_ST_CMPL PM_FLOP", false,
                    "PM_LD_CMPL and PM_FLOP compete for PMC1");
     expect_verdict("PM_ISYNC PM_DFU PM_LSU_LDF PM_LSU_LDX PM_DSLB_MISS", false,
@@ -240,6 +243,11 @@ static void every_preset_fits_even_cpu_wide(void)
     for (size_t i = 0; i < power8_map.preset_count; i++) {
         const struct preset *preset = &power8_map.presets[i];
         CU_ASSERT_PTR_EQUAL(preset_find(&power8_map, preset->name), preset);
+        if (preset_term_count(preset) == 0) {
+            EXPECT_TEXT(preset->note, "PM_");
+            expect_mentions_exist(preset->note);
+            continue;
+        }
         static struct event terms[PRESET_MAX_TERMS];
         EXPECT(preset_fits(&target, preset, terms, &why), "%s: %s", preset->name, why.reason);
 
@@ -264,7 +272,6 @@ static void tally_add(int *tally, int sign, const char *name)
 static void presets_add_up(void)
 {
     static const char *const sums[][3] = {
-        {"PAPI_BR_INS", "PAPI_BR_CN", "PAPI_BR_UCN"},
         {"PAPI_BR_CN", "PAPI_BR_TKN", "PAPI_BR_NTK"},
         {"PAPI_LST_INS", "PAPI_LD_INS", "PAPI_SR_INS"},
         {"PAPI_L1_DCA", "PAPI_L1_DCR", "PAPI_L1_DCW"},

@@ -54,6 +54,7 @@ struct preset {
     struct preset_term terms[PRESET_MAX_TERMS];
     const char *note;                             /* where it differs from its name, or NULL */
     bool (*offered)(const struct target *target); /* NULL: on every part */
+    unsigned divisor;                             /* of the sum; 0 for none */
 };
 
 /* Events agree on a shared register's value. An exclusive one serves a single event. */

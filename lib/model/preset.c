@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/definition_file.h"
 
@@ -52,6 +53,27 @@ static bool preset_is_offered(const struct target *target, const struct preset *
     return true;
 }
 
+/* The preset's own note, and the first caveat of a term. */
+static const char *note_write(const struct preset *preset, const struct event *terms, char *text,
+                              size_t size)
+{
+    for (size_t i = 0; i < preset_term_count(preset); i++) {
+        if (!terms[i].caveat)
+            continue;
+        *text = '\0';
+        text_append(text, size, "%s%sFor %s, %s", preset->note ? preset->note : "",
+                    preset->note ? ". " : "", terms[i].name, terms[i].caveat);
+        return text;
+    }
+    return preset->note;
+}
+
+static bool divisor_push(struct formula_stack *stack, unsigned divisor, struct refusal *why)
+{
+    return formula_push(stack, (struct formula){.kind = FORMULA_NUMBER, .number = divisor}, why) &&
+           formula_push(stack, (struct formula){.kind = FORMULA_DIVIDE}, why);
+}
+
 /* Leaves an earlier definition, and an earlier reason for the lack of one. */
 static bool preset_define(const struct target *target, const struct preset *preset,
                           bool is_fallback, struct refusal *why)
@@ -69,14 +91,18 @@ static bool preset_define(const struct target *target, const struct preset *pres
 
     struct draft draft;
     draft_begin(&draft, preset->name);
+    char note[512];
     draft.definition.note = preset->terms[0].event ? preset->note : NULL;
+    if (offered)
+        draft.definition.note = note_write(preset, terms, note, sizeof note);
     draft.definition.missing = offered ? NULL : refusal_clause(&lack, preset->name);
     for (size_t i = 0, term = 0; i < preset_term_count(preset); i++)
         if (!draft_add_term(&draft, offered ? terms[i].name : preset->terms[i].event,
                             PRESET_MAX_TERMS, &term, why) ||
             !formula_push_weighted(&draft.stack, preset->terms[i].weight, term, why))
             return false;
-    return definitions_store(definitions, &draft, why);
+    return (!preset->divisor || divisor_push(&draft.stack, preset->divisor, why)) &&
+           definitions_store(definitions, &draft, why);
 }
 
 static bool map_presets_define(const struct target *target, const struct map *map,

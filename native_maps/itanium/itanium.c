@@ -204,7 +204,8 @@ static void itanium_constrain(const struct target *target, struct event *event)
 
 /*
  * The driver's own choices count only bundles of several branches as branches, and pass off other
- * traffic as reads of the L3 and misses of the L1. No one event counts all mispredictions.
+ * traffic as reads of the L3 and misses of the L1. No one event counts all branches or
+ * mispredictions.
  */
 static const struct {
     uint32_t type;
@@ -215,8 +216,6 @@ static const struct {
     {GENERIC_HARDWARE(INSTRUCTIONS), "IA64_INST_RETIRED"},
     {GENERIC_HARDWARE(CACHE_REFERENCES), "L3_REFERENCES"},
     {GENERIC_HARDWARE(CACHE_MISSES), "L3_MISSES"},
-    {GENERIC_HARDWARE(BRANCH_INSTRUCTIONS), "BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"},
-    {GENERIC_CACHE(BPU, READ, ACCESS), "BRANCH_PREDICTOR_ALL_ALL_PREDICTIONS"},
     {GENERIC_CACHE(L1D, READ, ACCESS), "L1D_READS_RETIRED"},
     {GENERIC_CACHE(L1D, READ, MISS), "L1D_READ_MISSES_RETIRED"},
     {GENERIC_CACHE(L1I, READ, ACCESS), "L1I_DEMAND_READS"},

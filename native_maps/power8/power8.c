@@ -25,6 +25,7 @@ enum {
     VERSION_POWER8E = 0x4b,
     VERSION_POWER8NVL = 0x4c,
     VERSION_POWER8 = 0x4d,
+    MISNAMED_LWSYNC = 0x5094,
 };
 
 static bool power8_detect(const struct target *target)
@@ -39,6 +40,10 @@ static bool power8_encode(const struct target *target, const struct choices *cho
     (void)choices;
     (void)why;
     event->config = codes[event->index];
+    if (event->config == MISNAMED_LWSYNC)
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "its code counts a kind of instruction cache miss, not barriers; "
+                               "count PM_CMPLU_STALL_LWSYNC for their cost, or r5094 for the code");
     power8_constrain(target, event);
     return true;
 }

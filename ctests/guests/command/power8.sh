@@ -11,7 +11,7 @@ the_host_is_the_default() {
 the_kernel_takes_every_run_of_the_whole_plan() {
     pmumap list --csv 'PM_*' | sed -n 's/,.*,yes,$//p' >events
     run 0 as_user pmumap stat --csv --passes --file - true <events
-    has err 'pass 240 of 240'
+    has err 'pass 239 of 239'
     lines $(($(wc -l <events) + 1))
 }
 

@@ -164,7 +164,7 @@ static void every_preset(void)
         else
             expect_refused(preset->name);
     }
-    tally("presets", netburst_cpu_count() == 1 ? 31 : 28);
+    tally("presets", netburst_cpu_count() == 1 ? 29 : 26);
 }
 
 static void generic_events(void)

@@ -67,6 +67,8 @@ static void every_preset_adds_starts_and_stops(void)
 #include "native_maps/power8/presets.def"
     };
     for (size_t i = 0; i < LENGTH_OF(presets); i++) {
+        if (!presets[i].terms[0].event)
+            continue;
         expect_names_count(PER_TASK, NAMES(presets[i].name), 0);
         int code = 0;
         PAPI_event_info_t info = {0};
@@ -197,13 +199,14 @@ static void only_root_counts_the_kernel(void)
                        NAMES("perf_event_paranoid"));
 }
 
-/* Five of the events need PMC1, so each group has the counters for a fifth of the time at most. */
+/* Five of the events need PMC1, so each group has the counters for a fifth of the time at most.
+ * A fuller mix makes Linux move PM_RUN_CYC to PMC2, where QEMU does not count it. */
 static void a_multiplexed_set_gives_sound_estimates(void)
 {
     const int set = fixture_set(PER_TASK);
     EXPECT_EQUAL(PAPI_set_multiplex(set), PAPI_OK);
-    fixture_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_LD_INS", "PAPI_FP_OPS",
-                               "PAPI_L1_DCA", "PAPI_L2_ICM", "PAPI_FXU_IDL", "PAPI_BR_INS",
+    fixture_add_all(set, NAMES("PAPI_TOT_INS", "PAPI_TOT_CYC", "PAPI_LD_INS", "PAPI_FP_INS",
+                               "PAPI_L1_DCA", "PAPI_L2_ICM", "PAPI_FXU_IDL", "PM_BR_CMPL",
                                "PAPI_L1_DCM", "PM_RUN_INST_CMPL", "PM_CYC"));
     for (long long length = 20 * LOOP; length >= 10 * LOOP; length /= 2) {
         long long values[11] = {0};

@@ -95,7 +95,7 @@ static unsigned reloads_demanded(const struct candidate *event)
     return 0;
 }
 
-/* The one thing that the kernel takes and pmumap refuses: an _ALL_ event inflating a demand one. */
+/* A set that the kernel takes and pmumap refuses: an _ALL_ event inflating a demand one. */
 static bool inflates(const struct trial *trial, const struct candidate *event)
 {
     return (trial->demanded | reloads_demanded(event)) &
@@ -105,6 +105,11 @@ static bool inflates(const struct trial *trial, const struct candidate *event)
 /* The status that PAPI owes for this add. */
 static int kernel_verdict(struct trial *trial, const struct candidate *event)
 {
+    /* The driver takes its code, which counts something else than the name says. */
+    if (strcmp(event->name, "PM_LWSYNC") == 0) {
+        tally.unsupported++;
+        return PAPI_ENOSUPP;
+    }
     const int member = kernel_open(trial, event, trial->count ? trial->descriptors[0] : -1);
     if (member >= 0 && inflates(trial, event)) {
         close(member);
@@ -134,8 +139,9 @@ static bool map_gave(const char *reason, int status)
         return strstr(reason, "compete for PMC") ||
                strstr(reason, "need different values in MMCR") ||
                strstr(reason, "compete for MMCR");
-    return strstr(reason, "hypervisor") || strstr(reason, "bits ") ||
-           strstr(reason, "PMC5 counts") || strstr(reason, "no such event");
+    return strstr(reason, "hypervisor") || strstr(reason, "not barriers") ||
+           strstr(reason, "bits ") || strstr(reason, "PMC5 counts") ||
+           strstr(reason, "no such event");
 }
 
 static void trial_add(struct trial *trial, const struct candidate *candidate)
@@ -181,8 +187,8 @@ static void events_try(enum scope scope)
         trial_add(&trial, &listed[i]);
         trial_end(&trial, true);
     }
-    EXPECT_EQUAL(tally.accepted, 961);
-    EXPECT_EQUAL(tally.unsupported, 102);
+    EXPECT_EQUAL(tally.accepted, 959);
+    EXPECT_EQUAL(tally.unsupported, 104);
 }
 
 static void sets_try(enum scope scope, int sets, struct candidate (*draw)(void))
