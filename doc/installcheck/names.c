@@ -1,6 +1,7 @@
-/* Looks up the name of each value of a map-NAME.h, which headers.sh includes before this file. */
+/* Says whether PAPI knows each name of a map-NAME.h, which headers.sh includes before this file. */
 #include <err.h>
 #include <papi.h>
+#include <stdio.h>
 
 #ifndef GUARD /* so that the file also compiles alone */
 #include "native_maps/itanium/map-itanium.h"
@@ -17,8 +18,7 @@ int main(void)
     for (int value = PAPI_NATIVE_MASK; value < GUARD; value++) {
         int code;
         const int status = PAPI_event_name_to_code(EVENT_NAME(value), &code);
-        if (status != PAPI_OK)
-            errx(1, "%s: %s", EVENT_NAME(value), PAPI_strerror(status));
+        printf("%s %s\n", status == PAPI_OK ? "known" : "unknown", EVENT_NAME(value));
     }
     return 0;
 }
