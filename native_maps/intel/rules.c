@@ -10,6 +10,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "native_maps/linux/generic.h"
 #include "native_maps/linux/topdown.h"
 
 #define SETTING_BITS UINT64_C(0x3ff840000) /* all but `any`: a fixed counter has none of them */
@@ -161,7 +162,11 @@ void intel_constrain(const struct target *target, unsigned model, struct event *
 {
     const uint64_t code = event->config;
     uint32_t counters = dedicated_counters(model, code);
-    if (counters && !(counters & GENERAL) && code & SETTING_BITS)
+    /* With a setting, the driver refuses the top-down codes and takes the others for event 0. */
+    const bool needs_its_counter =
+        counters & (FIXED_SLOTS | METRICS) ||
+        (counters && !(counters & GENERAL) && event->source != &raw_source);
+    if (needs_its_counter && code & SETTING_BITS)
         event_mark_unavailable(event, REFUSAL_MALFORMED,
                                "only a fixed counter has this event, and takes no :c, :e or :i");
     else if (!counters || code & SETTING_BITS)
