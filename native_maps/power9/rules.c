@@ -134,12 +134,12 @@ static void registers_set(unsigned model, uint64_t config1, struct alternative *
 }
 
 /* The PMC4 event of each group of L2 and L3 events, by its selector. */
-#define FOUR(prefix, a, b, c, d) prefix #a, prefix #b, prefix #c, prefix #d
-#define SIXTEEN(prefix)                                                                            \
-    FOUR(prefix, 0, 1, 2, 3), FOUR(prefix, 4, 5, 6, 7), FOUR(prefix, 8, 9, a, b),                  \
-        FOUR(prefix, c, d, e, f)
+#define TEXT(word) #word
+#define FOUR(stem, a, b, c, d) TEXT(stem##a), TEXT(stem##b), TEXT(stem##c), TEXT(stem##d)
+#define SIXTEEN(stem)                                                                              \
+    FOUR(stem, 0, 1, 2, 3), FOUR(stem, 4, 5, 6, 7), FOUR(stem, 8, 9, a, b), FOUR(stem, c, d, e, f)
 #define SIXTY_FOUR(a, b, c, d)                                                                     \
-    SIXTEEN("r460" #a), SIXTEEN("r460" #b), SIXTEEN("r460" #c), SIXTEEN("r460" #d)
+    SIXTEEN(r460##a), SIXTEEN(r460##b), SIXTEEN(r460##c), SIXTEEN(r460##d)
 static const char cache_leaders[256][sizeof "r460ff"] = {
     SIXTY_FOUR(0, 1, 2, 3), SIXTY_FOUR(4, 5, 6, 7), SIXTY_FOUR(8, 9, a, b), SIXTY_FOUR(c, d, e, f)};
 

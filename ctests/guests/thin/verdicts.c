@@ -2,6 +2,7 @@
  * A thin map's rules against the processor's driver, which is asked through perf_event_open.
  * The guest's setting `map` names the map that must be detected.
  */
+#include <err.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -93,6 +94,8 @@ static void pool_fill(void)
         for (size_t mask = 1; mask <= entry->mask_count; mask++)
             named_add(entry->name, entry[mask].name);
     }
+    if (named_count == 0)
+        errx(EXIT_FAILURE, "the map has no events");
     for (pool_count = named_count; pool_count < named_count + RAW_CODES; pool_count++) {
         char name[32];
         snprintf(name, sizeof name, "r%" PRIx64, code_draw());
