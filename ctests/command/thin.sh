@@ -44,3 +44,7 @@ has out OFFCORE_RSP
 printf '%s\n' CPU,skl EVENT,MINE,NOT_DERIVED,BACLEARS:ANY CPU,icl EVENT,MINE,NOT_DERIVED,L1D >events
 run 0 env PAPI_USER_EVENTS_FILE=events pmumap explain --cpu skx MINE
 has out 'Formula +BACLEARS:ANY'
+
+# perf adds no leader by itself.
+run 0 pmumap explain --cpu power9 PAPI_L2_STM
+has out "perf stat -e '.r46080:u,r26880:u.'"

@@ -44,7 +44,7 @@ static void power9s_cache_events_need_one_on_pmc4(void)
     CU_ASSERT_STRING_EQUAL(event.leader, "r460a0");
     expect_set("PM_L2_ST PM_L2_ST_MISS PM_ST_MISS_L1 PM_RUN_CYC PM_RUN_INST_CMPL", NULL);
     expect_set("PM_L2_ST r46880", NULL);
-    expect_set("PM_L2_ST PM_LD_CMPL", "PMC4");
+    expect_set("PM_L2_ST PM_LD_CMPL", "the leader that must be counted too, for PMC1, PMC4");
     expect_set("PM_L2_ST r260a0", "one group at a time");
     expect_set("PM_L2_ST r460a0", "one group at a time");
     expect_set("r46080 PM_ST_FIN PM_INST_DISP", NULL);

@@ -111,7 +111,7 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
 struct demand {
     uint32_t counters;
     uint64_t registers;
-    bool paired;
+    bool paired, led;
 };
 
 static struct demand demand_of(const struct event_list *list, size_t pmu)
@@ -126,6 +126,7 @@ static struct demand demand_of(const struct event_list *list, size_t pmu)
             demand.counters |= counters | (alternative->paired ? counters << 1 : 0) |
                                list->events[i]->leader_counters;
             demand.paired |= alternative->paired;
+            demand.led |= list->events[i]->leader_counters != 0;
             for (unsigned n = 0; n < alternative->setting_count; n++)
                 demand.registers |= UINT64_C(1) << alternative->settings[n].shared_register;
         }
@@ -159,6 +160,8 @@ static const char *resource_find(const struct target *target, const struct event
         counters_describe(map, demand.counters, resource, size);
         if (list->count == 1)
             return "needs";
+        if (demand.led)
+            return "compete, with the leader that must be counted too, for";
         return demand.paired ? "compete, a paired event taking two counters, for" : "compete for";
     }
     bool exclusive = false;

@@ -1,5 +1,6 @@
 /* pmumap explain: what an event, a preset or a raw code means. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
@@ -148,17 +149,34 @@ static json_t *preset_facts(const struct item *preset)
     return json_pack("{so so}", "formula", value_of_text(preset->formula), "native_events", terms);
 }
 
+/* Writes the leader that one of the events needs, at that event's levels, or else nothing. */
+static void leader_write(const struct target *target, const struct item *item, char *text,
+                         size_t size)
+{
+    for (size_t i = 0; i < item->event_count; i++) {
+        const struct event *follower = item->events[i];
+        struct event leader;
+        struct refusal unheard;
+        if (!follower->leader || !catalog_resolve(target, follower->leader, &leader, &unheard))
+            continue;
+        memcpy(leader.qualifiers, follower->qualifiers, sizeof leader.qualifiers);
+        perf_spelling_write(&leader, text, size);
+    }
+}
+
 /* A preset's events go in braces, which makes perf count them together as PAPI does. */
-static json_t *perf_command(const struct item *item)
+static json_t *perf_command(const struct target *target, const struct item *item)
 {
     char arguments[CELL_SIZE] = "";
+    leader_write(target, item, arguments, sizeof arguments);
+    const bool several = *arguments || item->event_count > 1;
     for (size_t i = 0; i < item->event_count; i++) {
         char spelling[EVENT_NAME_SIZE];
         perf_spelling_write(item->events[i], spelling, sizeof spelling);
-        text_append(arguments, sizeof arguments, "%s%s", i ? "," : "", spelling);
+        text_append(arguments, sizeof arguments, "%s%s", *arguments ? "," : "", spelling);
     }
     /* No group spans a hybrid's PMUs. */
-    if (item->event_count > 1 && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))
+    if (several && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))
         return json_sprintf("perf stat -e '{%s}'", arguments);
     return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
 }
@@ -169,12 +187,12 @@ static json_t *explanation_make(const struct scope *scope, struct item *item)
     const struct map *processor =
         item->is_preset ? target->map : catalog_processor(item->events[0]);
     const char *unavailable = verdict_on_item(scope, item);
-    json_t *explanation =
-        json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
-                  item->is_preset ? "preset" : "native event", "processor",
-                  processor ? processor->title : NULL, "description",
-                  value_of_text(item->description), "note", value_of_text(item->note), "available",
-                  !unavailable, "reason", value_of_text(unavailable), "perf", perf_command(item));
+    json_t *explanation = json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
+                                    item->is_preset ? "preset" : "native event", "processor",
+                                    processor ? processor->title : NULL, "description",
+                                    value_of_text(item->description), "note",
+                                    value_of_text(item->note), "available", !unavailable, "reason",
+                                    value_of_text(unavailable), "perf", perf_command(target, item));
     json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;
