@@ -170,7 +170,7 @@ static void presets_count_alone_beside_the_watchdog_or_name_another(void)
 static long long code_count(uint64_t code)
 {
     const uint64_t select = (code & 0xff) | code >> 32 << 8, masks = code >> 8 & 0xff;
-    return (long long)(select * 1009 * (masks ? masks : 257));
+    return (long long)select * 1009 * (masks ? (long long)masks : 257);
 }
 
 static long long preset_count(const char *name)

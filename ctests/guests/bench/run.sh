@@ -2,7 +2,7 @@
 # files: ctests/guests/bench/calls ctests/guests/bench/fortran ctests/guests/bench/load
 # Runs each program on stock and on ours, as an ordinary user, and prints them side by side.
 # The setting "others" gives two presets to count beside instructions and cycles, and "derived" one
-# that both libraries compute from several events.
+# that both libraries compute from several events, if there is one.
 PATH=$PATH:/tests/ctests/guests/bench
 
 # Where every read needs the kernel, the goal is to cost no more than stock.
@@ -40,7 +40,7 @@ set_measure() {
 
 rest_measure() {
     as_user load
-    as_user calls derived "$derived"
+    [ -z "${derived-}" ] || as_user calls derived "$derived"
     # shellcheck disable=SC2046 # twelve names for one event
     as_user calls multiplexed $(seq 1000000000 1000000011 | sed 's/^/perf::INSTRUCTIONS:period=/')
 }
