@@ -30,7 +30,7 @@ run 0 pmumap explain --cpu adl BR_INST_RETIRED:COND
 has out 'cpu_core/config=0x11c4/u,cpu_atom/config=0x7ec4/u' '0x7ec4 .* on cpu_atom'
 
 # An event, a mask, a default mask and a setting that only libpfm4 has.
-run 0 pmumap encode --cpu skx BACLEARS:ANY skx::l2_rqsts:pf_hit L2_RQSTS INST_RETIRED:ANY_P:t=1
+run 0 pmumap encode --cpu skx BACLEARS:ANY clx::l2_rqsts:pf_hit L2_RQSTS INST_RETIRED:ANY_P:t=1
 equal "$(cut -f 2 out | xargs)" '0x1e6 0xd824 0xff24 0x2000c0'
 run 0 pmumap list --cpu skx --names
 equal "$(grep -cx -e BACLEARS -e L2_RQSTS out)" 2

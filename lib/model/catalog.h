@@ -7,6 +7,14 @@
 /* Receives a listed name. Returning false ends the listing. */
 typedef bool name_callback(const char *name, void *context);
 
+/* The callback that adds one to a size_t. */
+static inline bool name_count(const char *name, void *count)
+{
+    (void)name;
+    ++*(size_t *)count;
+    return true;
+}
+
 struct source {
     /* Visits the events that the machine has. Returns false if the callback did. */
     bool (*list)(const struct target *target, name_callback *visit, void *context);

@@ -239,7 +239,6 @@ static struct thin_map *thin_map_make(const struct family *family, size_t place)
         .name = model->name,
         .title = model->title,
         .prefixes = storage->prefixes,
-        .no_driver = family->no_driver,
         .thin = &storage->thin,
         .events = storage->events,
         .index = &storage->index,

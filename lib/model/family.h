@@ -80,7 +80,6 @@ struct family {
     const char (*counter_names)[COUNTER_NAME_SIZE];
     size_t counter_count;
     const struct shared_register *registers;
-    const char *no_driver;
     struct driver_quirks quirks;
 
     /* The host's model, or NO_MODEL. The init of every host that has a PMU may call it. */

@@ -202,8 +202,6 @@ const struct family amd_family = {
     .setting_count = LENGTH_OF(settings),
     .counter_names = counter_names,
     .counter_count = LENGTH_OF(counter_names),
-    .no_driver = "this host has no PMU; if it is a virtual machine, turn on its virtual PMU, or "
-                 "else count software events",
     .identify = amd_identify,
     .learn = amd_learn,
     .constrain = amd_constrain,

@@ -167,8 +167,6 @@ const struct family arm_family = {
     .maps = family_maps,
     .counter_names = counter_names,
     .counter_count = LENGTH_OF(counter_names),
-    .no_driver = "this host has no PMU; if it is a virtual machine, turn on its virtual PMU, or "
-                 "else count software events",
     .identify = arm_identify,
     .learn = arm_learn,
     .constrain = arm_constrain,

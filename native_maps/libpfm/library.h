@@ -35,6 +35,9 @@ const struct libpfm *libpfm_load(void);
  */
 void libpfm_pretend(const struct map *map);
 
+/* How many events libpfm_source lists. */
+size_t libpfm_event_count(const struct target *target);
+
 /* libpfm4's index of the core event that has this name on a map's processor, or -1. */
 int libpfm_namesake(const struct map *map, const char *name);
 

@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
@@ -220,13 +221,23 @@ static bool event_find(const struct target *target, const struct name *name, con
     return true;
 }
 
+/*
+ * A thin map's name stands for whatever libpfm4 calls the processor. So do its other prefixes on
+ * another machine, for which libpfm4 has only one table at hand.
+ */
+static bool is_maps_prefix(const struct target *target, const char *prefix)
+{
+    const struct map *map = target->map;
+    return map && map->thin &&
+           (strcasecmp(prefix, map->name) == 0 ||
+            (map != target->host_map && model_has_prefix(map->thin->model, prefix)));
+}
+
 static bool libpfm_resolve(const struct target *target, const struct name *name,
                            struct event *event, struct refusal *why)
 {
     char full_name[2 * EVENT_NAME_SIZE] = "";
-    /* A thin map's name is ours, and stands for whatever libpfm4 calls the processor. */
-    const bool prefixed = name->pmu && !(target->map && target->map->thin &&
-                                         strcasecmp(name->pmu, target->map->name) == 0);
+    const bool prefixed = name->pmu && !is_maps_prefix(target, name->pmu);
     text_append(full_name, sizeof full_name, "%s%s%s", prefixed ? name->pmu : "",
                 prefixed ? "::" : "", name->event);
     if (name->perf_style || !event_find(target, name, full_name, event))
@@ -252,25 +263,50 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
     return true;
 }
 
-static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
+static const struct libpfm *libpfm_if_listed(const struct target *target)
 {
     const struct map *map = target_listed_map(target);
-    const bool lists = map ? map->thin != NULL : target_has_pmu(target);
-    const struct libpfm *pfm = lists ? libpfm_of_target(target) : NULL;
-    for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
-        const pfm_pmu_info_t *pmu = &pfm->pmus[i];
-        for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {
-            pfm_event_info_t info;
-            char name[EVENT_NAME_SIZE];
-            if (!event_describe(pfm, index, &info))
-                continue;
-            base_name_write(pmu, info.name, goes_bare(pfm, pmu, info.name), name);
-            size_t ours = 0;
-            if (!(map && map_find_event(map, name, &ours)) && !visit(name, context))
-                return false;
-        }
+    return (map ? map->thin != NULL : target_has_pmu(target)) ? libpfm_of_target(target) : NULL;
+}
+
+/* Leaves out what a thin map lists. */
+static bool pmu_list(const struct libpfm *pfm, const pfm_pmu_info_t *pmu, const struct map *map,
+                     name_callback *visit, void *context)
+{
+    for (int index = pmu->first_event; index >= 0; index = pfm->get_event_next(index)) {
+        pfm_event_info_t info;
+        char name[EVENT_NAME_SIZE];
+        size_t ours = 0;
+        if (!event_describe(pfm, index, &info))
+            continue;
+        base_name_write(pmu, info.name, goes_bare(pfm, pmu, info.name), name);
+        if (!(map && map_find_event(map, name, &ours)) && !visit(name, context))
+            return false;
     }
     return true;
+}
+
+static bool libpfm_list(const struct target *target, name_callback *visit, void *context)
+{
+    const struct libpfm *pfm = libpfm_if_listed(target);
+    for (size_t i = 0; pfm && i < pfm->pmu_count; i++)
+        if (!pmu_list(pfm, &pfm->pmus[i], target->map, visit, context))
+            return false;
+    return true;
+}
+
+/* A server's uncore has thousands of events, which are too slow to visit. */
+size_t libpfm_event_count(const struct target *target)
+{
+    const struct libpfm *pfm = libpfm_if_listed(target);
+    size_t count = 0;
+    for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
+        if (target->map && &pfm->pmus[i] == pfm->core)
+            pmu_list(pfm, pfm->core, target->map, name_count, &count);
+        else
+            count += (size_t)pfm->pmus[i].nevents;
+    }
+    return count;
 }
 
 const struct source libpfm_source = {

@@ -76,13 +76,6 @@ static size_t tables_event_count(void)
     return count;
 }
 
-static bool name_count(const char *name, void *count)
-{
-    (void)name;
-    ++*(size_t *)count;
-    return true;
-}
-
 /* Threads that come at once each count for themselves, and store the same number. */
 void inventory_complete(void)
 {
@@ -94,7 +87,7 @@ void inventory_complete(void)
     const struct map *map = host.target.map;
     if (map && map->thin && map == host.target.host_map) {
         const struct libpfm *pfm = libpfm_load();
-        libpfm_source.list(&host.target, name_count, &count);
+        count += libpfm_event_count(&host.target);
         natives_lock();
         libpfm_prefixes_add(pfm);
         natives_unlock();

@@ -1,0 +1,111 @@
+/* A host with a thin map, through PAPI. The tests run in order: libpfm4 is loaded only once. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ctests/seam/fake_kernel.h"
+#include "ctests/support/papi_sets.h"
+#include "ctests/support/recorded_host.h"
+#include "lib/base/host_files.h"
+
+/* libpfm4 is built with the tables of its own architecture only. */
+#if defined(__x86_64__) || defined(__i386__)
+#define SKIP_UNLESS_X86()
+#else
+#define SKIP_UNLESS_X86() SKIP_UNLESS(false, "this libpfm4 has no x86 tables")
+#endif
+
+static void kaby_lake_boots(void)
+{
+    setenv("LIBPFM_FORCE_PMU", "skl", true);
+    recorded_host_begin();
+    recorded_host_file("/proc/cpuinfo", "vendor_id : GenuineIntel\ncpu family : 6\nmodel : 158\n");
+    recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
+    fake_kernel_reset(7);
+    papi_restart();
+}
+
+static void host_halts(void)
+{
+    PAPI_shutdown();
+    recorded_host_end();
+}
+
+static bool libpfm_is_loaded(void)
+{
+    return dlopen("libpfm.so.4", RTLD_LAZY | RTLD_NOLOAD) != NULL;
+}
+
+static unsigned long long last_code(void)
+{
+    return fake_kernel.events[fake_kernel.opened - 1].attr.config & 0xff84ffff;
+}
+
+static void presets_and_the_maps_names_need_no_libpfm(void)
+{
+    kaby_lake_boots();
+    const int set = SET_OF("PAPI_TOT_CYC", "PAPI_BR_TKN", "skl::uops_issued:any:c=2:u");
+    EXPECT_EQUAL(last_code(), 0x0200010e);
+    long long counts[3];
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_OK(PAPI_stop(set, counts));
+    EXPECT_EQUAL(PAPI_num_cmp_hwctrs(0), 7);
+    CU_ASSERT_FALSE(libpfm_is_loaded());
+    host_halts();
+}
+
+static void other_names_go_to_libpfm_and_keep_the_rules(void)
+{
+    SKIP_UNLESS_X86();
+    kaby_lake_boots();
+    const int set = SET_OF("L2_RQSTS:PF_HIT");
+    EXPECT_EQUAL(last_code(), 0xd824);
+    EXPECT_OK(PAPI_add_named_event(set, "skl::INST_RETIRED:PREC_DIST"));
+    EXPECT_TEXT(VERBOSE_TEXT(PAPI_add_named_event(set, "r10001c0")), "compete for PMC1");
+    host_halts();
+}
+
+static void each_event_is_listed_once_and_counted_beforehand(void)
+{
+    SKIP_UNLESS_X86();
+    kaby_lake_boots();
+    const int announced = PAPI_get_component_info(0)->num_native_events;
+    int listed = 0, masks = 0, code = PAPI_NATIVE_MASK;
+    for (int more = PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, 0);
+         more == PAPI_OK && listed <= announced;
+         more = PAPI_enum_cmp_event(&code, PAPI_ENUM_EVENTS, 0))
+        listed++;
+    EXPECT_EQUAL(listed, announced);
+    CU_ASSERT(listed > 150);
+
+    const int ours = code_of("L2_RQSTS:RFO_HIT"), theirs = code_of("L2_RQSTS:PF_HIT");
+    for (code = code_of("L2_RQSTS");
+         PAPI_enum_cmp_event(&code, PAPI_NTV_ENUM_UMASKS, 0) == PAPI_OK;)
+        masks += code == ours || code == theirs;
+    EXPECT_EQUAL(masks, 2);
+    host_halts();
+}
+
+static void a_file_may_tell_the_maps_processors_apart(void)
+{
+    SKIP_UNLESS_X86();
+    char path[] = "thin-events-XXXXXX";
+    const int file = mkstemp(path);
+    CU_ASSERT(dprintf(file, "CPU,skl\nEVENT,MINE,NOT_DERIVED,L1D:REPLACEMENT\n"
+                            "CPU,clx\nEVENT,MINE,NOT_DERIVED,BACLEARS:ANY\n") > 0);
+    close(file);
+    setenv("PAPI_USER_EVENTS_FILE", path, true);
+    kaby_lake_boots();
+    (void)SET_OF("MINE");
+    EXPECT_EQUAL(last_code(), 0x151);
+    host_halts();
+    unsetenv("PAPI_USER_EVENTS_FILE");
+    remove(path);
+}
+
+SUITE(TEST(presets_and_the_maps_names_need_no_libpfm),
+      TEST(other_names_go_to_libpfm_and_keep_the_rules),
+      TEST(each_event_is_listed_once_and_counted_beforehand),
+      TEST(a_file_may_tell_the_maps_processors_apart))
