@@ -7,9 +7,9 @@
 
 #define LONGEST_MEASUREMENT (100 * MILLISECONDS)
 
-/* Scales agree if they differ by under one part in this many. */
 enum {
-    AGREEMENT = 8192
+    AGREEMENT = 32768,   /* scales agree if they differ by under one part in this many */
+    SLOWEST_LOOK = 1000, /* ticks that a look at the clock takes, unless it is interrupted */
 };
 
 static bool counter_is_invariant(void)
@@ -26,15 +26,20 @@ static bool counter_is_invariant(void)
 
 uint64_t quick_clock_synchronise(struct quick_clock *clock, uint64_t horizon)
 {
+    const uint64_t ticks_before = __builtin_ia32_rdtsc();
     clock->time = clock_now();
     clock->ticks = __builtin_ia32_rdtsc();
+    if (clock->ticks - ticks_before > SLOWEST_LOOK) {
+        clock->scale = 0;
+        return clock->time;
+    }
     const uint64_t span = clock->time - clock->first_time;
     if (span < horizon / 2)
         return clock->time;
     const uint64_t ticks = clock->ticks - clock->first_ticks;
     const bool measurable = span >> 32 == 0 && ticks > span / 16 && counter_is_invariant();
     const uint64_t scale = measurable ? (span << 32) / ticks : 0;
-    /* An interrupt between the two readings, or a suspend, spoils a measurement. */
+    /* A suspend spoils a measurement, and a short one is rough. */
     const bool agrees = scale - clock->last_scale + scale / AGREEMENT <= 2 * (scale / AGREEMENT);
     clock->scale = agrees ? scale : 0;
     clock->last_scale = scale;
