@@ -134,6 +134,18 @@ static bool modifier_matches(const struct modifier *modifier, const char *key)
            (modifier->alias && strcasecmp(modifier->alias, key) == 0);
 }
 
+/* Init writes every mask of every preset, and printf would be a fifth of our share of it. */
+static bool part_write(char *name, const char *key, const char *value)
+{
+    const char *const pieces[] = {":", key, "=", value};
+    bool whole = true;
+    for (size_t i = 0, used = 0; whole && i < (value ? 4 : 2); i++) {
+        used += strlen(name + used);
+        whole = text_copy(name + used, EVENT_NAME_SIZE - used, pieces[i]);
+    }
+    return whole;
+}
+
 /* Checks one part's value against its range, and against an earlier mention. */
 static bool part_accept(const struct name_part *part, const struct modifier *modifier,
                         const uint64_t *earlier, struct event *event, struct refusal *why)
@@ -154,8 +166,7 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
         return *earlier == part->value ||
                refuse(why, REFUSAL_MALFORMED, "%s: %s is given as both %" PRIu64 " and %" PRIu64,
                       event->name, modifier->name, *earlier, part->value);
-    return text_append(event->name, sizeof event->name, ":%s%s%s", modifier->name,
-                       part->value_text ? "=" : "", part->value_text ? part->value_text : "") ||
+    return part_write(event->name, modifier->name, part->value_text) ||
            refuse(why, REFUSAL_MALFORMED, "%.40s...: the name is too long", event->name);
 }
 
