@@ -36,7 +36,11 @@
 const char registry_metrics[] =
 #include "native_maps/linux/metrics.def"
 
+#include "native_maps/amd/metrics.def"
+#include "native_maps/arm/metrics.def"
+#include "native_maps/intel/metrics.def"
 #include "native_maps/itanium/metrics.def"
 #include "native_maps/p4/metrics.def"
 #include "native_maps/power8/metrics.def"
+#include "native_maps/power9/metrics.def"
     ;

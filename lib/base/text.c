@@ -1,9 +1,11 @@
 #include "lib/base/text.h"
 
 #include <ctype.h>
+#include <locale.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 bool text_copy(char *buffer, size_t size, const char *text)
@@ -54,4 +56,13 @@ size_t text_hash(const char *text)
     for (; *text; text++)
         hash = (hash ^ ((unsigned char)*text | lower_case_bit)) * 16777619U;
     return hash;
+}
+
+double text_to_number(const char *text, char **end)
+{
+    /* The C library has this locale ready, so nothing is allocated that could be lacking. */
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    const double number = strtod_l(text, end, plain);
+    freelocale(plain);
+    return number;
 }

@@ -19,6 +19,9 @@ char *text_trim(char *text);
 void text_to_upper(char *text);
 void text_to_lower(char *text);
 
+/* strtod(), with a point as the decimal point whatever locale the measured program has chosen. */
+double text_to_number(const char *text, char **end);
+
 /* The same for any letter case. */
 size_t text_hash(const char *text);
 

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -134,21 +133,6 @@ static enum formula_kind operator_take(struct parser *parser, int precedence)
     return FORMULA_NUMBER;
 }
 
-/* The decimal point is a point, whatever locale the measured program has chosen. */
-static bool number_parse(struct parser *parser)
-{
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return refuse(parser->why, REFUSAL_NO_MEMORY, "out of memory");
-    char *end = NULL;
-    const double number = strtod_l(parser->rest, &end, plain);
-    freelocale(plain);
-    if (!isfinite(number))
-        return parser_fail(parser, "a smaller number");
-    parser->rest = end;
-    return number_push(parser->stack, number, parser->why);
-}
-
 /* A slash divides, unless it opens terms as in pmu/event=1,umask=2/ or pmu/event/u. */
 static size_t name_length(const char *text)
 {
@@ -170,6 +154,19 @@ static bool name_parse_operand(struct parser *parser)
     *(char *)mempcpy(name, parser->rest, length) = '\0';
     parser->rest += length;
     return parser->scope->named(name, parser->scope->context, parser->why);
+}
+
+/* Some events begin with digits, such as 128BIT_MMX_UOP. */
+static bool number_parse(struct parser *parser)
+{
+    char *end = NULL;
+    const double number = text_to_number(parser->rest, &end);
+    if (isalpha((unsigned char)end[0]) && isalpha((unsigned char)end[1]))
+        return name_parse_operand(parser);
+    if (!isfinite(number))
+        return parser_fail(parser, "a smaller number");
+    parser->rest = end;
+    return number_push(parser->stack, number, parser->why);
 }
 
 static bool leaf_parse(struct parser *parser)

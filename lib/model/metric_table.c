@@ -43,7 +43,9 @@ bool metric_table_is_for(const struct metric_table *table, const char *word, siz
     text_append(wanted, sizeof wanted, "%s+", plus);
     text_append(traits, sizeof traits, "%s+", table->processor);
     *plus = '\0';
-    return table->map && map_has_prefix(table->map, name) && strcasestr(traits, wanted);
+    /* A hybrid's map answers to the names of its kinds of core too. */
+    return table->map && map_has_prefix(table->map, name) &&
+           registry_find(table->registry, name) == table->map && strcasestr(traits, wanted);
 }
 
 const struct metric_entry *metric_table_find(const struct metric_table *table, const char *name)

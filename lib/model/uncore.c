@@ -1,7 +1,5 @@
 #include "lib/model/uncore.h"
 
-#include <locale.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,18 +24,12 @@ static bool is_unit_of(const char *pmu, const char *family)
     return !*end || (*end == '_' && end[1] && !end[1 + strspn(end + 1, "0123456789")]);
 }
 
-/* The decimal point is a point, whatever locale the measured program has chosen. */
 static double scale_read(const char *pmu, const char *event)
 {
     char text[64];
-    if (!host_file_text(text, sizeof text, PMU_DIRECTORY "/%s/events/%s.scale", pmu, event))
-        return 1;
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!plain)
-        return NAN;
-    const double scale = strtod_l(text, NULL, plain);
-    freelocale(plain);
-    return scale;
+    return host_file_text(text, sizeof text, PMU_DIRECTORY "/%s/events/%s.scale", pmu, event)
+               ? text_to_number(text, NULL)
+               : 1;
 }
 
 static bool unit_visit(const char *pmu, void *context)

@@ -10,6 +10,7 @@
 #include "native_maps/thin/source.h"
 #include "utils/commands/perf_spelling.h"
 #include "utils/input/event_lists.h"
+#include "utils/metrics.h"
 #include "utils/output/output.h"
 #include "utils/output/table.h"
 
@@ -267,9 +268,49 @@ static json_t *csv_rows(json_t *explanations)
     return rows;
 }
 
+/* Stands in an event list for a name that is a metric's or a group's. */
+static struct {
+    const struct scope *scope;
+    struct item item;
+} metric_names;
+
+static struct item *metric_name_find(const char *name)
+{
+    struct refusal why;
+    struct metric_set *set = metrics_find(metric_names.scope, name, true, &why);
+    const bool known = set != NULL;
+    metrics_free(set);
+    return known ? &metric_names.item : NULL;
+}
+
+static enum status metrics_explain(const struct explaining *explaining, const char *names)
+{
+    struct refusal why;
+    struct metric_set *set = metrics_find(explaining->scope, names, true, &why);
+    if (!set)
+        return metrics_complain(&why);
+    for (size_t i = 0; i < set->count + set->left_out_count; i++) {
+        const struct metric *metric =
+            i < set->count ? &set->metrics[i] : &set->left_out[i - set->count];
+        json_t *explanation = json_pack("{ss ss}", "name", metric->name, "kind", "metric");
+        json_object_update_new(explanation, metric_facts(set, metric));
+        json_t *counted = json_array();
+        for (size_t term = 0; i < set->count && term < set->term_count; term++)
+            if (metric_uses(set, i, term))
+                json_array_append_new(counted, value_of_text(set->terms[term].name));
+        json_object_set_new(explanation, "events", counted);
+        json_array_append_new(explaining->explanations, explanation);
+    }
+    const enum status status = set->count > 0 ? STATUS_YES : STATUS_NO;
+    metrics_free(set);
+    return status;
+}
+
 static enum status item_explain(struct item *item, const struct tokens *words, void *context)
 {
     const struct explaining *explaining = context;
+    if (item == &metric_names.item)
+        return metrics_explain(explaining, words->word);
     json_array_append_new(explaining->explanations, explanation_make(explaining->scope, item));
     return stray_report(&explaining->scope->target, item, words) || item->event_count == 0
                ? STATUS_NO
@@ -279,8 +320,15 @@ static enum status item_explain(struct item *item, const struct tokens *words, v
 static int explain_run(const struct invocation *invocation)
 {
     json_t *explanations = json_array();
-    const enum status status = event_lists_visit(
-        invocation, item_explain, &(struct explaining){&invocation->scope, explanations});
+    struct explaining explaining = {&invocation->scope, explanations};
+    struct invocation with_metrics = *invocation;
+    with_metrics.find_elsewhere = metric_name_find;
+    metric_names.scope = &invocation->scope;
+    enum status status = STATUS_YES;
+    if (invocation->list_count > 0 || !invocation->metrics)
+        status = event_lists_visit(&with_metrics, item_explain, &explaining);
+    if (invocation->metrics)
+        status = status_worse(status, metrics_explain(&explaining, invocation->metrics));
     if (invocation->format == FORMAT_JSON)
         json_print(stdout, explanations);
     if (invocation->format == FORMAT_CSV)
@@ -297,16 +345,17 @@ static int explain_run(const struct invocation *invocation)
 
 const struct command explain_command = {
     .name = "explain",
-    .summary = "describe events, presets and raw codes",
-    .help = "Usage: pmumap explain EVENT|PRESET|0xCODE... | --file FILE\n"
+    .summary = "describe events, presets, raw codes and metrics",
+    .help = "Usage: pmumap explain EVENT|PRESET|0xCODE|METRIC|GROUP... | --file FILE\n"
             "Gives the meaning, the decoded fields and registers, the alternative codes, a\n"
             "preset's formula and caveat, the presets that use an event, and the argument\n"
-            "for perf stat -e. A misspelt name gets the nearest ones.\n"
-            "\n" HELP_FILE "\n"
+            "for perf stat -e. A misspelt name gets the nearest ones. A metric gets its\n"
+            "unit, its formula and how to read it.\n"
+            "\n" HELP_FILE "  -M GROUPS        take these names for metrics, even if an event has one too\n" "\n"
             "Examples:\n"
             "  pmumap explain --cpu power8 PM_LD_MISS_L1 0x600f4\n"
             "  pmumap explain --cpu itanium PAPI_FP_OPS\n",
     .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | MACHINE_OPTIONS,
+    .options = LIST_OPTIONS | 1U << OPTION_METRICS | MACHINE_OPTIONS,
     .run = explain_run,
 };
