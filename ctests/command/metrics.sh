@@ -5,7 +5,7 @@
 unset PMUMAP_METRICS
 
 # Every map has these groups, and no formula names an event that the map lacks.
-for cpu in $(pmumap list --processors --names); do
+for cpu in $(pmumap list --processors --csv | sed 1d | cut -d, -f1); do
     run 0 pmumap list --cpu "$cpu" --metrics --csv
     has out '^ipc,basic,.*,yes,$' ',topdown,%,.*,yes,$' ',branch,.*,yes,$' ',cache,.*,yes,$'
     lacks out 'no such event'

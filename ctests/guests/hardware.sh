@@ -2,7 +2,7 @@
 # files: ctests/hardware/clock ctests/hardware/counting ctests/hardware/forbidden
 # files: ctests/hardware/fortran ctests/hardware/holding ctests/hardware/hybrid
 # files: ctests/hardware/multiplex ctests/hardware/overflow ctests/hardware/reads
-# files: ctests/hardware/rivals ctests/guests/thin/verdicts
+# files: ctests/hardware/metrics ctests/hardware/rivals ctests/guests/thin/verdicts
 # The hardware tests, as an ordinary user, each case in a process of its own. Its settings:
 #   stock=yes       runs each case on stock PAPI too, and notes its verdict
 #   thorough=yes    runs the slow programs in the kernel's second state too
@@ -80,6 +80,12 @@ fi
 sysctl -q -w kernel.perf_event_paranoid=3
 programs_check perf_event_paranoid=3 forbidden
 sysctl -q -w kernel.perf_event_paranoid=2
+
+# Stock lacks these functions.
+with_stock=${stock-}
+stock=no
+programs_check default metrics
+stock=$with_stock
 
 case $(uname -m) in
 aarch64) states_check perf_user_access 1 0 ;;

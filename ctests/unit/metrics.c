@@ -142,9 +142,8 @@ static void records_check(char *text)
 
 static struct metric_set *resolve(const char *names, const char *recorded_on)
 {
-    return metrics_resolve(&(struct metric_request){&target, names, !names, recorded_on, all_fit,
-                                                    .warn = NULL},
-                           &why);
+    return metrics_resolve(
+        &(struct metric_request){&target, names, !names, recorded_on, all_fit, .warn = NULL}, &why);
 }
 
 static void every_metric_gives_its_worked_value(void)
@@ -161,11 +160,13 @@ static void every_metric_gives_its_worked_value(void)
     const struct map *map;
     for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
         struct metric_set *set = resolve(NULL, map->name);
-        for (const struct metric *metric = set->metrics; metric < set->metrics + set->count; metric++) {
+        for (const struct metric *metric = set->metrics; metric < set->metrics + set->count;
+             metric++) {
             char word[128] = "";
             text_append(word, sizeof word, " %s ", metric->name);
             EXPECT(strstr(checked, word), "%s of %s has no worked value", metric->name, map->name);
-            EXPECT(*metric->unit && *metric->help, "%s of %s is not described", metric->name, map->name);
+            EXPECT(*metric->unit && *metric->help, "%s of %s is not described", metric->name,
+                   map->name);
         }
         metrics_free(set);
     }
@@ -174,8 +175,10 @@ static void every_metric_gives_its_worked_value(void)
 static void uncore_record(const char *pmu, const char *cpus, const char *event, const char *scale,
                           const char *unit)
 {
-    const char *const files[][3] = {{"cpumask", "", cpus}, {"events/", "", "event=0x4\n"},
-                                    {"events/", ".scale", scale}, {"events/", ".unit", unit}};
+    const char *const files[][3] = {{"cpumask", "", cpus},
+                                    {"events/", "", "event=0x4\n"},
+                                    {"events/", ".scale", scale},
+                                    {"events/", ".unit", unit}};
     for (size_t i = 0; i < LENGTH_OF(files); i++) {
         char path[256] = "";
         text_append(path, sizeof path, PMU_DIRECTORY "/%s/%s%s%s", pmu, files[i][0], i ? event : "",

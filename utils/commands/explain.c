@@ -351,7 +351,9 @@ const struct command explain_command = {
             "preset's formula and caveat, the presets that use an event, and the argument\n"
             "for perf stat -e. A misspelt name gets the nearest ones. A metric gets its\n"
             "unit, its formula and how to read it.\n"
-            "\n" HELP_FILE "  -M GROUPS        take these names for metrics, even if an event has one too\n" "\n"
+            "\n" HELP_FILE
+            "  -M GROUPS        take these names for metrics, even if an event has one too\n"
+            "\n"
             "Examples:\n"
             "  pmumap explain --cpu power8 PM_LD_MISS_L1 0x600f4\n"
             "  pmumap explain --cpu itanium PAPI_FP_OPS\n",

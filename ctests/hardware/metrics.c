@@ -1,0 +1,102 @@
+/* Metrics in a program, from the counters to the values. */
+#include <math.h>
+#include <pmumap/pmumap.h>
+#include <string.h>
+
+#include "ctests/hardware/fixture.h"
+
+#define EXPECT_VALUE(metrics, name, wanted, slack)                                                 \
+    EXPECT(fabs(pmumap_metrics_value(metrics, name) - (wanted)) <= (slack), "%s is %g, not %g",    \
+           name, pmumap_metrics_value(metrics, name), (double)(wanted))
+
+/* In percent, from the rates that ctests/guests/bochs/pmu.cc states. NAN: there is no such metric.
+ */
+static const struct breakdown {
+    const char *map, *pmu;
+    double retiring, frontend_bound, backend_bound;
+} breakdowns[] = {
+    {"skx", "", 7.031, 1.563, 85.156},      {"icx", "", 25.098, 16.740, 48.738},
+    {"spr", "", 25.098, 15.699, 43.529},    {"adl", "cpu_core", 25.098, 15.699, 43.529},
+    {"adl", "cpu_atom", 4.375, 7.5, 4.375}, {"zen2", "", 6.771, NAN, NAN},
+    {"zen3", "", 6.771, NAN, NAN},          {"zen4", "", 6.771, 1.042, 2.604},
+    {"zen5", "", 5.078, 0.781, 1.953},
+};
+
+static pmumap_metrics *loop_measure(int set, const char *names, long long length)
+{
+    pmumap_metrics *metrics = NULL;
+    EXPECT(pmumap_metrics_add(set, names, &metrics) == PAPI_OK, "%s", pmumap_last_refusal());
+    EXPECT_OK(pmumap_metrics_start(metrics));
+    loop_run(length);
+    EXPECT(pmumap_metrics_stop(metrics) == PAPI_OK, "%s", pmumap_last_refusal());
+    return metrics;
+}
+
+static void ipc_is_the_ratio_of_the_sets_counts(void)
+{
+    BEGIN();
+    const int set = SET_OF("PAPI_TOT_CYC", "PAPI_TOT_INS");
+    pmumap_metrics *metrics = loop_measure(set, "cpi", 10 * LOOP);
+    long long counts[4];
+    EXPECT_OK(PAPI_read(set, counts));
+    EXPECT_VALUE(metrics, "cpi", (double)counts[0] / (double)counts[1], 0.01);
+    if (counts_are("steady"))
+        EXPECT_VALUE(metrics, "cpi", 2, 0.01);
+    CU_ASSERT(!pmumap_metrics_estimated(metrics));
+    pmumap_metrics_free(metrics);
+}
+
+static void breakdown_expect(const struct breakdown *wanted)
+{
+    const int set = SET_OF("perf::PAGE-FAULTS");
+    pmumap_metrics *metrics = loop_measure(set, "topdown", 10 * LOOP);
+    EXPECT_VALUE(metrics, "retiring", wanted->retiring, 0.1);
+    if (!isnan(wanted->frontend_bound)) {
+        EXPECT_VALUE(metrics, "frontend_bound", wanted->frontend_bound, 0.1);
+        EXPECT_VALUE(metrics, "backend_bound", wanted->backend_bound, 0.1);
+    }
+    double sum = 0;
+    for (int i = 0; i < pmumap_metrics_count(metrics); i++)
+        sum += pmumap_metrics_value(metrics, pmumap_metrics_name(metrics, i));
+    EXPECT(fabs(sum - 100) < 0.01, "the parts add up to %g", sum);
+    CU_ASSERT(!pmumap_metrics_estimated(metrics));
+    pmumap_metrics_free(metrics);
+    set_discard(set);
+}
+
+static void topdown_follows_the_known_rates(void)
+{
+    BEGIN();
+    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    int tried = 0;
+    for (const struct kind *kind = pmu.kinds; kind < pmu.kinds + pmu.kind_count; kind++) {
+        run_on_cpu(kind->cpu);
+        for (size_t i = 0; i < sizeof breakdowns / sizeof breakdowns[0]; i++) {
+            if (strcmp(breakdowns[i].map, getenv("cpu")) != 0 ||
+                !strstr(kind->pmu, breakdowns[i].pmu))
+                continue;
+            breakdown_expect(&breakdowns[i]);
+            tried++;
+        }
+    }
+    EXPECT_EQUAL(tried, pmu.kind_count);
+}
+
+static void groups_that_do_not_fit_take_turns(void)
+{
+    BEGIN();
+    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    pmumap_metrics *metrics =
+        loop_measure(SET_OF("PAPI_TOT_INS"), "basic,branch,cache,tlb,topdown", 30 * pmu.turn);
+    CU_ASSERT(pmumap_metrics_estimated(metrics));
+    EXPECT_VALUE(metrics, "ipc", 0.5, 0.05);
+    EXPECT_VALUE(metrics, "branches_pki", 500, 50);
+    for (int i = 0; i < pmumap_metrics_count(metrics); i++) {
+        const char *name = pmumap_metrics_name(metrics, i);
+        EXPECT(pmumap_metrics_value(metrics, name) >= 0, "%s is undefined", name);
+    }
+    pmumap_metrics_free(metrics);
+}
+
+SUITE(TEST(ipc_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
+      TEST(groups_that_do_not_fit_take_turns))
