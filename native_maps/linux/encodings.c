@@ -146,7 +146,7 @@ static void thin_rules_apply(const struct target *target, const struct map *owne
                              struct event *event)
 {
     const struct thin_map *thin = owner->thin;
-    uint64_t codes[MAX_CORE_PMUS];
+    uint64_t codes[MAX_CORE_PMUS] = {0};
     for (size_t i = 0; i < event->encoding_count; i++) {
         const size_t kind = event->encodings[i].pmu;
         codes[i] = event->encodings[i].config;
