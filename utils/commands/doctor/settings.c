@@ -4,6 +4,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 #include "utils/commands/doctor/findings.h"
 
 enum {
@@ -47,7 +48,10 @@ static void paranoid_examine(const struct privileges *privileges, json_t *findin
 
 static void watchdog_examine(const struct target *target, json_t *findings)
 {
-    if (target->watchdog)
+    /* A thin map knows whether this processor's watchdog needs the PMU. */
+    const struct thin_map *thin =
+        target->map == target->host_map && target->map ? target->map->thin : NULL;
+    if (thin ? target->machine.watchdog && thin->family->watchdog_counters : target->watchdog)
         finding_add(findings, "NMI watchdog", SEVERITY_NOTE,
                     "as root, run: sysctl -w kernel.nmi_watchdog=0",
                     "on: where it uses the PMU, it takes a counter and fewer events fit");
