@@ -72,6 +72,6 @@ struct command {
 };
 
 extern const struct command list_command, explain_command, encode_command, check_command,
-    plan_command, stat_command, doctor_command;
+    plan_command, stat_command, doctor_command, validate_command;
 
 #endif

@@ -14,8 +14,8 @@
 #include "utils/command.h"
 
 static const struct command *const commands[] = {
-    &list_command, &explain_command, &encode_command, &check_command,
-    &plan_command, &stat_command,    &doctor_command, NULL,
+    &list_command, &explain_command, &encode_command,   &check_command, &plan_command,
+    &stat_command, &doctor_command,  &validate_command, NULL,
 };
 
 /* getopt_long() returns LONG_ONLY + the name for an option without a letter. */
@@ -82,7 +82,8 @@ static void overview_print(FILE *out)
           "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
           "  pmumap plan --cpu p4 --file events.txt\n"
           "  pmumap stat -e PAGE-FAULTS,TASK-CLOCK -- ./program\n"
-          "  pmumap doctor\n",
+          "  pmumap doctor\n"
+          "  pmumap validate\n",
           out);
     fputs(common_help, out);
 }

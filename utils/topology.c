@@ -60,3 +60,14 @@ void topology_name(hwloc_obj_t object, char *name, size_t size)
              object->logical_index);
     text_to_lower(name);
 }
+
+void processor_name(const struct target *target, char *name, size_t size)
+{
+    char maker[16], part[16];
+    if (target_field(target, "CPU implementer", maker, sizeof maker) &&
+        target_field(target, "CPU part", part, sizeof part))
+        snprintf(name, size, "implementer %s, part %s", maker, part);
+    else if (!target_field(target, "model name", name, size) &&
+             !target_field(target, "cpu", name, size))
+        text_copy(name, size, "unnamed");
+}

@@ -4,7 +4,7 @@
 
 #include <hwloc.h>
 
-#include "lib/base/refusal.h"
+#include "lib/model/target.h"
 
 /* Loaded on first use. */
 hwloc_topology_t topology_get(void);
@@ -17,5 +17,8 @@ bool topology_locate(const char *location, hwloc_cpuset_t cpus, struct refusal *
 
 /* Writes an object the way that topology_locate() reads it. */
 void topology_name(hwloc_obj_t object, char *name, size_t size);
+
+/* What /proc/cpuinfo calls the processor. */
+void processor_name(const struct target *target, char *name, size_t size);
 
 #endif

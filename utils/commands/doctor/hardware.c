@@ -12,12 +12,8 @@ static void processor_examine(const struct target *target, json_t *findings)
 {
     struct utsname system;
     uname(&system);
-    char model[256] = "unnamed", maker[16], part[16];
-    if (target_field(target, "CPU implementer", maker, sizeof maker) &&
-        target_field(target, "CPU part", part, sizeof part))
-        snprintf(model, sizeof model, "implementer %s, part %s", maker, part);
-    else if (!target_field(target, "model name", model, sizeof model))
-        target_field(target, "cpu", model, sizeof model);
+    char model[256];
+    processor_name(target, model, sizeof model);
     finding_add(findings, "Processor", SEVERITY_OK, NULL, "%s (%s), under Linux %s", model,
                 system.machine, system.release);
 }

@@ -1,0 +1,105 @@
+/* What validate expects of the maps' presets, and how it comes to a verdict. */
+#include <string.h>
+
+#include "ctests/support/suite.h"
+#include "lib/model/preset.h"
+#include "native_maps/registry.h"
+#include "utils/commands/validate/expectations.h"
+#include "utils/commands/validate/outcome.h"
+
+static struct kernels kernels;
+static struct expectations found;
+
+static const struct cache_sizes server = {48 << 10, 32 << 10, 2 << 20, 105 << 20};
+
+/* With the note that the map gives it. */
+static const char *find(const char *processor, const char *name)
+{
+    const struct preset *preset = preset_find(registry_find(&registry, processor), name);
+    CU_ASSERT_PTR_NOT_NULL_FATAL(preset);
+    return expectations_find(name, preset ? preset->note : NULL, &kernels, &found);
+}
+
+/* -1 if the preset does not meet that kernel. */
+static double expected_on(const char *kernel)
+{
+    for (size_t i = 0; i < found.count; i++)
+        if (strcmp(found.all[i].kernel->name, kernel) == 0)
+            return found.all[i].count;
+    return -1;
+}
+
+static bool kernel_exists(const char *name)
+{
+    for (size_t i = 0; i < kernels.count; i++)
+        if (strcmp(kernels.all[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static void notes_change_what_is_expected(void)
+{
+    kernels_make(&kernels, &server);
+    SKIP_UNLESS(kernel_exists("fma-double-128"), "the processor has no fused multiply-add");
+    CU_ASSERT(!find("skx", "PAPI_FP_INS") && expected_on("fma-double-128") == 16);
+    CU_ASSERT(expected_on("add-double-128") == 8);
+    CU_ASSERT(!find("zen4", "PAPI_FP_INS") && expected_on("fma-double-128") == 8);
+    CU_ASSERT(!find("skx", "PAPI_DP_OPS") && expected_on("fma-double-128") == 32);
+    CU_ASSERT(expected_on("fma-single-128") == 0);
+    CU_ASSERT(!find("skx", "PAPI_SP_OPS") && expected_on("add-single-128") == 32);
+    CU_ASSERT(!find("skx", "PAPI_BR_TKN") && expected_on("jumps") == 1);
+    CU_ASSERT(!find("p4", "PAPI_BR_TKN") && expected_on("jumps") == -1);
+    CU_ASSERT_PTR_NOT_NULL(find("p4", "PAPI_FP_INS"));
+}
+
+static void presets_meet_both_kinds_of_kernel(void)
+{
+    kernels_make(&kernels, &server);
+    size_t tested = 0;
+    const struct map *map;
+    for (size_t n = 0; (map = registry_map(&registry, n)); n++)
+        for (size_t i = 0; i < map->preset_count; i++) {
+            if (expectations_find(map->presets[i].name, map->presets[i].note, &kernels, &found))
+                continue;
+            bool moved = false, left_alone = false;
+            for (const struct expectation *one = found.all; one < found.all + found.count; one++) {
+                CU_ASSERT(one->least <= one->count && one->count <= one->most);
+                moved |= one->moves && one->least > 0;
+                left_alone |= !one->moves;
+                for (const struct expectation *other = found.all; other < one; other++)
+                    CU_ASSERT(other->kernel != one->kernel);
+            }
+            CU_ASSERT(moved && left_alone);
+            tested++;
+        }
+    CU_ASSERT(tested > 0);
+}
+
+static void caches_that_leave_no_room_are_left_out(void)
+{
+    kernels_make(&kernels, &server);
+    CU_ASSERT_PTR_NULL(find("skx", "PAPI_L3_TCH"));
+    kernels_make(&kernels, &(struct cache_sizes){32 << 10, 32 << 10, 1 << 20, 2 << 20});
+    CU_ASSERT_PTR_NOT_NULL(find("skx", "PAPI_L3_TCH"));
+    CU_ASSERT_PTR_NULL(find("skx", "PAPI_L2_DCH"));
+    kernels_make(&kernels, &(struct cache_sizes){0});
+    CU_ASSERT_PTR_NOT_NULL(find("skx", "PAPI_L2_DCH"));
+    CU_ASSERT_PTR_NULL(find("skx", "PAPI_TLB_DM"));
+}
+
+#define OUTCOME(...) outcome_of_counts((long long[REPEATS]){__VA_ARGS__}, 90, 110)
+
+static void repeats_must_agree(void)
+{
+    CU_ASSERT_EQUAL(OUTCOME(90, 110, 100, 101, 99), OUTCOME_RIGHT);
+    CU_ASSERT_EQUAL(OUTCOME(100, 5000, 100, 101, 99), OUTCOME_RIGHT);
+    CU_ASSERT_EQUAL(OUTCOME(100, 5000, 100, -40, 99), OUTCOME_NOISY);
+    CU_ASSERT_EQUAL(OUTCOME(200, 200, 200, 200, 100), OUTCOME_NOISY);
+    CU_ASSERT_EQUAL(OUTCOME(200, 200, 200, 0, 0), OUTCOME_NOISY);
+    CU_ASSERT_EQUAL(OUTCOME(111, 120, 150, 400, 900), OUTCOME_NOISY);
+    CU_ASSERT_EQUAL(OUTCOME(200, 201, 199, 9000, 200), OUTCOME_WRONG);
+    CU_ASSERT_EQUAL(OUTCOME(0, 0, 0, 0, 0), OUTCOME_WRONG);
+}
+
+SUITE(TEST(notes_change_what_is_expected), TEST(presets_meet_both_kinds_of_kernel),
+      TEST(caches_that_leave_no_room_are_left_out), TEST(repeats_must_agree))
