@@ -186,8 +186,8 @@ bool hold_clear_thread(void)
     bool clear = process_state->roaming_sets == 0;
     const struct counter_set *set = NULL;
     LIST_FOREACH (set, &process_state->sets, link)
-        clear &= !(set_is_running(set) && set->opener.thread == process_thread &&
-                   set->layout->hardware);
+        clear &=
+            !(set_is_running(set) && set->opener.thread == process_thread && set->layout->hardware);
     process_unlock();
     return clear;
 }

@@ -1,8 +1,9 @@
-/* Counting over an interval: start, read, reset and stop. */
+/* Counting over an interval: start, reset and stop. */
 #include "lib/count/interval.h"
 
 #include <string.h>
 
+#include "lib/count/reading.h"
 #include "lib/count/rehearsal.h"
 #include "lib/model/map.h"
 
@@ -17,163 +18,6 @@ enum {
 /* Nothing shows that prctl() has disabled a parked set's software events, so a start asks the
  * kernel if that was not done this recently. */
 #define CONFIRMATION_LIFE MILLISECONDS
-
-static inline enum reader reader_enter(struct counter_set *set)
-{
-    if (unlikely(!identity_is_caller(&set->opener) || set->busy))
-        return READER_FOREIGN;
-    set->busy = true;
-    atomic_signal_fence(memory_order_seq_cst);
-    return READER_OPENER;
-}
-
-static inline void reader_leave(struct counter_set *set, enum reader reader)
-{
-    atomic_signal_fence(memory_order_seq_cst);
-    if (reader == READER_OPENER)
-        set->busy = false;
-}
-
-/* For the opener, once the interval is known to be sound. */
-static void user_paths_open(struct counter_set *set)
-{
-    if (set->written || set->spoilt || set->interval % 2 || !set_is_running(set))
-        return;
-    if (set->user.path == PATH_REGISTERS && set->user.mapped)
-        set->register_reader = set->opener.thread;
-    else if (set->user.path == PATH_ANCHORED)
-        set->anchor_reader = set->opener.thread;
-}
-
-/* By PATH_ANCHORED: fills the counts or, if there are none to fill, moves the base. */
-HOT bool anchored_count(struct counter_set *set, uint64_t now, long long *counts)
-{
-    struct user_reads *user = &set->user;
-    if (!anchor_holds(user, now))
-        return false;
-    const struct counter *end = set->layout->end;
-    for (struct counter *counter = set->layout->counters; counter < end; counter++) {
-        const uint64_t base = counter->base;
-        uint64_t total = 0;
-        if (!anchored_total(counter, user, now, &total))
-            return false;
-        const long long counted = count_since(base, total);
-        if (counts)
-            counts[counter->slot] = counted + (counter->adds ? counts[counter->slot] : 0);
-        else
-            counter->base = total;
-    }
-    return true;
-}
-
-__attribute__((noinline)) static bool count_after_move(struct counter_set *set, long long *counts)
-{
-    if (set->layout->sampling)
-        set_check_throttling(set);
-    return !set->spoilt && anchor_follow_move(set) &&
-           anchored_count(set, set->user.anchor_time, counts);
-}
-
-HOT bool anchored_read(struct counter_set *set, long long *counts)
-{
-    if (!is_reader(set, set->anchor_reader) || set->busy)
-        return false;
-    set->busy = true;
-    const bool read =
-        anchored_count(set, anchor_now(&set->user), counts) || count_after_move(set, counts);
-    reader_leave(set, READER_OPENER);
-    return read;
-}
-
-static bool anchored_rebase(struct counter_set *set, uint64_t now)
-{
-    const uintptr_t reader = set->anchor_reader;
-    if (!is_reader(set, reader) || set->busy)
-        return false;
-    set->busy = true;
-    base_move_begin(set);
-    const bool moved = anchored_count(set, now, NULL) || count_after_move(set, NULL);
-    if (moved)
-        base_move_end(set);
-    reader_leave(set, READER_OPENER);
-    return moved;
-}
-
-/* After a switch, the pages tell the registers' new terms, and whether any time was missed. */
-static bool registers_renew(struct counter_set *set, bool for_base)
-{
-    if (set->user.path != PATH_REGISTERS || !set->user.mapped)
-        return false;
-    const enum reader reader = reader_enter(set);
-    if (reader != READER_OPENER)
-        return false;
-    struct group *group = set->layout->groups;
-    bool renewed = registers_follow_pages(set);
-    if (for_base)
-        group->base_missed = page_time_missed(group->counters->page);
-    renewed &= page_time_missed(group->counters->page) == group->base_missed;
-    if (!renewed)
-        set_close_user_paths(set);
-    reader_leave(set, reader);
-    return renewed;
-}
-
-static enum read_outcome snapshot_read(struct counter_set *set, uint64_t *words, long long *counts,
-                                       struct refusal *why)
-{
-    const unsigned interval = atomic_load_explicit(&set->interval, memory_order_acquire);
-    enum read_outcome outcome = READ_FAILED;
-    if (likely(interval % 2 == 0)) {
-        const enum reader reader = reader_enter(set);
-        if (likely(snapshot_take(set, reader, false, words, why)))
-            outcome = snapshot_counts(set, reader, interval, words, counts, why);
-        if (reader == READER_OPENER && set->user.path != PATH_NONE) {
-            if (outcome == READ_COUNTED)
-                user_paths_open(set);
-            else
-                set_close_user_paths(set);
-        }
-        reader_leave(set, reader);
-        atomic_thread_fence(memory_order_acquire);
-        if (likely(interval == atomic_load_explicit(&set->interval, memory_order_relaxed)))
-            return outcome;
-    }
-    memset(counts, 0, set->layout->slot_count * sizeof *counts);
-    return READ_COUNTED;
-}
-
-static bool registers_read_renewing(struct counter_set *set, long long *counts)
-{
-    if (unlikely(set->layout->sampling))
-        set_check_throttling(set);
-    if (registers_read(set, counts))
-        return true;
-    if (!registers_renew(set, false))
-        return false;
-    user_paths_open(set);
-    return registers_read(set, counts);
-}
-
-__attribute__((noinline)) static enum read_outcome
-unanchored_read(struct counter_set *set, long long *counts, struct refusal *why)
-{
-    return registers_read_renewing(set, counts) ? READ_COUNTED
-                                                : interval_read_kernel(set, counts, why);
-}
-
-__attribute__((noinline)) enum read_outcome
-interval_read_kernel(struct counter_set *set, long long *counts, struct refusal *why)
-{
-    uint64_t *words = SNAPSHOT_ON_STACK(set);
-    if (kernel_is_all(set) && likely(kernel_count(set, words, counts, why)))
-        return READ_COUNTED;
-    return snapshot_read(set, words, counts, why);
-}
-
-enum read_outcome counter_set_read(struct counter_set *set, long long *counts, struct refusal *why)
-{
-    return anchored_read(set, counts) ? READ_COUNTED : unanchored_read(set, counts, why);
-}
 
 /*
  * The kernel moves one group to the back of the queue at each tick that finds the set running.
@@ -517,7 +361,7 @@ static enum read_outcome snapshot_stop(struct counter_set *set, long long *count
 
 enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why)
 {
-    if (!anchored_read(set, counts) && !registers_read_renewing(set, counts))
+    if (!user_space_read(set, counts))
         return snapshot_stop(set, counts, why);
     return interval_stop(set, why) ? READ_COUNTED : READ_FAILED;
 }

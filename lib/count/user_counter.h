@@ -33,7 +33,7 @@ static inline volatile struct rseq *thread_rseq(void)
 
 static inline bool user_counter_allowed(const char *pmu)
 {
-    /* Only root may read the setting. It is on by default, and an event's page has the last word. */
+    /* Only root may read the setting. It is on by default, and the page has the last word. */
     return host_file_number(1, PMU_DIRECTORY "/%s/rdpmc", pmu) > 0;
 }
 
@@ -65,20 +65,19 @@ static inline bool user_counter_read_guarded(uint32_t number, const volatile uin
     uint64_t low = 0;
     uint64_t high = 0;
     uint32_t done = 0;
-    __asm__ volatile(SEQUENCE_DESCRIPTOR "leaq 0b(%%rip), %%rax\n"
-                                         "movq %%rax, %[sequence]\n"
-                                         "1: cmpl %[expected], %[lock]\n"
-                                         "jne 3f\n"
-                                         "rdpmc\n"
-                                         "2: incl %[done]\n"
-                                         "jmp 3f\n"
-                                         ".long %c[signature]\n"
-                                         "3: movq $0, %[sequence]"
-                     : "=&a"(low), "=&d"(high), [done] "+r"(done),
-                       [sequence] "=m"(thread_rseq()->rseq_cs)
-                     : "c"(number), [expected] "r"(expected), [lock] "m"(*lock),
-                       [signature] "i"(RSEQ_SIG)
-                     : "memory", "cc");
+    __asm__ volatile(
+        SEQUENCE_DESCRIPTOR "leaq 0b(%%rip), %%rax\n"
+                            "movq %%rax, %[sequence]\n"
+                            "1: cmpl %[expected], %[lock]\n"
+                            "jne 3f\n"
+                            "rdpmc\n"
+                            "2: incl %[done]\n"
+                            "jmp 3f\n"
+                            ".long %c[signature]\n"
+                            "3: movq $0, %[sequence]"
+        : "=&a"(low), "=&d"(high), [done] "+r"(done), [sequence] "=m"(thread_rseq()->rseq_cs)
+        : "c"(number), [expected] "r"(expected), [lock] "m"(*lock), [signature] "i"(RSEQ_SIG)
+        : "memory", "cc");
     *value = high << 32 | low;
     return done;
 }
@@ -105,7 +104,8 @@ static inline bool user_counter_exists(uint32_t number)
 /* A register's name is part of the instruction, so each counter needs its own. */
 #define EVENT_COUNTER(X, number) X(number, "pmevcntr" #number "_el0")
 #define FIVE_COUNTERS(X, a, b, c, d, e)                                                            \
-    EVENT_COUNTER(X, a) EVENT_COUNTER(X, b) EVENT_COUNTER(X, c) EVENT_COUNTER(X, d) EVENT_COUNTER(X, e)
+    EVENT_COUNTER(X, a)                                                                            \
+    EVENT_COUNTER(X, b) EVENT_COUNTER(X, c) EVENT_COUNTER(X, d) EVENT_COUNTER(X, e)
 #define ALL_COUNTERS(X)                                                                            \
     FIVE_COUNTERS(X, 0, 1, 2, 3, 4)                                                                \
     FIVE_COUNTERS(X, 5, 6, 7, 8, 9)                                                                \
@@ -134,22 +134,22 @@ __attribute__((always_inline)) static inline uint64_t user_counter_read(uint32_t
 
 #define GUARDED_READ_CASE(number, name)                                                            \
     case number:                                                                                   \
-        __asm__ volatile(SEQUENCE_DESCRIPTOR "adrp %[value], 0b\n"                                 \
-                                             "add %[value], %[value], :lo12:0b\n"                  \
-                                             "str %[value], %[sequence]\n"                         \
-                                             "1: ldr %w[value], %[lock]\n"                         \
-                                             "cmp %w[value], %w[expected]\n"                       \
-                                             "b.ne 3f\n"                                           \
-                                             "mrs %[value], " name "\n"                            \
-                                             "2: mov %w[done], 1\n"                                \
-                                             "b 3f\n"                                              \
-                                             ".inst %c[signature]\n"                               \
-                                             "3: str xzr, %[sequence]"                             \
-                         : [value] "=&r"(*value), [done] "+r"(done),                               \
-                           [sequence] "=Q"(thread_rseq()->rseq_cs)                                 \
-                         : [expected] "r"(expected), [lock] "Q"(*lock),                            \
-                           [signature] "i"((uint64_t)RSEQ_SIG_CODE)                                \
-                         : "memory", "cc");                                                        \
+        __asm__ volatile(                                                                          \
+            SEQUENCE_DESCRIPTOR "adrp %[value], 0b\n"                                              \
+                                "add %[value], %[value], :lo12:0b\n"                               \
+                                "str %[value], %[sequence]\n"                                      \
+                                "1: ldr %w[value], %[lock]\n"                                      \
+                                "cmp %w[value], %w[expected]\n"                                    \
+                                "b.ne 3f\n"                                                        \
+                                "mrs %[value], " name "\n"                                         \
+                                "2: mov %w[done], 1\n"                                             \
+                                "b 3f\n"                                                           \
+                                ".inst %c[signature]\n"                                            \
+                                "3: str xzr, %[sequence]"                                          \
+            : [value] "=&r"(*value), [done] "+r"(done), [sequence] "=Q"(thread_rseq()->rseq_cs)    \
+            :                                                                                      \
+            [expected] "r"(expected), [lock] "Q"(*lock), [signature] "i"((uint64_t)RSEQ_SIG_CODE)  \
+            : "memory", "cc");                                                                     \
         break;
 
 static inline bool user_counter_read_guarded(uint32_t number, const volatile uint32_t *lock,
