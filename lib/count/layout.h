@@ -42,11 +42,13 @@ struct layout {
     bool private;        /* all do, on every CPU and without its children */
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is being declared */
 #define FOR_EACH_COUNTER(each, layout)                                                             \
-    for (struct counter * (each) = (layout)->counters; (each) < (layout)->end; (each)++)
+    for (struct counter *each = (layout)->counters; (each) < (layout)->end; (each)++)
 #define FOR_EACH_GROUP(each, layout)                                                               \
-    for (struct group * (each) = (layout)->groups;                                                 \
-         (each) < (layout)->groups + (layout)->group_count; (each)++)
+    for (struct group *each = (layout)->groups; (each) < (layout)->groups + (layout)->group_count; \
+         (each)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /*
  * Opens only the descriptors that `old`, which may be NULL, lacks. On failure it returns NULL.
