@@ -26,9 +26,13 @@ has out '^name,verdict,core,kernel,expected,measured,least,most,reason$' \
 # One counts the wrong thing, one has an event that does not exist, and one is not defined.
 printf '%s\n' CPU,perf 'PRESET,PAPI_TLB_DM,NOT_DERIVED,perf::PAGE-FAULTS' \
     'PRESET,PAPI_L2_DCM,NOT_DERIVED,NO_SUCH_EVENT' >presets.csv
-run 1 env PAPI_CSV_EVENT_FILE="$PWD/presets.csv" pmumap validate --json PAPI_TLB_DM PAPI_L2_DCM PAPI_BR_CN
+printf '%s\n' 'METRIC,walk_rate,PAPI_TLB_DM / seconds' 'METRIC,broken,NO_SUCH_EVENT / seconds' >metrics.csv
+run 1 env PAPI_CSV_EVENT_FILE="$PWD/presets.csv" PMUMAP_METRICS="$PWD/metrics.csv" \
+    pmumap validate --json PAPI_TLB_DM PAPI_L2_DCM PAPI_BR_CN walk_rate broken
 equal "$(json results 0 verdict) $(json results 0 kernel) $(json results 0 measured)" 'wrong chase-pages 0'
 equal "$(json results 1 verdict) $(json results 2 verdict)" 'untested untested'
+equal "$(json results 3 verdict) $(json results 4 verdict)" 'wrong untested'
+has out 'line 2 of .PMUMAP_METRICS'
 equal "$(json kernel) $(json architecture)" "$(uname -r) $(uname -m)"
 has out '"processor": ".' '"papi": "[0-9]' '"should_move": false'
 lacks out "$PWD|\"($(uname -n)|$(id -un))\""

@@ -12,7 +12,8 @@ simulate() {
     shift 2
     run 0 valgrind -q --tool=callgrind --callgrind-out-file=profile --combine-dumps=yes \
         --zero-before=counted --dump-after=counted --cache-sim=yes --branch-sim=yes \
-        --collect-jumps=yes --I1="$upper" --D1="$upper" --LL="$lower" run_kernels 8 64 1024 "$@"
+        --collect-jumps=yes --dump-instr=yes --I1="$upper" --D1="$upper" --LL="$lower" \
+        run_kernels 8 64 1024 "$@"
 }
 
 # agree NAME_REGEX TOLERANCE CLAIM=EVENT...: for each turn, by the difference of the two lengths.
