@@ -96,6 +96,14 @@ enum read_outcome counter_set_read(struct counter_set *set, long long *counts, s
 /* Reads and stops. The set is still running only after a refusal that is not REFUSAL_LOST. */
 enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why);
 
+/* In nanoseconds. Both are 0 for an event that does not take turns. */
+struct turn_times {
+    uint64_t enabled, running;
+};
+
+/* Fills `times`, by slot, for the interval that is running or has just been stopped. */
+bool counter_set_times(struct counter_set *set, struct turn_times *times, struct refusal *why);
+
 /* Ahead of a start that others may notice early: until it is done, every count reads 0. */
 void counter_set_announce_start(struct counter_set *set);
 

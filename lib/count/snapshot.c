@@ -241,6 +241,29 @@ enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, u
     return worst;
 }
 
+bool counter_set_times(struct counter_set *set, struct turn_times *times, struct refusal *why)
+{
+    const struct layout *layout = set->layout;
+    uint64_t *words = SNAPSHOT_ON_STACK(set);
+    for (size_t slot = 0; slot < layout->slot_count; slot++)
+        times[slot] = (struct turn_times){0};
+    if (layout->shared && !snapshot_take(set, READER_FOREIGN, false, words, why))
+        return false;
+    FOR_EACH_GROUP (group, layout) {
+        for (const struct counter *counter = group->counters;
+             counter < group->counters + group->count && counter->estimate; counter++) {
+            if (counter->request.role != ROLE_MEMBER)
+                continue;
+            const struct reading now = reading_of(group, counter, words);
+            const struct reading base = counter->estimate->base;
+            times[counter->slot].enabled +=
+                group->residence ? now.present - base.present : now.enabled - base.enabled;
+            times[counter->slot].running += now.running - base.running;
+        }
+    }
+    return true;
+}
+
 void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
                     const uint64_t *words)
 {
