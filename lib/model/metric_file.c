@@ -164,7 +164,8 @@ bool metric_file_load(struct metric_table *table, const char *path,
 {
     struct refusal cause, warning;
     table->path = path;
-    table->text = text_file_read(path, &cause);
+    if (!table->text)
+        table->text = text_file_read(path, &cause);
     if (!table->text)
         return refuse(why, REFUSAL_INVALID, "PMUMAP_METRICS: %s", cause.reason);
     struct loader loader = {.table = table, .applies = true};

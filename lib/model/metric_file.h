@@ -4,7 +4,8 @@
 
 #include "lib/model/metric_table.h"
 
-/* Adds the rows that apply to the table's processor. Skips a bad line, and warns of it. */
+/* Adds the rows that apply to the table's processor. Skips a bad line, and warns of it.
+ * Reads the file unless the table has its text already. */
 bool metric_file_load(struct metric_table *table, const char *path,
                       void (*warn)(const struct refusal *why), struct refusal *why);
 

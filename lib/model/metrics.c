@@ -330,7 +330,9 @@ static bool resolution_fill(struct resolution *work, const struct metric_request
     else
         metric_processor_describe(request->target, set->processor, sizeof set->processor);
     metric_table_load(&work->formulas.table, request->target->registry, set->processor);
-    const char *path = getenv("PMUMAP_METRICS");
+    const char *path = request->site_text ? "the stored metrics" : getenv("PMUMAP_METRICS");
+    if (request->site_text && !(work->formulas.table.text = strdup(request->site_text)))
+        return refuse_no_memory(work->why);
     if (path && *path && !metric_file_load(&work->formulas.table, path, request->warn, work->why))
         return false;
     if (!names_add(work, request->names))

@@ -33,6 +33,7 @@ struct metric_request {
      * each event of the set is a term.
      */
     const char *recorded_on;
+    const char *site_text; /* stored with the counts, to read in place of PMUMAP_METRICS; or NULL */
     metric_judge *judge;
     void (*warn)(const struct refusal *why); /* told of bad lines in PMUMAP_METRICS; or NULL */
     void *context;
