@@ -19,6 +19,19 @@
     X(PAPI_get_component_info)                                                                     \
     X(PAPI_thread_init)
 
+/* framework_hl.c does the same for these. */
+#define REGION_ENTRY_POINTS(X)                                                                     \
+    X(PAPI_hl_region_begin)                                                                        \
+    X(PAPI_hl_region_end)                                                                          \
+    X(PAPI_hl_read)                                                                                \
+    X(PAPI_hl_stop)
+
 #define FRAMEWORK(function) pmumap_framework_##function
+
+#define PRAGMA(text) _Pragma(#text)
+#define WEAKEN(function) PRAGMA(weak function)
+#define KEEP(function)                                                                             \
+    extern __typeof__(function) FRAMEWORK(function)                                                \
+        __attribute__((alias(#function), visibility("hidden")));
 
 #endif

@@ -1,8 +1,6 @@
 /* PAPI's own build compiles this in the place of its papi.c, which so needs no patch. */
 #include "framework.h"
 
-#define PRAGMA(text) _Pragma(#text)
-#define WEAKEN(function) PRAGMA(weak function)
 ENTRY_POINTS(WEAKEN)
 
 /* Three of its helpers go wrong, and it calls ours instead. See entry.h. */
@@ -12,7 +10,4 @@ ENTRY_POINTS(WEAKEN)
 
 #include "papi.c" /* NOLINT(bugprone-suspicious-include) */
 
-#define KEEP(function)                                                                             \
-    extern __typeof__(function) FRAMEWORK(function)                                                \
-        __attribute__((alias(#function), visibility("hidden")));
 ENTRY_POINTS(KEEP)
