@@ -20,14 +20,19 @@ enum option_name {
     OPTION_EVENTS,
     OPTION_EVERY,
     OPTION_FILE,
+    OPTION_HTML,
+    OPTION_INTERVAL,
     OPTION_METRICS,
     OPTION_MULTIPLEX,
     OPTION_NAMES,
     OPTION_OUTPUT,
     OPTION_PASSES,
     OPTION_PER,
+    OPTION_PID,
     OPTION_PRESETS,
     OPTION_PROCESSORS,
+    OPTION_REGIONS,
+    OPTION_REPEAT,
     OPTION_SMT,
     OPTION_WATCHDOG,
     OPTION_COUNT,
@@ -72,6 +77,6 @@ struct command {
 };
 
 extern const struct command list_command, explain_command, encode_command, check_command,
-    plan_command, stat_command, doctor_command, validate_command;
+    plan_command, stat_command, report_command, doctor_command, validate_command;
 
 #endif

@@ -14,8 +14,8 @@
 #include "utils/command.h"
 
 static const struct command *const commands[] = {
-    &list_command, &explain_command, &encode_command,   &check_command, &plan_command,
-    &stat_command, &doctor_command,  &validate_command, NULL,
+    &list_command, &explain_command, &encode_command, &check_command,    &plan_command,
+    &stat_command, &report_command,  &doctor_command, &validate_command, NULL,
 };
 
 /* getopt_long() returns LONG_ONLY + the name for an option without a letter. */
@@ -25,13 +25,16 @@ enum {
 };
 #define LONG_OPTION(name, text, argument) [name] = {text, argument, NULL, LONG_ONLY + (name)}
 
-static const char letters[] = "-:he:f:M:o:";
+static const char letters[] = "-:he:f:I:M:o:p:r:";
 static struct option options[OPTION_COUNT + 1] = {
     [OPTION_HELP] = {"help", no_argument, NULL, 'h'},
     [OPTION_EVENTS] = {"events", required_argument, NULL, 'e'},
     [OPTION_FILE] = {"file", required_argument, NULL, 'f'},
     [OPTION_METRICS] = {"metrics", required_argument, NULL, 'M'},
     [OPTION_OUTPUT] = {"output", required_argument, NULL, 'o'},
+    [OPTION_INTERVAL] = {"interval", required_argument, NULL, 'I'},
+    [OPTION_PID] = {"pid", required_argument, NULL, 'p'},
+    [OPTION_REPEAT] = {"repeat", required_argument, NULL, 'r'},
     LONG_OPTION(OPTION_VERSION, "version", no_argument),
     LONG_OPTION(OPTION_CPU, "cpu", required_argument),
     LONG_OPTION(OPTION_JSON, "json", no_argument),
@@ -41,12 +44,14 @@ static struct option options[OPTION_COUNT + 1] = {
     LONG_OPTION(OPTION_CPU_WIDE, "cpu-wide", no_argument),
     LONG_OPTION(OPTION_EACH, "each", required_argument),
     LONG_OPTION(OPTION_EVERY, "every", required_argument),
+    LONG_OPTION(OPTION_HTML, "html", required_argument),
     LONG_OPTION(OPTION_MULTIPLEX, "multiplex", no_argument),
     LONG_OPTION(OPTION_NAMES, "names", no_argument),
     LONG_OPTION(OPTION_PASSES, "passes", no_argument),
     LONG_OPTION(OPTION_PER, "per", required_argument),
     LONG_OPTION(OPTION_PRESETS, "presets", no_argument),
     LONG_OPTION(OPTION_PROCESSORS, "processors", no_argument),
+    LONG_OPTION(OPTION_REGIONS, "regions", no_argument),
     LONG_OPTION(OPTION_SMT, "smt", required_argument),
     LONG_OPTION(OPTION_WATCHDOG, "watchdog", required_argument),
 };

@@ -1,6 +1,40 @@
 #include "utils/measurement.h"
 
 #include <sched.h>
+#include <string.h>
+
+void item_counts_add(const struct item *item, struct item_counts *sums,
+                     const struct item_counts *counts, int sign)
+{
+    if (item->is_real) { /* PAPI hands over a double's bits */
+        double sum = 0, count = 0;
+        memcpy(&sum, sums->terms, sizeof sum);
+        memcpy(&count, counts->terms, sizeof count);
+        sum += sign * count;
+        memcpy(sums->terms, &sum, sizeof sum);
+        return;
+    }
+    for (size_t i = 0; i < DEFINITION_MAX_TERMS; i++) {
+        __builtin_add_overflow(sums->terms[i], sign * counts->terms[i], &sums->terms[i]);
+        sums->times[i].enabled += (uint64_t)sign * counts->times[i].enabled;
+        sums->times[i].running += (uint64_t)sign * counts->times[i].running;
+    }
+}
+
+double item_share(const struct item *item, const struct item_counts *counts)
+{
+    double share = 1;
+    for (const struct turn_times *times = counts->times; times < counts->times + item->event_count;
+         times++)
+        if ((double)times->running < share * (double)times->enabled)
+            share = (double)times->running / (double)times->enabled;
+    return share;
+}
+
+bool item_is_machine_wide(const struct item *item)
+{
+    return item->papi_code || (item->event_count > 0 && item->events[0]->unit == UNIT_UNCORE);
+}
 
 bool item_sum(const struct item *item, const struct item_counts *counts, long long *sum)
 {
@@ -27,17 +61,25 @@ static struct engine *engine_get(const struct target *target, struct refusal *wh
     return &engine;
 }
 
-bool measurement_open(struct measurement *measurement, const struct target *target,
-                      const struct item *const *items, size_t count,
-                      const struct count_options *options, struct refusal *why)
+bool measurement_gather(struct measurement *measurement, const struct item *const *items,
+                        size_t count, bool uncore, struct refusal *why)
 {
     *measurement = (struct measurement){.items = items, .item_count = count};
     for (size_t i = 0; i < count; i++) {
-        const struct plan_item own = item_events(items[i]);
-        if (!plan_gather(&own, measurement->events, &measurement->event_count))
-            return refuse(why, REFUSAL_TOO_MANY, "an event set holds at most %d events",
-                          SET_MAX_EVENTS);
+        for (size_t term = 0; term < items[i]->event_count; term++) {
+            const struct plan_item one = {&items[i]->events[term], 1};
+            if ((uncore || items[i]->events[term]->unit != UNIT_UNCORE) &&
+                !plan_gather(&one, measurement->events, &measurement->event_count))
+                return refuse(why, REFUSAL_TOO_MANY, "an event set holds at most %d events",
+                              SET_MAX_EVENTS);
+        }
     }
+    return true;
+}
+
+bool measurement_open(struct measurement *measurement, const struct target *target,
+                      const struct count_options *options, struct refusal *why)
+{
     struct set_member members[SET_MAX_EVENTS];
     for (size_t slot = 0; slot < measurement->event_count; slot++)
         members[slot] = (struct set_member){.event = measurement->events[slot], .slot = slot};
@@ -47,17 +89,32 @@ bool measurement_open(struct measurement *measurement, const struct target *targ
            counter_set_update(measurement->set, members, measurement->event_count, options, why);
 }
 
-bool measurement_stop(struct measurement *measurement, struct item_counts *counts,
+void measurement_spread(const struct measurement *measurement, const long long *slots,
+                        const struct turn_times *times, struct item_counts *counts)
+{
+    for (size_t i = 0; i < measurement->item_count; i++) {
+        for (size_t term = 0; term < measurement->items[i]->event_count; term++) {
+            for (size_t slot = 0; slot < measurement->event_count; slot++) {
+                if (measurement->events[slot] != measurement->items[i]->events[term])
+                    continue;
+                counts[i].terms[term] = slots[slot];
+                counts[i].times[term] = times ? times[slot] : (struct turn_times){0};
+            }
+        }
+    }
+}
+
+bool measurement_read(struct measurement *measurement, bool stop, struct item_counts *counts,
                       struct refusal *why)
 {
     long long slots[SET_MAX_EVENTS];
-    if (counter_set_stop(measurement->set, slots, why) != READ_COUNTED)
+    struct turn_times times[SET_MAX_EVENTS] = {0};
+    /* The times come first, so that an event with a share has had a turn before its count. */
+    if (!counter_set_times(measurement->set, times, why) ||
+        (stop ? counter_set_stop : counter_set_read)(measurement->set, slots, why) == READ_FAILED)
         return false;
-    for (size_t i = 0; counts && i < measurement->item_count; i++)
-        for (size_t term = 0; term < measurement->items[i]->event_count; term++)
-            for (size_t slot = 0; slot < measurement->event_count; slot++)
-                if (measurement->events[slot] == measurement->items[i]->events[term])
-                    counts[i].terms[term] = slots[slot];
+    if (counts)
+        measurement_spread(measurement, slots, times, counts);
     return true;
 }
 
@@ -68,6 +125,21 @@ void measurement_close(struct measurement *measurement)
     measurement->set = NULL;
 }
 
+static bool trial_run(const struct target *target, const struct item *const *items, size_t count,
+                      const struct count_options *options, void (*work)(void),
+                      struct item_counts *counts, struct refusal *why)
+{
+    struct measurement measurement;
+    const bool started = measurement_gather(&measurement, items, count, true, why) &&
+                         measurement_open(&measurement, target, options, why) &&
+                         counter_set_start(measurement.set, why);
+    if (started && work)
+        work();
+    const bool counted = started && measurement_read(&measurement, true, counts, why);
+    measurement_close(&measurement);
+    return counted;
+}
+
 bool measurement_try(const struct target *target, const struct item *const *items, size_t count,
                      bool cpu_wide, void (*work)(void), struct item_counts *counts,
                      struct refusal *why)
@@ -75,12 +147,13 @@ bool measurement_try(const struct target *target, const struct item *const *item
     struct count_options options = COUNT_OWN_THREAD;
     options.whole_cpu = cpu_wide;
     options.cpu = cpu_wide ? sched_getcpu() : ANY_CPU;
-    struct measurement measurement;
-    const bool started = measurement_open(&measurement, target, items, count, &options, why) &&
-                         counter_set_start(measurement.set, why);
-    if (started && work)
-        work();
-    const bool counted = started && measurement_stop(&measurement, counts, why);
-    measurement_close(&measurement);
-    return counted;
+    return trial_run(target, items, count, &options, work, counts, why);
+}
+
+bool measurement_try_inherited(const struct target *target, const struct item *const *items,
+                               size_t count, struct refusal *why)
+{
+    struct count_options options = COUNT_OWN_THREAD;
+    options.inherit = true;
+    return trial_run(target, items, count, &options, NULL, NULL, why);
 }

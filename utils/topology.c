@@ -29,28 +29,44 @@ bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why
            refuse(why, REFUSAL_INVALID, "hwloc finds no %s on this host; try pu", text);
 }
 
-bool topology_locate(const char *location, hwloc_cpuset_t cpus, struct refusal *why)
+/* `range` is "1" or "2-3". */
+static bool range_locate(const char *level, char *range, hwloc_cpuset_t cpus, struct refusal *why)
 {
-    char copy[64], *rest = copy;
-    const bool whole = text_copy(copy, sizeof copy, location);
-    const char *level = strsep(&rest, ":");
-    const char *from = strsep(&rest, "-");
+    char shown[64];
+    text_copy(shown, sizeof shown, range);
+    const char *from = strsep(&range, "-");
     uint64_t first = 0, last = 0;
-    if (!whole || !from || !name_parse_number(from, &first) ||
-        !name_parse_number(rest ? rest : from, &last) || last < first)
-        return refuse(why, REFUSAL_MALFORMED, "write '%s' as core:1, core:2-3 or package:0",
-                      location);
+    if (!level || !name_parse_number(from, &first) ||
+        !name_parse_number(range ? range : from, &last) || last < first)
+        return refuse(why, REFUSAL_MALFORMED,
+                      "write '%s' as core:1, core:2-3, core:0,4-5 or package:0", shown);
     hwloc_obj_type_t type = HWLOC_OBJ_CORE;
     if (!topology_type(level, &type, why))
         return false;
     const int count = hwloc_get_nbobjs_by_type(topology_get(), type);
     if (last >= (uint64_t)count)
-        return refuse(why, REFUSAL_INVALID, "there is no %s; this host has %s:0 to %s:%d", location,
-                      level, level, count - 1);
+        return refuse(why, REFUSAL_INVALID, "there is no %s:%s; this host has %s:0 to %s:%d", level,
+                      shown, level, level, count - 1);
     for (uint64_t i = first; i <= last; i++)
         hwloc_bitmap_or(cpus, cpus,
                         hwloc_get_obj_by_type(topology_get(), type, (unsigned)i)->cpuset);
     return true;
+}
+
+bool topology_locate(const char *locations, hwloc_cpuset_t cpus, struct refusal *why)
+{
+    char *copy = duplicate(locations), *rest = NULL;
+    const char *level = NULL;
+    bool located = true, any = false;
+    for (char *word = strtok_r(copy, ", \t\r\n", &rest); word && located;
+         word = strtok_r(NULL, ", \t\r\n", &rest)) {
+        if (strchr(word, ':'))
+            level = strsep(&word, ":");
+        located = range_locate(level, word, cpus, why);
+        any = true;
+    }
+    free(copy);
+    return any ? located : refuse(why, REFUSAL_MALFORMED, "give a place such as core:1");
 }
 
 void topology_name(hwloc_obj_t object, char *name, size_t size)

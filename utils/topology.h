@@ -12,8 +12,9 @@ hwloc_topology_t topology_get(void);
 /* A level such as "core", of which this host has at least one. */
 bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why);
 
-/* Adds the CPUs of "core:1" or "core:2-3", by hwloc's logical numbers. */
-bool topology_locate(const char *location, hwloc_cpuset_t cpus, struct refusal *why);
+/* Adds the CPUs of a list such as "core:1", "core:0,2-3" or "core:0,numa:1", by hwloc's logical
+ * numbers. */
+bool topology_locate(const char *locations, hwloc_cpuset_t cpus, struct refusal *why);
 
 /* Writes an object the way that topology_locate() reads it. */
 void topology_name(hwloc_obj_t object, char *name, size_t size);

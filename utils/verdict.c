@@ -9,6 +9,8 @@
 bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why)
 {
+    if (scope->inherited)
+        return measurement_try_inherited(&scope->target, items, count, why);
     return measurement_try(&scope->target, items, count, scope->cpu_wide, NULL, NULL, why);
 }
 

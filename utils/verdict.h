@@ -8,7 +8,8 @@
 struct scope {
     struct target target;
     bool cpu_wide;
-    bool assumed; /* options describe the machine, so the host's kernel is no judge of it */
+    bool inherited; /* with its children, whose switches only a privileged user may count */
+    bool assumed;   /* options describe the machine, so the host's kernel is no judge of it */
 };
 
 /* Distinct items, in the user's order. */

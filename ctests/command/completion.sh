@@ -19,7 +19,9 @@ completes 'pmumap e' encode explain
 completes 'pmumap --cpu power8 pl' plan
 completes 'pmumap list --cpu power8' power8
 completes 'pmumap list --cpu=i' icx itanium
-completes 'pmumap stat --p' --passes --per
+completes 'pmumap stat --p' --passes --per --pid
+completes 'pmumap rep' report
+completes 'pmumap report --ht' --html
 completes 'pmumap check --cpu power8 pm_run_ins' PM_RUN_INST_CMPL
 completes 'pmumap --cpu=itanium plan CPU_CYCLES,PAPI_FP_O' CPU_CYCLES,PAPI_FP_OPS
 completes 'pmumap explain --cpu p4 BRANCH_RETIRED:MMT' MMTM MMTP

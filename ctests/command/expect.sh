@@ -64,3 +64,9 @@ json() {
 counting_works() {
     "$top_builddir/ctests/support/host_counts"
 }
+
+# cell COLUMN REGEX: that column of the rows of the CSV in out which match. No cell may be quoted.
+cell() {
+    pattern=$2 awk -F, -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) at = i }
+        NR > 1 && $0 ~ ENVIRON["pattern"] { printf "%s%s", n++ ? " " : "", $at }' out
+}

@@ -4,7 +4,6 @@
 . "${top_srcdir:?}/ctests/command/expect.sh"
 
 run 2 pmumap stat -e FAULTS
-run 2 pmumap stat -- true
 run 2 pmumap stat -e FAULTS --passes --multiplex true
 run 2 pmumap stat -e FAULTS --bind core:99999 true
 has err 'there is no core:99999'
@@ -27,7 +26,8 @@ between 8000 "$(json counts 0 count)" 9000
 
 run 7 pmumap stat -e FAULTS -o counts --csv sh -c 'echo "$@"; exit 7' sh --json -e
 equal "$(cat out)" '--json -e'
-has counts '^event,count,pass,estimate$' '^perf::FAULTS,[0-9]+,1,no$'
+has counts '^event,count,pass,estimate,unit,share,seconds,host,rank$' \
+    '^perf::FAULTS,[0-9]+,1,no,events,1,[0-9.e-]+,[^,]+,$'
 run 143 pmumap stat -e FAULTS sh -c 'kill $$'
 has out '^perf::FAULTS +[0-9]+$'
 # shellcheck disable=SC2016 # for the command to expand
@@ -47,6 +47,10 @@ equal "$(cat out)" "$(cat own)"
 
 run 0 pmumap stat -e FAULTS --bind pu:0 grep Cpus_allowed_list /proc/self/status
 has out '^Cpus_allowed_list:.[0-9]+$'
+if [ "$(nproc)" -gt 1 ]; then
+    run 0 pmumap stat -e FAULTS --bind 'pu:1, 0' nproc
+    has out '^2$'
+fi
 
 run 0 pmumap stat -e PAGE-FAULTS,TASK-CLOCK --multiplex true
 has out '^perf::PAGE-FAULTS +[0-9]+ +estimate$'

@@ -1,6 +1,7 @@
 #include "utils/output/output.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,13 +14,50 @@ json_t *value_of_text(const char *text)
     json_t *value = text ? json_string(text) : json_null();
     if (value)
         return value;
-    char *ascii = duplicate(text); /* it is not UTF-8 */
-    for (char *letter = ascii; *letter; letter++)
-        if ((unsigned char)*letter > '~')
-            *letter = '?';
+    char *ascii = allocate(4 * strlen(text) + 1), *end = ascii;
+    for (; *text; text++)
+        end += sprintf(end, (unsigned char)*text > '~' ? "\\x%02x" : "%c", (unsigned char)*text);
     value = json_string(ascii);
     free(ascii);
     return value;
+}
+
+json_t *value_of_real(long double value)
+{
+    if (value > -0x1p63L && value < 0x1p63L && (long double)(json_int_t)value == value)
+        return json_integer((json_int_t)value);
+    return isfinite((double)value) ? json_real((double)value) : json_null();
+}
+
+json_t *value_rounded(long double value)
+{
+    const long double size = value < 0 ? -value : value;
+    if (!isfinite(value))
+        return json_string("undefined");
+    if (size > 0 && size < 0.01L)
+        return json_sprintf("%.3Lg", value);
+    return json_sprintf("%.*Lf",
+                        size >= 1000 || size == 0 ? 0
+                        : size >= 100             ? 1
+                        : size >= 10              ? 2
+                                                  : 3,
+                        value);
+}
+
+json_t *value_indented(const char *name, unsigned depth)
+{
+    char text[CELL_SIZE];
+    snprintf(text, sizeof text, "%*s%s", (int)(2 * depth), "", name);
+    return value_of_text(text);
+}
+
+json_t *value_of_bar(double share)
+{
+    static const char full[] = "####################", empty[] = "....................";
+    if (!(share >= 0 && share <= 1))
+        return json_null();
+    const int length = (int)(share * (sizeof full - 1) + 0.5);
+    return json_sprintf("%.*s%s", length, full, empty + length);
 }
 
 json_t *value_of_code(uint64_t code)
@@ -67,7 +105,8 @@ void json_print(FILE *out, const json_t *value)
 /* The apostrophe keeps a spreadsheet from running text as a formula. */
 static void csv_print_cell(FILE *out, const char *cell, bool is_text)
 {
-    const char *guard = is_text && *cell && strchr("=+-@\t\r", *cell) ? "'" : "";
+    const char first = cell[strspn(cell, " ")];
+    const char *guard = is_text && first && strchr("=+-@\t\r\n", first) ? "'" : "";
     if (!strpbrk(cell, ",\"\r\n")) {
         fprintf(out, "%s%s", guard, cell);
         return;
@@ -96,7 +135,8 @@ void csv_print_row(FILE *out, json_t *row)
         const json_t *value = json_object_iter_value(at);
         char cell[CELL_SIZE];
         cell_write(value, cell);
-        csv_print_cell(out, cell, !json_is_number(value));
+        csv_print_cell(out, json_is_string(value) ? json_string_value(value) : cell,
+                       !json_is_number(value));
         at = json_object_iter_next(row, at);
         fputc(at ? ',' : '\n', out);
     }

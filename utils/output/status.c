@@ -39,3 +39,13 @@ char *duplicate(const char *text)
     const size_t size = strlen(text) + 1;
     return memcpy(allocate(size), text, size);
 }
+
+void *array_grow(void *array, size_t count, size_t element_size)
+{
+    if (count & (count - 1)) /* it is full only at a power of two */
+        return array;
+    void *grown = reallocarray(array, count ? 2 * count : 1, element_size);
+    if (!grown)
+        out_of_memory();
+    return grown;
+}

@@ -24,4 +24,7 @@ _Noreturn void out_of_memory(void);
 void *allocate(size_t size);
 char *duplicate(const char *text);
 
+/* Makes room for one more element in an array of `count`, which begins as NULL. */
+void *array_grow(void *array, size_t count, size_t element_size);
+
 #endif

@@ -10,7 +10,7 @@
 #include "utils/output/output.h"
 
 enum {
-    MAX_COLUMNS = 12,
+    MAX_COLUMNS = 16,
     GAP = 2,
     HANGING_INDENT = 4,
     NARROWEST_PROSE = 30,
@@ -55,6 +55,18 @@ static void folded_print(FILE *out, const char *text, size_t indent, size_t widt
     fprintf(out, "%s\n", text);
 }
 
+/* Keeps a name from breaking its line or steering the terminal. Returns its width in characters. */
+static size_t text_tame(char *text)
+{
+    size_t width = 0;
+    for (; *text; text++) {
+        if (iscntrl((unsigned char)*text))
+            *text = '?';
+        width += ((unsigned char)*text & 0xc0) != 0x80;
+    }
+    return width;
+}
+
 void paragraph_print(FILE *out, const char *format, ...)
 {
     char text[CELL_SIZE];
@@ -62,6 +74,7 @@ void paragraph_print(FILE *out, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    text_tame(text);
     folded_print(out, text, 0, terminal_width(out));
 }
 
@@ -75,18 +88,29 @@ json_t *table_heading(const char *key)
     return json_string(heading);
 }
 
-static struct column column_measure(const json_t *rows, const char *key, bool header)
+static size_t cell_show(const json_t *value, char *cell)
+{
+    cell_write(value, cell);
+    return text_tame(cell);
+}
+
+static bool is_figure(const char *cell)
+{
+    return strpbrk(cell, "0123456789") && !cell[strspn(cell, "0123456789.e+-%")];
+}
+
+static struct column column_measure(const json_t *rows, const char *key, struct table_style style)
 {
     struct column column = {.key = key};
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *value = json_object_get(json_array_get(rows, i), key);
         char cell[CELL_SIZE];
-        cell_write(value, cell);
-        if (strlen(cell) > column.width)
-            column.width = strlen(cell);
-        column.numeric |= json_is_number(value);
+        const size_t width = cell_show(value, cell);
+        if (width > column.width)
+            column.width = width;
+        column.numeric |= json_is_number(value) || (style.figures && is_figure(cell));
     }
-    if (header && column.width > 0 && column.width < strlen(key))
+    if (style.header && column.width > 0 && column.width < strlen(key))
         column.width = strlen(key);
     return column;
 }
@@ -108,16 +132,17 @@ static void layout_fit(struct layout *layout)
 static void row_print(FILE *out, const struct layout *layout, const json_t *row)
 {
     char cells[MAX_COLUMNS][CELL_SIZE];
+    size_t widths[MAX_COLUMNS] = {0};
     size_t filled = 1; /* so that no line ends in spaces */
     for (size_t i = 0; i < layout->count; i++) {
-        cell_write(json_object_get(row, layout->columns[i].key), cells[i]);
+        widths[i] = cell_show(json_object_get(row, layout->columns[i].key), cells[i]);
         if (*cells[i] && i < layout->aligned)
             filled = i + 1;
     }
     size_t place = (size_t)fprintf(out, "%*s", (int)layout->indent, "");
     for (size_t i = 0; i < filled; i++) {
         const struct column *column = &layout->columns[i];
-        const int padding = (int)(column->width - strlen(cells[i]));
+        const int padding = (int)(column->width - widths[i]);
         place += (size_t)fprintf(out, "%*s", column->numeric ? padding : 0, "");
         if (i + 1 == filled)
             folded_print(out, cells[i], place, layout->width);
@@ -140,7 +165,7 @@ void table_print(FILE *out, json_t *rows, struct table_style style)
     json_t *headings = json_object();
     for (void *at = json_object_iter(first); at && layout.count < MAX_COLUMNS;
          at = json_object_iter_next(first, at)) {
-        const struct column column = column_measure(rows, json_object_iter_key(at), style.header);
+        const struct column column = column_measure(rows, json_object_iter_key(at), style);
         if (column.width == 0)
             continue;
         layout.columns[layout.count++] = column;

@@ -7,7 +7,8 @@
 #include <stdio.h>
 
 struct table_style {
-    bool header; /* made of the keys */
+    bool header;  /* made of the keys */
+    bool figures; /* strings such as "1.50" and "12%" are aligned as numbers */
     size_t indent;
 };
 

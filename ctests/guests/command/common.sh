@@ -65,6 +65,6 @@ passes_are_exact() {
 
 estimates_are_near() {
     run 0 as_user pmumap stat --csv -e "$1" --multiplex loop 400000000
-    has out "^$2,.*,yes\$"
+    has out "^$2,.*,yes,"
     between 360000000 "$(count_of "$2")" 440000000
 }

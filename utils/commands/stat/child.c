@@ -7,13 +7,53 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "lib/base/text.h"
+#include "lib/count/clock.h"
+#include "lib/count/kernel.h"
 
-static volatile sig_atomic_t running;
+static sigset_t held, mask_before;
+static int last_interruption;
+
+void interruptions_hold(void)
+{
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    signal(SIGCHLD, SIG_DFL); /* were it ignored, there would be no status to wait for */
+    sigemptyset(&held);
+    sigaddset(&held, SIGCHLD);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGQUIT);
+    sigaddset(&held, SIGTERM);
+    if (hangup.sa_handler != SIG_IGN)
+        sigaddset(&held, SIGHUP);
+    sigprocmask(SIG_BLOCK, &held, &mask_before);
+}
+
+/* Returns whether a signal came. A key such as Ctrl-C has reached the child already. */
+static bool signal_take(pid_t child, uint64_t nanoseconds)
+{
+    const uint64_t second = 1000 * MILLISECONDS;
+    const struct timespec timeout = {(time_t)(nanoseconds / second), (long)(nanoseconds % second)};
+    siginfo_t info;
+    const int number = sigtimedwait(&held, &info, &timeout);
+    if (number > 0 && number != SIGCHLD) {
+        last_interruption = number;
+        if (child && info.si_code != SI_KERNEL)
+            kill(child, number);
+    }
+    return number > 0;
+}
+
+int interruption(void)
+{
+    while (signal_take(0, 0))
+        continue;
+    return last_interruption;
+}
 
 static _Noreturn void child_main(int socket, char *const *argv)
 {
     char signal = 0;
+    sigprocmask(SIG_SETMASK, &mask_before, NULL);
     if (write(socket, &signal, 1) != 1 || read(socket, &signal, 1) != 1)
         _exit(CHILD_NOT_EXECUTABLE);
     execvp(argv[0], argv);
@@ -27,7 +67,6 @@ bool child_prepare(struct child *child, char *const *argv, struct refusal *why)
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) != 0)
         return refuse_errno(why, "cannot start %s", argv[0]);
-    signal(SIGCHLD, SIG_DFL); /* were it ignored, there would be no status to wait for */
     *child = (struct child){.pid = fork(), .socket = sockets[0]};
     if (child->pid == 0) {
         close(sockets[0]);
@@ -39,50 +78,50 @@ bool child_prepare(struct child *child, char *const *argv, struct refusal *why)
         return true;
     refuse_errno(why, "cannot start %s", argv[0]);
     close(child->socket);
+    child->pid = 0;
     return false;
 }
 
-static void child_reap(struct child *child)
+int child_release(struct child *child)
 {
-    close(child->socket);
+    int error = 0;
+    send(child->socket, "", 1, MSG_NOSIGNAL);
+    recv(child->socket, &error, sizeof error, MSG_WAITALL);
+    return error;
+}
+
+static bool child_reap(struct child *child)
+{
     int status = 0;
     struct rusage usage = {0};
-    wait4(child->pid, &status, 0, &usage);
+    if (child->ended || wait4(child->pid, &status, WNOHANG, &usage) == 0)
+        return child->ended;
     child->user_nanoseconds =
         (uint64_t)usage.ru_utime.tv_sec * 1000000000 + (uint64_t)usage.ru_utime.tv_usec * 1000;
     child->signalled = WIFSIGNALED(status);
     child->status = child->signalled ? CHILD_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    return child->ended = true;
 }
 
-/* A key such as Ctrl-C has reached the child already, straight from the terminal. */
-static void signal_forward(int number, siginfo_t *info, void *unused)
+bool child_wait(struct child *child, uint64_t deadline)
 {
-    (void)unused;
-    if (info->si_code != SI_KERNEL)
-        kill(running, number);
+    const uint64_t longest = 3600000 * MILLISECONDS;
+    for (;;) {
+        const uint64_t now = clock_now(), left = now < deadline ? deadline - now : 0;
+        if (child->pid && child_reap(child))
+            return true;
+        const bool signalled = signal_take(child->pid, left < longest ? left : longest);
+        if (!child->pid && last_interruption)
+            return true;
+        if (left == 0 && !signalled)
+            return false;
+    }
 }
 
-int child_run(struct child *child)
+void child_finish(struct child *child)
 {
-    /* The command ends on these, and we go on to print its counts. */
-    static const int signals[] = {SIGINT, SIGQUIT, SIGTERM};
-    const struct sigaction forward = {.sa_sigaction = signal_forward,
-                                      .sa_flags = SA_SIGINFO | SA_RESTART};
-    struct sigaction before[LENGTH_OF(signals)];
-    running = child->pid;
-    for (size_t i = 0; i < LENGTH_OF(signals); i++)
-        sigaction(signals[i], &forward, &before[i]);
-
-    int error = 0;
-    send(child->socket, "", 1, MSG_NOSIGNAL);
-    recv(child->socket, &error, sizeof error, MSG_WAITALL);
-    child_reap(child);
-    for (size_t i = 0; i < LENGTH_OF(signals); i++)
-        sigaction(signals[i], &before[i], NULL);
-    return error;
-}
-
-void child_abandon(struct child *child)
-{
-    child_reap(child);
+    if (!child->pid)
+        return;
+    close(child->socket);
+    child_wait(child, NO_DEADLINE);
 }

@@ -75,6 +75,12 @@ struct item *component_item_find(const char *name)
     return item;
 }
 
+char *component_item_unit(const struct item *item)
+{
+    PAPI_event_info_t info;
+    return duplicate(PAPI_get_event_info(item->papi_code, &info) == PAPI_OK ? info.units : "");
+}
+
 static bool succeeded(int outcome, const struct item *item, struct refusal *why)
 {
     return outcome == PAPI_OK ||
@@ -106,17 +112,20 @@ bool components_start(const struct item *const *items, size_t count, struct refu
     return true;
 }
 
-bool components_stop(const struct item *const *items, struct item_counts *counts,
+bool components_read(const struct item *const *items, bool stop, struct item_counts *counts,
                      struct refusal *why)
 {
     for (size_t n = 0; n < MAX_COMPONENTS; n++) {
         long long values[SET_MAX_EVENTS];
         if (sets[n].member_count == 0)
             continue;
-        if (!succeeded(PAPI_stop(sets[n].handle, values), items[sets[n].members[0]], why))
+        if (!succeeded((stop ? PAPI_stop : PAPI_read)(sets[n].handle, values),
+                       items[sets[n].members[0]], why))
             return false;
         for (size_t i = 0; i < sets[n].member_count; i++)
             counts[sets[n].members[i]].terms[0] = values[i];
+        if (!stop)
+            continue;
         PAPI_cleanup_eventset(sets[n].handle);
         PAPI_destroy_eventset(&sets[n].handle);
         sets[n].member_count = 0;

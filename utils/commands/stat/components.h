@@ -7,9 +7,12 @@
 /* The item for an event of another component, or NULL. */
 struct item *component_item_find(const char *name);
 
+/* For the caller to free. It may be empty. */
+char *component_item_unit(const struct item *item);
+
 /* Both pass over the items of our own component. After a failure, nothing more can be counted. */
 bool components_start(const struct item *const *items, size_t count, struct refusal *why);
-bool components_stop(const struct item *const *items, struct item_counts *counts,
+bool components_read(const struct item *const *items, bool stop, struct item_counts *counts,
                      struct refusal *why);
 
 /* In hertz, or NAN. */

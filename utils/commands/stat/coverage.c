@@ -9,7 +9,7 @@ enum {
     LOG_PAGES = 2
 };
 
-void coverage_watch(struct coverage *coverage, const struct child *child)
+void coverage_watch(struct coverage *coverage, pid_t process)
 {
     const struct perf_event_attr log = {.size = sizeof log,
                                         .type = PERF_TYPE_SOFTWARE,
@@ -23,9 +23,9 @@ void coverage_watch(struct coverage *coverage, const struct child *child)
                                           .config = PERF_COUNT_SW_TASK_CLOCK,
                                           .exclude_kernel = true,
                                           .inherit = true};
-    coverage->log = kernel_open(&log, child->pid, -1, -1);
+    coverage->log = kernel_open(&log, process, -1, -1);
     coverage->page = coverage->log < 0 ? NULL : kernel_map(coverage->log, 1 + LOG_PAGES);
-    coverage->clock = kernel_open(&clock, child->pid, -1, -1);
+    coverage->clock = kernel_open(&clock, process, -1, -1);
 }
 
 /* A backward log has its newest record at the head. */
@@ -58,7 +58,7 @@ static bool clock_missed_much(int clock, const struct child *child)
 bool coverage_check(const struct coverage *coverage, const struct child *child, struct refusal *why)
 {
     const bool itself = coverage->page && log_ends_at_exec(coverage->page);
-    if (!itself && !(coverage->clock >= 0 && clock_missed_much(coverage->clock, child)))
+    if (!itself && !(child && coverage->clock >= 0 && clock_missed_much(coverage->clock, child)))
         return true;
     return refuse(why, REFUSAL_LOST,
                   "the counts are cut short, because the kernel stops counting at the exec of a "

@@ -14,9 +14,10 @@ struct coverage {
 };
 
 /* What cannot be opened goes unwatched. */
-void coverage_watch(struct coverage *coverage, const struct child *child);
+void coverage_watch(struct coverage *coverage, pid_t process);
 
-/* For a command that has ended. Refuses counts that were cut short. */
+/* `child` has ended, or is NULL for a process that is not ours. Refuses counts that were cut short.
+ */
 bool coverage_check(const struct coverage *coverage, const struct child *child,
                     struct refusal *why);
 void coverage_close(struct coverage *coverage);

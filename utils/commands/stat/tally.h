@@ -1,32 +1,51 @@
-/* The counts of `pmumap stat`, summed by topology and printed. */
+/* The counts of `pmumap stat`, by place and pass. A place is the command, a core, a thread, or a
+ * region of a thread. */
 #ifndef PMUMAP_UTILS_COMMANDS_STAT_TALLY_H
 #define PMUMAP_UTILS_COMMANDS_STAT_TALLY_H
 
-#include <hwloc.h>
-
+#include "utils/commands/stat/job.h"
 #include "utils/measurement.h"
-#include "utils/output/output.h"
-#include "utils/verdict.h"
 
-struct tally {
-    char *const *argv;
-    struct selection selection;
-    struct plan plan;
-    size_t passes_done;
-    bool estimated;
-    int status;
+/* One pass at one place, summed over the repeats that had it. */
+struct run {
+    unsigned repeats;
     double seconds;
-
-    hwloc_const_cpuset_t cpus;  /* those counted CPU-wide, or NULL */
-    hwloc_obj_type_t level;     /* by which they are summed */
-    struct item_counts *counts; /* a row of the selection for each of the CPUs, or one row */
+    uint64_t calls;
+    struct item_counts *counts; /* of the pass's items */
 };
 
-size_t tally_row_count(const struct tally *tally);
+/* Welford's sums, over the repeats. */
+struct spread {
+    unsigned count;
+    double mean, squares;
+};
 
-/* Files the counts of the next pass, whose rows hold only its own events. */
-void tally_add(struct tally *tally, const struct item_counts *counts);
+struct place {
+    json_t *labels;
+    struct run *runs;       /* by pass */
+    struct spread *spreads; /* by line of the output; or NULL */
+};
 
-void tally_print(FILE *out, enum format format, const struct tally *tally);
+/* It begins zeroed, but for the job. */
+struct tally {
+    const struct job *job;
+    size_t count;
+    struct place *places;
+    json_t *index;
+};
+
+/* Finds or adds the place with these labels, which it takes over. */
+struct place *tally_place(struct tally *tally, json_t *labels);
+
+/* The same for one of its passes, to which it adds the seconds and calls. */
+struct run *tally_run(struct tally *tally, json_t *labels, size_t pass, double seconds,
+                      uint64_t calls);
+
+void run_add(struct run *run, const struct pass_items *items, const struct item_counts *counts);
+
+/* Adds one repeat to the sums of those before. */
+void tally_merge(struct tally *sums, const struct tally *repeat);
+
+void tally_clear(struct tally *tally);
 
 #endif

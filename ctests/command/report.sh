@@ -1,0 +1,78 @@
+#!/bin/sh
+# pmumap report. The files in stored/ were written by release 0.1, and by PAPI 7.0 and 7.2.
+# shellcheck source=ctests/command/expect.sh
+. "${top_srcdir:?}/ctests/command/expect.sh"
+stored=$top_srcdir/ctests/command/stored
+
+run 0 pmumap report --csv "$stored/0.1-plain.json"
+has out '^,perf::PAGE-FAULTS,5055,5055,5055,5055,0,' '^,perf::TASK-CLOCK,8278675,' '^,seconds,0.039451041,'
+run 0 pmumap report --csv "$stored/0.1-per.json"
+has out '^,perf::PAGE-FAULTS,13411,6652,6705.5,6759,.*,core:0,core:1,' ',6759,0,.*,core:1,1,event,'
+run 0 pmumap report --csv "$stored/0.1-passes.json"
+equal "$(grep -c period= out) $(cell total period=390,) $(cell pass period=390,)" '390 155 2'
+run 0 pmumap report "$stored/0.1-multiplex.json" "$stored/0.1-defined.json"
+has out 'sh -c exit 3, which ended with status 3' '^perf::PAGE-FAULTS +69 .*estimate$' '^VOID +undefined'
+
+# Rank 0 is of PAPI 7.0, and rank 1 of 7.2.
+run 0 pmumap report --csv "$stored/papi"
+has out '^inner,perf::PAGE-FAULTS,1800,600,900,1200,33.33.*,2,rank 0 thread 0,rank 1 thread 0,' \
+    '^outer,perf::PAGE-FAULTS,2000,700,' '^work,perf::PAGE-FAULTS,2400,400,600,800,.*,4,' \
+    '^inner,calls,6,' '^inner,page_fault_rate,' "^\"'=1\\+1 <b>\"\"q\\\\\"\",\\\\xe9\",seconds,"
+run 0 pmumap report --json --html page "$stored/papi"
+equal "$(json runs 1 papi)" 7.2.0.0
+has page '=1\+1 &#60;b&#62;&#34;q' '</html>'
+lacks page '<script|<b>"|src=|https?:'
+run 1 pmumap report -M ipc "$stored/papi"
+has err 'ipc.*the files lack PAPI_TOT_'
+
+# rank NUMBER INSTRUCTIONS CYCLES: a file of version 2, with one ratio as a metric and one as an event.
+rank() {
+    row='"pass": 1, "seconds": 2, "region": "solve", "thread": 0'
+    cat >"rank$1.json" <<END
+{"format": "pmumap-stat", "version": 2, "command": ["<i>x</i>"], "host": "n1", "rank": $1,
+ "metrics": {"names": "ipc", "processor": "power8", "definitions": null},
+ "status": 0, "seconds": 3, "passes": 1, "counts": [
+  {"event": "PAPI_TOT_INS", "count": $2, $row}, {"event": "PAPI_TOT_CYC", "count": $3, $row},
+  {"event": "joules", "count": 10, "machine_wide": true, $row},
+  {"event": "MINE", "count": $(($2 / $3)), "formula": "N0 / N1", "operands": [$2, $3], $row},
+  {"event": "ipc", "count": $(($2 / $3)), "kind": "metric", $row}]}
+END
+}
+rank 0 900 100
+rank 1 900 900
+run 0 pmumap report --csv rank0.json rank1.json ./rank1.json
+has out '^solve,ipc,1.8,1,1.8,9,400,' '^solve,MINE,1.8,1,1.8,9,' '^solve,joules,10,' \
+    '^solve,PAPI_TOT_CYC,1000,100,500,900,80,,2,rank 0 thread 0 on n1,rank 1 thread 0 on n1,'
+has err 'given before'
+run 0 sh -c 'cat rank0.json rank1.json | pmumap report -M cpi --csv --html page -'
+has out '^solve,cpi,0.5555555556,0.1111111111,'
+has page '&#60;i&#62;x'
+
+head -c 300 rank0.json >cut.json
+head -c 900 "$stored/papi/rank_000000.json" >cut-papi.json
+sed 's/"version": 2/"version": 3/' rank0.json >newer.json
+sed 's/"count": 900/"count": "many"/' rank0.json >odd.json
+echo '{"name": "x"}' >other.json
+: >empty.json
+run 2 pmumap report --html absent rank0.json cut.json cut-papi.json newer.json odd.json other.json empty.json \
+    missing.json /dev/zero "$0"
+has err 'cut.json: it is truncated' 'cut-papi.json: it is truncated' 'newer.json: .*version 3' \
+    'odd.json: row 1' 'other.json: .*neither' 'empty.json: it is empty' 'missing.json: No such' '/dev/zero: '
+lines 0
+[ ! -e absent ] || fail 'a page was written'
+
+counting_works || skip 'perf_event_open is not permitted here'
+
+# A site's metrics come with the file.
+cat >site <<'END'
+METRIC,most,75 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,GROUP,split,PARENT,split
+METRIC,half,50 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,PARENT,most
+METRIC,rest,100 - most,UNIT,%,GROUP,split,PARENT,split
+METRIC,void,perf::EMULATION-FAULTS / perf::EMULATION-FAULTS,GROUP,split
+END
+for pages in 100 3000; do
+    run 0 env PMUMAP_METRICS=site pmumap stat -M split -I 1s --json -o "own$pages.json" touch_pages $pages
+done
+run 0 pmumap report --html page --csv own100.json own3000.json
+equal "$(cell total ^,half,) $(cell samples ^,half,)" '50 2'
+has page 'Breakdown: split' 'title="most: 75.0%"' '<polyline'

@@ -1,0 +1,87 @@
+#!/bin/sh
+# pmumap stat with metrics, repeats, a timeline and a running process.
+# shellcheck source=ctests/command/expect.sh
+. "${top_srcdir:?}/ctests/command/expect.sh"
+
+for options in '-r 0' '-I 0.1ms' '-I soon' '-p 1,2' '-r 2 -I 1s' '--per thread' '-M zebra'; do
+    # shellcheck disable=SC2086 # a list of words
+    run 2 pmumap stat $options touch ran
+done
+[ ! -e ran ] || fail 'the command ran'
+
+counting_works || skip 'perf_event_open is not permitted here'
+
+run 0 pmumap stat true
+has out '^cpu_use +[0-9.e-]+ +CPUs' '^page_fault_rate +[0-9.]+ +per second'
+# An ordinary user may not count a command's switches, and still gets the rest.
+if [ "$(id -u)" = 0 ] && command -v setpriv >/dev/null &&
+    [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ]; then
+    run 0 setpriv --bounding-set -all --inh-caps -all pmumap stat true
+    has out '^page_fault_rate '
+    lacks out context_switch_rate
+fi
+
+cat >site <<'END'
+METRIC,most,75 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,GROUP,split,PARENT,split
+METRIC,half,50 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,PARENT,most
+METRIC,rest,100 - most,UNIT,%,GROUP,split,PARENT,split
+METRIC,void,perf::EMULATION-FAULTS / perf::EMULATION-FAULTS,GROUP,split
+END
+export PMUMAP_METRICS=site
+run 0 pmumap stat -M split true
+has out '^most +75.00 +% +#{15}\.{5}$' '^  half +50.00 +% +#{10}\.{10}$' '^void +undefined'
+run 0 pmumap stat -M split -e PAGE-FAULTS --csv true
+has out '^half,50,1,no,%,1,.*,metric,split,most$' '^void,undefined,'
+equal "$(cell kind ^perf::PAGE-FAULTS,)" event
+unset PMUMAP_METRICS
+
+# The runs fault 1000, 2000 and 3000 times, and a little more.
+echo 0 >pages
+# shellcheck disable=SC2016 # for the command to expand
+run 0 pmumap stat -r 3 -e PAGE-FAULTS --csv sh -c 'read n <pages; echo $((n+=1000)) >pages; exec touch_pages $n'
+between 2000 "$(cell count FAULTS | cut -d. -f1)" 2400
+between 950 "$(cell stddev FAULTS | cut -d. -f1)" 1050
+equal "$(cell repeats FAULTS)" 3
+
+# The command ends only when it has seen two intervals in the file.
+# shellcheck disable=SC2016 # for the command to expand
+run 0 timeout 30 pmumap stat -I 10ms -e PAGE-FAULTS --json -o timeline sh -c \
+    'touch_pages 1000; until [ "$(grep -sc "\"time\"" timeline)" -ge 2 ]; do sleep 0.01; done'
+mv timeline out
+equal "$(awk '/"time"/ { sum += $4 } END { print sum }' out)" "$(json counts 0 count)"
+between 1000 "$(json counts 0 count)" 1000000
+
+# attach OPTION...: counts a waiting program from the first interval on.
+attach() {
+    rm -f input ready counts
+    mkfifo input ready
+    marked attached <input >ready &
+    program=$!
+    exec 3>input
+    read -r _ <ready
+    pmumap stat -p $program -e PAGE-FAULTS -I 10ms --json -o counts "$@" 2>err 3>&- &
+    counter=$!
+    until [ -e counts ]; do
+        kill -0 $counter || fail 'stat has ended'
+        sleep 0.01
+    done
+}
+attach --per thread
+echo a >&3
+wait $counter || fail "status $?"
+mv counts out
+equal "$(json counts 0 thread)" $program
+between 2000 "$(json counts 0 count)" 2300 # a later child's
+between 400 "$(json counts 1 count)" 450
+between 800 "$(json counts 2 count)" 850
+
+attach
+kill -INT $counter
+wait $counter || fail "status $?"
+mv counts out
+equal "$(json pid)" $program
+between 0 "$(json counts 0 count)" 20
+exec 3>&-
+wait $program
+run 1 pmumap stat -p $program -e PAGE-FAULTS
+has err "no process $program"

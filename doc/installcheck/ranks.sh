@@ -1,0 +1,41 @@
+#!/bin/sh
+# pmumap stat inside mpirun and around it, and the report over three ranks on this machine.
+# shellcheck disable=SC2016 # awk's fields
+here=${0%/*}
+# shellcheck source=doc/installcheck/common.sh
+. "$here/common.sh"
+
+{ has mpicc && has mpirun; } || skip "there is no mpicc or no mpirun; install MPICH or Open MPI"
+pmumap=$bindir/pmumap
+[ -x "$pmumap" ] || skip "the command is not installed"
+# shellcheck disable=SC2046 # a list of words
+mpicc -o ranks "$here/ranks.c" $($PKG_CONFIG --cflags --libs papi)
+# Open MPI would turn down root, and more ranks than cores.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+set -- mpirun -host localhost:3 -n 3
+exec </dev/null
+
+# report_expect EVENT FILE...
+report_expect() {
+    event=$1
+    shift
+    run "$pmumap" report "$@"
+    expect '^Region touch' '$3 == 3'
+    expect "^$event " 'near($2, 6000, 24) && near($3, 1000, 8) && near($5, 3000, 8) && / rank 2 /'
+}
+
+run "$@" "$pmumap" stat --regions --json -o 'rank%r.json' ./ranks
+report_expect perf::PAGE-FAULTS rank0.json rank1.json rank2.json
+
+seq 390 | sed 's/^/PAGE-FAULTS:period=/' >two-passes
+run "$pmumap" stat --regions --file two-passes --json -o all.json "$@" ./ranks
+report_expect perf::PAGE-FAULTS:period=390 all.json
+
+# One name for all is refused, whether the ranks overlap or come one after another.
+for delay in 0 '${PMI_RANK:-$OMPI_COMM_WORLD_RANK}'; do
+    rm -f one.json
+    ! timeout 120 "$@" sh -c "sleep $delay; exec \"\$0\" stat --json -o one.json true" "$pmumap" 2>said ||
+        fail "three ranks shared a file"
+    grep -q 'one.json: another' said || fail "$(cat said)"
+    [ ! -e one.json ] || run "$pmumap" report one.json
+done
