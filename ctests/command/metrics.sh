@@ -14,7 +14,7 @@ done
 
 run 0 pmumap list --cpu itanium --metrics cpi-stack
 has out '^cpi-stack +total_cpi ' 'scoreboard_cpi +cycles/instruction'
-lacks out '^basic'
+lacks out '^(basic|topdown)'
 run 1 pmumap list --metrics no-such-thing
 run 0 pmumap explain --cpu zen4 --json IPC RETIRED_OPS topdown
 equal "$(json 0 formula)" 'PAPI_TOT_INS / PAPI_TOT_CYC'
@@ -83,13 +83,15 @@ METRIC,unknown,NO_SUCH/cycles
 METRIC,circle,1+round
 METRIC,round,1+circle
 METRIC,=cmd,1
+METRIC,minus,cycles-instructions
 CPU,skylake-ish
 END
 export PMUMAP_METRICS=bad
 run 0 pmumap plan --cpu skx -M site
 has err 'line 2 of bad .*closing bracket' 'line 3 of bad .*is a group' 'line 4 .*already' \
     "line 5 .*'two'" 'line 6 .*parent' "line 7 .*'METRIK'" 'unknown: line 8 of bad: NO_SUCH' \
-    'line 10 .*defined by itself' 'line 11 .*cannot name' 'line 12 .*no map'
+    'line 10 .*defined by itself' 'line 11 .*cannot name' 'line 12 .*to subtract' \
+    'line 13 .*no map'
 has out PAPI_TOT_INS
 run 2 pmumap plan --cpu skx -M open
 run 2 env PMUMAP_METRICS=absent pmumap list --metrics

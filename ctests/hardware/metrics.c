@@ -2,6 +2,7 @@
 #include <math.h>
 #include <pmumap/pmumap.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "ctests/hardware/fixture.h"
 
@@ -68,11 +69,12 @@ static void topdown_follows_the_known_rates(void)
 {
     BEGIN();
     SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    const char *cpu = getenv("cpu");
     int tried = 0;
     for (const struct kind *kind = pmu.kinds; kind < pmu.kinds + pmu.kind_count; kind++) {
         run_on_cpu(kind->cpu);
         for (size_t i = 0; i < sizeof breakdowns / sizeof breakdowns[0]; i++) {
-            if (strcmp(breakdowns[i].map, getenv("cpu")) != 0 ||
+            if (!cpu || strcmp(breakdowns[i].map, cpu) != 0 ||
                 !strstr(kind->pmu, breakdowns[i].pmu))
                 continue;
             breakdown_expect(&breakdowns[i]);
@@ -98,5 +100,29 @@ static void groups_that_do_not_fit_take_turns(void)
     pmumap_metrics_free(metrics);
 }
 
+/* With each further descriptor the add gets further, and at last into multiplexing. */
+static void a_failed_add_leaves_the_set_exact(void)
+{
+    BEGIN();
+    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    const int set = SET_OF("PAPI_TOT_INS");
+    struct rlimit usual;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    bool failed_multiplexed = false;
+    pmumap_metrics *metrics = NULL;
+    for (rlim_t limit = 8; !metrics && limit < 200; limit += 3) {
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit, usual.rlim_max});
+        const int outcome = pmumap_metrics_add(set, "topdown,cache,tlb,branch", &metrics);
+        setrlimit(RLIMIT_NOFILE, &usual);
+        if (outcome == PAPI_OK)
+            break;
+        failed_multiplexed |= strstr(pmumap_last_refusal(), "multiplexing fails") != NULL;
+        CU_ASSERT(PAPI_num_events(set) == 1 && PAPI_get_multiplex(set) == 0);
+        loop_expect(set, LOOP);
+    }
+    CU_ASSERT(failed_multiplexed && PAPI_get_multiplex(set) == 1);
+    pmumap_metrics_free(metrics);
+}
+
 SUITE(TEST(ipc_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
-      TEST(groups_that_do_not_fit_take_turns))
+      TEST(groups_that_do_not_fit_take_turns), TEST(a_failed_add_leaves_the_set_exact))

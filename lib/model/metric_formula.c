@@ -127,6 +127,15 @@ static const struct metric_entry *entry_meant(const struct attempt *attempt, con
     return may_be_event && request->judge(&name, 1, request->context, &unheard) ? NULL : entry;
 }
 
+static bool hyphen_check(const struct attempt *attempt, const char *name, struct refusal *why)
+{
+    const struct metric_request *request = attempt->formulas->request;
+    return attempt->row->origin != ORIGIN_SITE || !strchr(name, '-') || strchr(name, '/') ||
+           request->judge(&name, 1, request->context, why) || why->kind != REFUSAL_UNKNOWN ||
+           refuse(why, REFUSAL_UNKNOWN, "%s: no such event; to subtract, put a space before '-'",
+                  name);
+}
+
 static bool name_push(const char *name, void *context, struct refusal *why)
 {
     struct attempt *attempt = context;
@@ -136,7 +145,7 @@ static bool name_push(const char *name, void *context, struct refusal *why)
             attempt, (struct metric_operand){.kind = OPERAND_SECONDS, .name = "seconds"}, why);
     const struct metric_entry *entry = entry_meant(attempt, name);
     if (!entry)
-        return term_push(attempt, name, why);
+        return hyphen_check(attempt, name, why) && term_push(attempt, name, why);
     const struct metric_formula *inner = metric_formula_get(attempt->formulas, entry, why);
     if (!inner)
         return false;

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/model/metric_table.h"
 #include "utils/command.h"
 #include "utils/metrics.h"
 
@@ -76,13 +77,24 @@ static void item_show(struct listing *listing, struct item *item, const char *de
         puts(item->name);
 }
 
+/* A group's name matches only that group, though other groups' descriptions mention it. */
+static bool metric_matches(const struct metric_set *set, const struct metric *metric,
+                           const char *pattern)
+{
+    for (size_t i = 0; i < set->count + set->left_out_count; i++)
+        if (metric_names_match(
+                (i < set->count ? &set->metrics[i] : &set->left_out[i - set->count])->group,
+                pattern))
+            return metric_names_match(metric->group, pattern);
+    return text_matches(metric->name, pattern) || text_matches(metric->help, pattern);
+}
+
 static void metric_list(struct listing *listing, const struct metric_set *set,
                         const struct metric *metric)
 {
     const struct invocation *invocation = listing->invocation;
     for (char *const *pattern = invocation->operands; *pattern; pattern++)
-        if (!text_matches(metric->name, *pattern) && !text_matches(metric->group, *pattern) &&
-            !text_matches(metric->help, *pattern))
+        if (!metric_matches(set, metric, *pattern))
             return;
     listing->matches++;
     char name[CELL_SIZE] = "", description[CELL_SIZE] = "";
@@ -208,7 +220,7 @@ const struct command list_command = {
             "a whole with the wildcards * and ?. Masks that match are listed too.\n"
             "\n"
             "  --presets     list PAPI's presets, not native events\n"
-            "  --metrics     list the metrics, by group; a PATTERN may match the group too\n"
+            "  --metrics     list the metrics, by group; a PATTERN may name a group\n"
             "  --processors  list the names that --cpu takes\n"
             "  --names       print only the names\n"
             "\n"
