@@ -142,8 +142,12 @@ static void records_check(char *text)
 
 static struct metric_set *resolve(const char *names, const char *recorded_on)
 {
-    return metrics_resolve(
-        &(struct metric_request){&target, names, !names, recorded_on, all_fit, .warn = NULL}, &why);
+    const struct metric_request request = {.target = &target,
+                                           .names = names,
+                                           .lenient = !names,
+                                           .recorded_on = recorded_on,
+                                           .judge = all_fit};
+    return metrics_resolve(&request, &why);
 }
 
 static void every_metric_gives_its_worked_value(void)
