@@ -31,7 +31,8 @@ disc_make() {
 bochs_boot() {
     bochs=$(bochs_provide) || fail "Bochs could not be built"
     # After a panic, a triple fault ends the run. Any other way to reboot would start it again.
-    disc_make "$3" "$4" "$5 reboot=triple"
+    # Bochs's MWAIT can miss the write that should wake a CPU, which then sleeps for seconds.
+    disc_make "$3" "$4" "$5 reboot=triple idle=halt"
     cat >bochsrc <<END
 cpu: $2, ips=100000000, reset_on_triple_fault=0, ignore_bad_msrs=1
 memory: guest=256, host=256
