@@ -250,7 +250,24 @@ static void a_call_after_shutdown_is_an_error(void)
         suite_in_child(calls_after_shutdown);
 }
 
-SUITE(TEST(a_child_keeps_the_files_that_it_opens),
+/* Asking for the libraries has PAPI's own parser find the executable anew. */
+static void the_programs_addresses_are_known(void)
+{
+    papi_restart();
+    const PAPI_address_map_t at_init = PAPI_get_executable_info()->address_info;
+    const PAPI_shlib_info_t *libraries = PAPI_get_shared_lib_info();
+    const PAPI_address_map_t *parsed = &PAPI_get_executable_info()->address_info;
+    CU_ASSERT(at_init.text_start && at_init.data_start);
+    CU_ASSERT(at_init.text_start == parsed->text_start && at_init.text_end == parsed->text_end);
+    CU_ASSERT(at_init.data_start == parsed->data_start && at_init.data_end == parsed->data_end);
+    CU_ASSERT(at_init.bss_start == parsed->bss_start);
+    bool has_libc = false;
+    for (int i = 0; i < libraries->count; i++)
+        has_libc |= strstr(libraries->map[i].name, "/libc") != NULL;
+    CU_ASSERT(has_libc);
+}
+
+SUITE(TEST(the_programs_addresses_are_known), TEST(a_child_keeps_the_files_that_it_opens),
       TEST(polling_threads_leave_descriptors_to_the_program),
       TEST(polling_threads_leave_locked_pages_to_the_program),
       TEST(a_child_starts_afresh_while_another_thread_changes_sets),

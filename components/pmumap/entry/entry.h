@@ -20,6 +20,9 @@ void pmumap_note_event_code(unsigned code, int update);
 /* The framework's own releases a user-defined event's first terms several times. */
 int pmumap_remove_event(EventSetInfo_t *info, int code);
 
+/* Takes the place of _linux_update_shlib_info() in the framework's linux-common.c. */
+int pmumap_update_address_maps(papi_mdi_t *system);
+
 static inline EventSetInfo_t *event_set_find(int handle)
 {
     const DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;

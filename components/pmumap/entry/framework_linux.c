@@ -1,0 +1,4 @@
+/* PAPI's own build compiles this in the place of its linux-common.c, which so needs no patch. */
+#define _linux_update_shlib_info pmumap_update_address_maps
+
+#include "linux-common.c" /* NOLINT(bugprone-suspicious-include) */
