@@ -60,7 +60,8 @@ static void breakdown_expect(const struct breakdown *wanted)
     for (int i = 0; i < pmumap_metrics_count(metrics); i++)
         sum += pmumap_metrics_value(metrics, pmumap_metrics_name(metrics, i));
     EXPECT(fabs(sum - 100) < 0.01, "the parts add up to %g", sum);
-    CU_ASSERT(!pmumap_metrics_estimated(metrics));
+    /* Skylake's takes all general counters and the one for cycles, which the watchdog has. */
+    CU_ASSERT(pmumap_metrics_estimated(metrics) == (strcmp(wanted->map, "skx") == 0));
     pmumap_metrics_free(metrics);
     set_discard(set);
 }
