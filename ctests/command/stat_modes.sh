@@ -43,6 +43,11 @@ between 2000 "$(cell count FAULTS | cut -d. -f1)" 2400
 between 950 "$(cell stddev FAULTS | cut -d. -f1)" 1050
 equal "$(cell repeats FAULTS)" 3
 
+# A rank that fails when it is run again has not done the work, so only its first run is kept.
+run 9 env PMI_RANK=0 pmumap stat -r 3 -e PAGE-FAULTS --csv sh -c 'mkdir once || exit 9'
+has err 'MPI_Init only once'
+equal "$(cell repeats FAULTS)" 1
+
 # The command ends only when it has seen two intervals in the file.
 # shellcheck disable=SC2016 # for the command to expand
 run 0 timeout 30 pmumap stat -I 10ms -e PAGE-FAULTS --json -o timeline sh -c \

@@ -41,6 +41,28 @@ a_bound_command_shows_on_its_core() {
     done
 }
 
+# The emulator takes a cycle for each instruction. Beside the nine, the metric's events do not fit.
+metrics_are_exact_or_marked() {
+    one='(0\.9[5-9][0-9]*|1|1\.0[0-4][0-9]*)'
+    run 0 as_user pmumap stat loop 20000000
+    has out "^ipc +$one +instructions/cycle\$" '^page_fault_rate '
+    run 0 as_user pmumap stat --csv -e "$nine" -M ipc loop 400000000
+    has out "^ipc,$one,1,yes,instructions/cycle,0\.[3-7]"
+    run 0 as_user pmumap stat --csv -e "$nine" -M ipc -I 200ms loop 400000000
+    has out "^ipc,$one,1,yes,instructions/cycle,0\.[3-7].*,0\.2[0-9]*\$"
+    run 1 as_user pmumap stat --csv -e "$nine" -M ipc loop 2
+    has out ',undefined,1,yes,events,0,'
+    run 0 as_user pmumap stat --csv -e "$nine" -M ipc --passes loop 20000000
+    has out "^ipc,$one,[0-9],no,instructions/cycle,1,"
+    run 0 as_user pmumap stat --json -e "$nine" -M ipc --regions sh -c 'loop 20000000 a; loop 40000000 a'
+    has err 'pass 2 of'
+    mv out regions.json
+    run 0 pmumap report --csv regions.json
+    has out "^a,ipc,$one,"
+    between 60000000 "$(count_of a,perf::INSTRUCTIONS:period=9)" 61000000
+}
+
+check command_test metrics_are_exact_or_marked
 check command_test advice_cures_a_paranoid_kernel
 check command_test capabilities_are_judged_as_the_kernel_does
 check command_test advice_turns_on_user_space_reads

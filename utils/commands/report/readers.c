@@ -270,7 +270,7 @@ static bool call_add(const struct papi_thread *thread, const struct node *call,
 static size_t papi_region_find(struct papi_thread *thread, const char *name)
 {
     const json_t *known = json_object_get(thread->index, name);
-    if (known)
+    if (known && thread->count > 0)
         return (size_t)json_integer_value(known);
     json_object_set_new_nocheck(thread->index, name, json_integer((json_int_t)thread->count));
     thread->regions = array_grow(thread->regions, thread->count, sizeof *thread->regions);

@@ -28,9 +28,11 @@ struct node {
     enum node_type type;
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `child` is declared */
 #define FOR_EACH_CHILD(child, parent)                                                              \
     for (const struct node *child = (parent) + 1; (child) < (parent) + (parent)->size;             \
          (child) += (child)->size)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Zeroed at first, and used for one text after another. */
 struct scanner {

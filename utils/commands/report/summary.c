@@ -1,5 +1,6 @@
 #include "utils/commands/report/summary.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -271,8 +272,10 @@ static long double series_value(const struct section *section, const struct seri
     const size_t samples = series->count + series->undefined_count;
     if (samples == 1)
         return series->count ? sums->value : NAN;
+    /* Rates add up over samples that run side by side, but shares of their time do not. */
+    const bool is_share = sums->parent || (sums->unit && strcmp(sums->unit, "%") == 0);
     if (sums->kind == ENTRY_METRIC)
-        return metric_value(&section->pools[series->pool], sums->name, mean);
+        return metric_value(&section->pools[series->pool], sums->name, mean || is_share);
     const double divisor = mean ? (double)samples
                            : sums->machine_wide
                                ? (double)samples / (double)json_object_size(series->hosts)
@@ -349,15 +352,16 @@ static json_t *row_make(const struct section *section, const struct series *seri
         extreme_value(series, &series->least), "mean", value_of_real(mean), "max",
         extreme_value(series, &series->most), "imbalance",
         value_of_real(series->count ? imbalance : NAN), "unit", value_of_text(sums->unit),
-        "samples", (json_int_t)(series->count + series->undefined_count), "min_at",
+        "samples", (json_int_t)series->count + (json_int_t)series->undefined_count, "min_at",
         varies ? origin_describe(&series->least.origin) : json_null(), "max_at",
         varies ? origin_describe(&series->most.origin) : json_null(), "estimate", sums->estimate,
         "share", value_of_real(sums->share), "pass", value_of_real((long double)sums->pass + 1),
         "scope", value_of_text(section->scope), "cpus", value_of_text(section->cpus), "kind",
         kinds[sums->kind], "group", value_of_text(sums->group), "parent",
         value_of_text(sums->parent), "processor",
-        value_of_text(sums->kind == ENTRY_METRIC && set && *set->processor ? set->processor
-                                                                           : NULL));
+        value_of_text(sums->kind == ENTRY_METRIC && set && isalnum((unsigned char)*set->processor)
+                          ? set->processor
+                          : NULL));
     if (series->points)
         json_object_set_new(row, "profile", profile_make(series));
     return row;

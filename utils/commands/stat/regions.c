@@ -82,7 +82,7 @@ static bool process_read(const struct collection *all, FILE *in, struct process 
     int kind = 0;
     while (kind != RECORD_END && kind != RECORD_FAILURE && getdelim(&text, &size, '\0', in) > 2) {
         char *rest = text + 2;
-        kind = *text;
+        kind = (unsigned char)*text;
         if (kind == RECORD_PROCESS && !process->host) {
             process->rank = strtol(rest, &rest, 10);
             process->pid = strtol(rest, &rest, 10);
@@ -164,7 +164,8 @@ static void record_file(const struct regions *regions, char *text, json_t *label
 /* Ids differ between passes, so processes and threads are numbered in the order of their birth. */
 static void processes_file(const struct collection *all, size_t pass, struct tally *tally)
 {
-    qsort(all->processes, all->count, sizeof *all->processes, processes_compare);
+    if (all->count > 1)
+        qsort(all->processes, all->count, sizeof *all->processes, processes_compare);
     int number = 0;
     for (size_t i = 0; i < all->count; i++) {
         const struct process *process = &all->processes[i];
@@ -192,7 +193,7 @@ bool regions_collect(const struct regions *regions, size_t pass, pid_t command, 
          refuse(why, REFUSAL_LOST,
                 "--regions: the command marked no region with PAPI_hl_region_begin, or did so in "
                 "another libpapi; see with ldd that it loads pmumap's"));
-    if (whole && all.processes)
+    if (whole)
         processes_file(&all, pass, tally);
     for (size_t i = 0; i < all.count; i++) {
         for (size_t n = 0; n < all.processes[i].count; n++)

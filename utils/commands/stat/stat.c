@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "lib/base/launcher.h"
 #include "utils/commands/stat/child.h"
 #include "utils/commands/stat/pass.h"
 #include "utils/input/event_lists.h"
@@ -53,7 +54,17 @@ static bool pass_take(struct session *session, size_t pass, struct tally *tally,
         lseek(STDIN_FILENO, session->input_start, SEEK_SET);
     struct refusal why;
     const bool counted = pass_run(pass, tally, &session->results, outcome, &why);
-    if (session->passes_run++ > 0 && counted && outcome->status != session->ending.status)
+    const bool differs = session->passes_run++ > 0 && outcome->status != session->ending.status;
+    if (differs && launcher_read().rank != NO_RANK && !interruption()) {
+        complain(STATUS_NO,
+                 "this pass ended with status %d. Most launchers let a program call MPI_Init only "
+                 "once; put stat before mpirun, with --regions",
+                 outcome->status);
+        session->ending.status = outcome->status;
+        tally_drop_pass(tally, pass);
+        return false;
+    }
+    if (differs && counted)
         complain(STATUS_NO, "this pass ended with status %d, so it may have done other work",
                  outcome->status);
     if (session->ending.status == 0 || outcome->signalled)

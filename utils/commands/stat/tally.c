@@ -56,6 +56,14 @@ void tally_merge(struct tally *sums, const struct tally *repeat)
     }
 }
 
+void tally_drop_pass(struct tally *tally, size_t pass)
+{
+    for (size_t i = 0; i < tally->count; i++) {
+        free(tally->places[i].runs[pass].counts);
+        tally->places[i].runs[pass] = (struct run){0};
+    }
+}
+
 void tally_clear(struct tally *tally)
 {
     for (struct place *place = tally->places; tally->count > 0; tally->count--, place++) {

@@ -46,6 +46,7 @@ void run_add(struct run *run, const struct pass_items *items, const struct item_
 /* Adds one repeat to the sums of those before. */
 void tally_merge(struct tally *sums, const struct tally *repeat);
 
+void tally_drop_pass(struct tally *tally, size_t pass);
 void tally_clear(struct tally *tally);
 
 #endif
