@@ -14,6 +14,7 @@
 #include "utils/commands/report/readers.h"
 #include "utils/metrics.h"
 #include "utils/output/output_file.h"
+#include "utils/output/stored.h"
 #include "utils/output/table.h"
 
 enum {
@@ -52,6 +53,19 @@ static bool text_read(struct reading *reading, int file, size_t *length, struct 
         if (got == 0 || memchr(end, '\0', (size_t)got))
             return true;
     }
+}
+
+static bool document_read(const struct node *document, const char *path, struct summary *summary,
+                          struct refusal *why)
+{
+    const char *format = text_at(document, "format");
+    if (format ? strcmp(format, STORED_FORMAT) == 0
+               : node_get(document, "command") && node_get(document, "counts"))
+        return stat_file_read(document, summary, why);
+    if (node_get(document, "papi_version") || node_get(document, "event_definitions"))
+        return papi_file_read(document, path, summary, why);
+    return refuse(why, REFUSAL_MALFORMED,
+                  "it is JSON, but neither that of pmumap stat nor of PAPI's high-level API");
 }
 
 /* Several documents may follow each other, as when ranks have appended to one file. */

@@ -64,7 +64,7 @@ static bool pass_take(struct session *session, size_t pass, struct tally *tally,
         tally_drop_pass(tally, pass);
         return false;
     }
-    if (differs && counted)
+    if (differs && counted && !interruption())
         complain(STATUS_NO, "this pass ended with status %d, so it may have done other work",
                  outcome->status);
     if (session->ending.status == 0 || outcome->signalled)
