@@ -1,4 +1,5 @@
 /* The processor, its topology and its PMU. */
+#include <hwloc/glibc-sched.h>
 #include <string.h>
 #include <sys/utsname.h>
 
@@ -100,25 +101,26 @@ static void caches_examine(json_t *findings)
     finding_add(findings, "Caches", SEVERITY_OK, NULL, "%s", *caches ? caches : "none reported");
 }
 
-static void core_kinds_examine(json_t *findings)
+static void core_kinds_examine(const struct target *target, json_t *findings)
 {
-    const int count = hwloc_cpukinds_get_nr(topology_get(), 0);
+    const size_t count = target->pmu_count;
     if (count <= 1) {
         finding_add(findings, "Core kinds", SEVERITY_OK, NULL, "one");
         return;
     }
     char kinds[512] = "";
     hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
-    for (unsigned kind = 0; cpus && kind < (unsigned)count; kind++) {
+    for (size_t kind = 0; cpus && kind < count; kind++) {
         char list[128];
-        hwloc_cpukinds_get_info(topology_get(), kind, cpus, NULL, NULL, NULL, 0);
+        hwloc_cpuset_from_glibc_sched_affinity(topology_get(), cpus, &target->pmus[kind].cpus,
+                                               sizeof(cpu_set_t));
         hwloc_bitmap_list_snprintf(list, sizeof list, cpus);
         text_append(kinds, sizeof kinds, "%sCPUs %s", kind ? "; " : "", list);
     }
     hwloc_bitmap_free(cpus);
     finding_add(findings, "Core kinds", SEVERITY_NOTE,
                 "bind the program to cores of one kind, as with stat --bind core:N",
-                "%d (%s): a set may lose its counters on moving to another kind", count, kinds);
+                "%zu (%s): a set may lose its counters on moving to another kind", count, kinds);
 }
 
 /* Each architecture shows a hypervisor in another place. Returns what does, or NULL. */
@@ -177,6 +179,6 @@ void hardware_examine(const struct target *target, json_t *findings)
     map_examine(target, findings);
     topology_examine(findings);
     caches_examine(findings);
-    core_kinds_examine(findings);
+    core_kinds_examine(target, findings);
     pmu_examine(target, findings);
 }
