@@ -25,7 +25,7 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
 AC_ARG_ENABLE([command],
     [AS_HELP_STRING([--disable-command], [leave out the pmumap command, and so hwloc and Jansson])])
-AS_IF([test "$enable_command" != no], [PKG_CHECK_MODULES([COMMAND], [hwloc >= 2.4 jansson])])
+AS_IF([test "$enable_command" != no], [PKG_CHECK_MODULES([COMMAND], [hwloc >= 2.0 jansson])])
 AM_CONDITIONAL([BUILD_COMMAND], [test "$enable_command" != no])
 
 # Only the tests need it, and it may be installed between the build and them.
@@ -34,6 +34,7 @@ PKG_CHECK_MODULES([CUNIT], [cunit], [], [CUNIT_LIBS=-lcunit])
 PMUMAP_PAPI_SOURCE
 PMUMAP_LIBPFM
 PMUMAP_PAPI_CONFIGURE
+PMUMAP_PAPI_INTERNALS
 # The library in the build directory. Set here, as Automake allows no run path in an LDADD.
 AC_SUBST([LIBPAPI], ["-Lpapi/src -lpapi -Wl,-rpath,'\$(abs_builddir)/papi/src'"])
 

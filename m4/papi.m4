@@ -1,9 +1,18 @@
+# PMUMAP_PAPI_NEEDS(WHAT, COMMAND)
+# Refuses this PAPI unless the command succeeds.
+AC_DEFUN([PMUMAP_PAPI_NEEDS], [
+AC_MSG_CHECKING([whether PAPI has $1])
+AS_IF([{ $2; } >&AS_MESSAGE_LOG_FD 2>&1], [AC_MSG_RESULT([yes])], [
+    AC_MSG_RESULT([no])
+    AC_MSG_ERROR([PAPI $PAPI_RELEASE in $PAPI_SOURCE lacks $1; give another with --with-papi-source, or see config.log and doc/porting.md])])
+])
+
 # PMUMAP_PAPI_SOURCE
 # Unpacks PAPI into papi/ in the build directory, and sets PAPI_RELEASE (such as 7.0).
 AC_DEFUN([PMUMAP_PAPI_SOURCE], [
 AC_ARG_WITH([papi-source],
     [AS_HELP_STRING([--with-papi-source=DIR|TARBALL],
-        [PAPI 7.0, 7.1 or 7.2 @<:@the distribution's source package@:>@])])
+        [PAPI 7.0 or later @<:@the distribution's source package@:>@])])
 AC_ARG_VAR([DOWNLOADS], [where fetched packages are kept [downloads, in the build directory]])
 : "${DOWNLOADS:=$(pwd)/downloads}"
 
@@ -35,8 +44,8 @@ find papi/src -maxdepth 2 \( -name '*.o' -o -name 'libpapi.*' \) -exec rm -f {} 
 AC_MSG_CHECKING([PAPI's release])
 PAPI_RELEASE=$(sed -n 's/^.define PAPI_VERSION.*NUMBER(\([[0-9]][[0-9]]*\), *\([[0-9]]*\),.*/\1.\2/p' papi/src/papi.h)
 AC_MSG_RESULT([$PAPI_RELEASE])
-AS_CASE([$PAPI_RELEASE], [7.0 | 7.1 | 7.2], [],
-    [AC_MSG_ERROR([pmumap supports PAPI 7.0, 7.1 and 7.2, but $PAPI_SOURCE is PAPI $PAPI_RELEASE; give another with --with-papi-source])])
+PMUMAP_PAPI_NEEDS([the components sde and sysdetect, as from 7.0],
+    [test -d papi/src/components/sde && test -d papi/src/components/sysdetect])
 AC_SUBST([PAPI_RELEASE])
 ])
 
@@ -66,8 +75,8 @@ AS_IF([test "$host_cpu" = ia64], [
         cp "$srcdir/components/pmumap/compat/ia64_timer.h" "papi/src/perfmon/pfmlib_$name.h"
     done])
 
-# Both keep stock's CPU components out. Before 7.2, PAPI adds sysdetect itself.
-AS_IF([test "$PAPI_RELEASE" = 7.2],
+# Both keep stock's CPU components out. A PAPI without --disable-cpu adds sysdetect itself.
+AS_IF([grep -q -e --disable-cpu papi/src/configure],
     [set -- --disable-cpu --with-components="$papi_components sysdetect"],
     [set -- ac_cv_file__proc_sys_kernel_perf_event_paranoid=no --with-components="$papi_components"])
 AS_IF([test "$cross_compiling" = yes], [
@@ -94,7 +103,38 @@ AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
 
 MAKEFLAGS= ${MAKE:-make} -s -C papi/src papi_events_table.h >>papi/configure.log ||
     AC_MSG_ERROR([cannot make PAPI's table of presets])
-PAPI_CPPFLAGS=$(echo 'pmumap-flags: ; $(info $(filter -D%,$(LIBCFLAGS)))@:' |
-    MAKEFLAGS= ${MAKE:-make} -s --no-print-directory -C papi/src -f Makefile -f - pmumap-flags)
+# Prints an expression of PAPI's Makefile.
+papi_make_expand() {
+    echo "pmumap-expand: ; \$(info $[]1)@:" |
+        MAKEFLAGS= ${MAKE:-make} -s --no-print-directory -C papi/src -f Makefile -f - pmumap-expand
+}
+PAPI_CPPFLAGS=$(papi_make_expand '$(filter -D%,$(LIBCFLAGS))')
 AC_SUBST([PAPI_CPPFLAGS])
+])
+
+# PMUMAP_PAPI_INTERNALS
+# Checks the configured copy for what the component needs of it, whatever its release.
+AC_DEFUN([PMUMAP_PAPI_INTERNALS], [
+papi_wrappers_used() {
+    test "$(papi_make_expand '$(words $(filter %/framework_papi.c %/framework_hl.c,$(SOURCES)))')" = 2
+}
+
+# Were one renamed, papi.c would still compile, and go round our repair of it.
+papi_helpers_called() {
+    for name in $(sed -n 's/^.define \(_papi_[[a-z_A-Z]]*\) .*/\1/p' \
+        "$srcdir/components/pmumap/entry/framework_papi.c"); do
+        grep -qw "$name" papi/src/papi.c || { echo "papi.c does not call $name"; return 1; }
+    done
+}
+
+papi_component_compiles() {
+    eval "set -- $PAPI_CPPFLAGS"
+    $CC -fsyntax-only -Werror=implicit-function-declaration -Werror=incompatible-pointer-types \
+        -D_GNU_SOURCE -DPMUMAP_VERSION='""' -I"$srcdir" -isystem papi/src "$[]@" $LIBPFM_CPPFLAGS \
+        $CPPFLAGS $CFLAGS "$srcdir"/components/pmumap/*/*.c
+}
+
+PMUMAP_PAPI_NEEDS([a Makefile that compiles papi.c and papi_hl.c], [papi_wrappers_used])
+PMUMAP_PAPI_NEEDS([the helpers that pmumap replaces], [papi_helpers_called])
+PMUMAP_PAPI_NEEDS([the internal interfaces that pmumap uses], [papi_component_compiles])
 ])
