@@ -19,6 +19,9 @@ AC_PROG_LN_S
 AC_CHECK_TOOL([OBJCOPY], [objcopy])
 AS_IF([test -z "$OBJCOPY"], [AC_MSG_ERROR([objcopy is missing; install binutils])])
 PKG_PROG_PKG_CONFIG
+# Before glibc 2.34, these are not in the C library. What links libpapi.a needs them.
+AC_SEARCH_LIBS([timer_create], [rt])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
@@ -26,6 +29,8 @@ AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 AC_ARG_ENABLE([command],
     [AS_HELP_STRING([--disable-command], [leave out the pmumap command, and so hwloc and Jansson])])
 AS_IF([test "$enable_command" != no], [PKG_CHECK_MODULES([COMMAND], [hwloc >= 2.0 jansson])])
+# A site's hwloc often lies outside /usr, where its headers would draw our strict warnings.
+COMMAND_CFLAGS=$(echo " $COMMAND_CFLAGS" | sed 's/ -I/ -isystem /g')
 AM_CONDITIONAL([BUILD_COMMAND], [test "$enable_command" != no])
 
 # Only the tests need it, and it may be installed between the build and them.

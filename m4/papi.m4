@@ -97,8 +97,8 @@ AS_IF([test "$cross_compiling" = yes], [
 
 AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
 (cd papi/src && unset CONFIG_SITE MAKEFLAGS &&
-    ./configure "$[]@" CC="$CC" ${FC:+"F77=$FC"} CFLAGS="$CPPFLAGS $CFLAGS" LDFLAGS="$LDFLAGS") \
-    >papi/configure.log 2>&1 ||
+    ./configure "$[]@" CC="$CC" ${FC:+"F77=$FC"} CFLAGS="$CPPFLAGS $CFLAGS" \
+        LDFLAGS="$LDFLAGS -pthread") >papi/configure.log 2>&1 ||
     { tail papi/configure.log >&2; AC_MSG_ERROR([PAPI's configure failed; see papi/configure.log]); }
 
 MAKEFLAGS= ${MAKE:-make} -s -C papi/src papi_events_table.h >>papi/configure.log ||
