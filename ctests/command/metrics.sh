@@ -19,6 +19,8 @@ run 1 pmumap list --metrics no-such-thing
 run 0 pmumap explain --cpu zen4 --json IPC RETIRED_OPS topdown
 equal "$(json 0 formula)" 'PAPI_TOT_INS / PAPI_TOT_CYC'
 equal "$(json 1 kind) $(json 2 name) $(json 2 unit)" 'native event retiring %'
+run 0 pmumap explain --cpu spr --json topdown TOPDOWN:SLOTS
+equal "$(json 0 name) $(json 4 kind)" 'retiring native event'
 run 1 pmumap explain --cpu p4 l2_miss_ratio
 has out 'Reason +the Pentium 4 counts hits and misses in different sizes'
 

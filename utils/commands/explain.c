@@ -309,7 +309,9 @@ static enum status metrics_explain(const struct explaining *explaining, const ch
 static enum status item_explain(struct item *item, const struct tokens *words, void *context)
 {
     const struct explaining *explaining = context;
-    if (item == &metric_names.item)
+    /* Intel's TOPDOWN is no event without a mask, so there the group is meant. */
+    if (item == &metric_names.item ||
+        (item->event_count == 1 && item->events[0]->unavailable && metric_name_find(words->word)))
         return metrics_explain(explaining, words->word);
     json_array_append_new(explaining->explanations, explanation_make(explaining->scope, item));
     return stray_report(&explaining->scope->target, item, words) || item->event_count == 0
