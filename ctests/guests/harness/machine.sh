@@ -19,7 +19,8 @@ fetch() {
     action=$1
     shift
     flock "$DOWNLOADS/$architecture.lock" \
-        "$top_srcdir/scripts/fetch-package" --arch "$architecture" "$action" "$DOWNLOADS" "$@"
+        "$top_srcdir/scripts/fetch-package" ${from_suite:+--suite "$from_suite"} \
+        --arch "$architecture" "$action" "$DOWNLOADS" "$@"
 }
 
 guests=$top_srcdir/ctests/guests
