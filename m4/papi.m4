@@ -50,14 +50,14 @@ AC_SUBST([PAPI_RELEASE])
 ])
 
 # PMUMAP_PAPI_CONFIGURE
-# Configures that copy with pmumap as component 0, and sets PAPI_CPPFLAGS for its internal headers.
+# Configures that copy with pmumap as components 0 and 1, and sets PAPI_CPPFLAGS for its internal headers.
 AC_DEFUN([PMUMAP_PAPI_CONFIGURE], [
 AC_ARG_WITH([papi-components],
     [AS_HELP_STRING([--with-papi-components="NAME..."],
         [PAPI's other components to keep; sde and sysdetect are always there])])
 
 # The distributions' own tools need sde's symbols.
-papi_components="pmumap/perf_event sde"
+papi_components="pmumap/perf_event pmumap/perf_event_uncore sde"
 for name in $(echo "$with_papi_components" | tr 'A-Z,' 'a-z '); do
     AS_CASE([$name],
         [sde | sysdetect | no], [continue],
@@ -67,7 +67,9 @@ for name in $(echo "$with_papi_components" | tr 'A-Z,' 'a-z '); do
     papi_components="$papi_components $name"
 done
 
-mkdir -p papi/src/components/pmumap/perf_event
+mkdir -p papi/src/components/pmumap/perf_event papi/src/components/pmumap/perf_event_uncore
+# One object holds both components, so the second has nothing to add.
+: >papi/src/components/pmumap/perf_event_uncore/Rules.perf_event_uncore
 cp "$srcdir/components/pmumap/perf_event/Rules.perf_event" papi/src/components/pmumap/perf_event/
 AS_IF([test "$host_cpu" = ia64], [
     mkdir -p papi/src/perfmon

@@ -30,7 +30,7 @@ nm -g --defined-only "$top_builddir/libpmumap.a" | awk 'NF == 3 && $3 !~ /^(PAPI
 nm -D --defined-only "$stage/lib/libpapi.so" | awk '{ print $3 }' | sort -u >"$scratch/shared"
 nm -g --defined-only "$stage/lib/libpapi.a" | awk 'NF == 3 { print $3 }' | sort -u >"$scratch/static"
 [ -z "$(comm -12 "$scratch/ours" "$scratch/shared")" ] || fail "libpapi.so exports symbols of ours"
-[ "$(comm -12 "$scratch/ours" "$scratch/static")" = _perf_event_vector ] ||
+[ "$(comm -12 "$scratch/ours" "$scratch/static" | xargs)" = "_perf_event_uncore_vector _perf_event_vector" ] ||
     fail "libpapi.a exports symbols of ours"
 
 if ! "$top_builddir/ctests/support/host_counts"; then

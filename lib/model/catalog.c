@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/uncore.h"
 
 bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
                    const struct name *name, struct event *event, struct refusal *why)
@@ -89,10 +90,7 @@ bool catalog_resolve(const struct target *target, const char *text, struct event
         event_begin(event, *source);
         if ((*source)->resolve(target, &name, event, why)) {
             target->registry->complete(target, event);
-            if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
-                event_mark_unavailable(
-                    event, REFUSAL_INVALID,
-                    "an uncore event needs :cpu=N, a CPU of the package to count on");
+            uncore_require_cpu(event);
             return true;
         }
         if (why->kind != REFUSAL_UNKNOWN)

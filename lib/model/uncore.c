@@ -5,7 +5,30 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/event.h"
+
+static const char no_cpu[] = "an uncore event needs :cpu=N, a CPU of the package to count on";
+
+void uncore_require_cpu(struct event *event)
+{
+    if (event->unit == UNIT_UNCORE && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET)
+        event_mark_unavailable(event, REFUSAL_INVALID, no_cpu);
+}
+
+bool uncore_lacks_only_cpu(const struct event *event)
+{
+    return event->unavailable == no_cpu;
+}
+
+static bool pmu_is_uncore(const char *pmu, void *context)
+{
+    (void)context;
+    return host_file_exists(PMU_DIRECTORY "/%s/cpumask", pmu) && !pmu_is_core(pmu);
+}
+
+bool uncore_exists(void)
+{
+    return host_directory_visit(pmu_is_uncore, NULL, PMU_DIRECTORY);
+}
 
 struct search {
     char pmu[EVENT_NAME_SIZE];

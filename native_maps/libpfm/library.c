@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #define SONAME "libpfm.so.4"
 
 static struct libpfm library;
-static bool loaded;
+static atomic_bool loaded;
 
 /* Names that libpfm4 keeps beside a better one for the same processor. */
 static bool is_superseded(const pfm_pmu_info_t *pmu)
@@ -111,6 +112,18 @@ const struct libpfm *libpfm_load(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return loaded ? &library : NULL;
+}
+
+bool libpfm_names_uncore(const char *name)
+{
+    const char *end = loaded ? strstr(name, "::") : NULL;
+    for (size_t i = 0; end && i < library.pmu_count; i++) {
+        const pfm_pmu_info_t *pmu = &library.pmus[i];
+        if (pmu->type == PFM_PMU_TYPE_UNCORE &&
+            strncmp(pmu->name, name, (size_t)(end - name)) == 0 && !pmu->name[end - name])
+            return true;
+    }
+    return false;
 }
 
 void libpfm_pretend(const struct map *map)

@@ -35,8 +35,14 @@ const struct libpfm *libpfm_load(void);
  */
 void libpfm_pretend(const struct map *map);
 
-/* How many events libpfm_source lists. */
-size_t libpfm_event_count(const struct target *target);
+/* How many events libpfm_source lists, less those of the uncore. */
+size_t libpfm_core_event_count(const struct target *target);
+
+/* Visits the events of the uncore. Returns false if the callback did. */
+bool libpfm_uncore_list(name_callback *visit, void *context);
+
+/* Whether a name, as the catalog spells it, is one of those. It does not load libpfm4. */
+bool libpfm_names_uncore(const char *name);
 
 /* libpfm4's index of the core event that has this name on a map's processor, or -1. */
 int libpfm_namesake(const struct map *map, const char *name);

@@ -295,15 +295,24 @@ static bool libpfm_list(const struct target *target, name_callback *visit, void 
     return true;
 }
 
-/* A server's uncore has thousands of events, which are too slow to visit. */
-size_t libpfm_event_count(const struct target *target)
+bool libpfm_uncore_list(name_callback *visit, void *context)
+{
+    const struct libpfm *pfm = libpfm_load();
+    for (size_t i = 0; pfm && i < pfm->pmu_count; i++)
+        if (pfm->pmus[i].type == PFM_PMU_TYPE_UNCORE &&
+            !pmu_list(pfm, &pfm->pmus[i], NULL, visit, context))
+            return false;
+    return true;
+}
+
+size_t libpfm_core_event_count(const struct target *target)
 {
     const struct libpfm *pfm = libpfm_if_listed(target);
     size_t count = 0;
     for (size_t i = 0; pfm && i < pfm->pmu_count; i++) {
         if (target->map && &pfm->pmus[i] == pfm->core)
             pmu_list(pfm, pfm->core, target->map, name_count, &count);
-        else
+        else if (pfm->pmus[i].type != PFM_PMU_TYPE_UNCORE)
             count += (size_t)pfm->pmus[i].nevents;
     }
     return count;

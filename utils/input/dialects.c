@@ -37,8 +37,8 @@ bool tau_separates(const char *word, const char *mark)
 /* Drops the prefixes of TAU and of our component, and makes PNE_POWER8_X power8::X. */
 static void prefix_translate(const struct target *target, const char *word, char *name)
 {
-    static const char *const prefixes[] = {"PAPI_NATIVE_",
-                                           "PAPI_NATIVE:", "perf_event:::", "perf:::"};
+    static const char *const prefixes[] = {
+        "PAPI_NATIVE_", "PAPI_NATIVE:", "perf_event:::", "perf_event_uncore:::", "perf:::"};
     for (size_t i = 0; i < LENGTH_OF(prefixes); i++)
         word = after(prefixes[i], word) ? after(prefixes[i], word) : word;
     text_copy(name, EVENT_NAME_SIZE, word);

@@ -22,13 +22,21 @@
 #endif
 
 extern papi_vector_t _perf_event_vector;
+extern papi_vector_t _perf_event_uncore_vector;
 extern hwi_presets_t user_defined_events[];
 extern int user_defined_events_count;
 
-/* Only the first component gets presets, so configure puts ours there. */
+/* Only the first component gets presets, so configure puts ours there. Tools take the second for
+ * the uncore's. */
 enum {
-    OUR_COMPONENT = 0
+    OUR_COMPONENT,
+    UNCORE_COMPONENT,
 };
+
+static inline bool component_is_ours(int index)
+{
+    return index == OUR_COMPONENT || index == UNCORE_COMPONENT;
+}
 
 #if PAPI_VERSION >= PAPI_VERSION_NUMBER(7, 2, 0, 0)
 

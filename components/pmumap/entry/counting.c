@@ -9,11 +9,15 @@
 
 #define OUT_OF_LINE __attribute__((noinline)) static
 
-HOT EventSetInfo_t *running_set_find(int handle)
+HOT EventSetInfo_t *running_set_of(int component, int handle)
 {
     EventSetInfo_t *info = event_set_find(handle);
-    return likely(info && info->CmpIdx == OUR_COMPONENT && (info->state & PAPI_RUNNING)) ? info
-                                                                                         : NULL;
+    return likely(info && info->CmpIdx == component && (info->state & PAPI_RUNNING)) ? info : NULL;
+}
+
+HOT EventSetInfo_t *running_set_find(int handle)
+{
+    return running_set_of(OUR_COMPONENT, handle);
 }
 
 HOT bool registers_read_values(const struct event_set *set, long long *values)
@@ -84,11 +88,8 @@ OUT_OF_LINE int whole_values_read(struct event_set *set, long long *values)
                : entry_fail(report(&why));
 }
 
-PUBLIC int PAPI_accum(int EventSet, long long *values)
+HOT int values_accumulate(const EventSetInfo_t *info, long long *values)
 {
-    const EventSetInfo_t *info = running_set_find(EventSet);
-    if (unlikely(!info || !values))
-        return FRAMEWORK(PAPI_accum)(EventSet, values);
     struct event_set *set = info->ctl_state;
     int outcome =
         registers_read_values(set, info->sw_stop) ? PAPI_OK : whole_values_read(set, info->sw_stop);
@@ -99,17 +100,30 @@ PUBLIC int PAPI_accum(int EventSet, long long *values)
     return outcome;
 }
 
-/* Where the framework notes that the set is running, or NULL. */
-HOT EventSetInfo_t **running_place(const EventSetInfo_t *info)
+/* The framework would add up an uncore set whose events have not all had a turn. */
+OUT_OF_LINE int other_accum(int handle, long long *values)
 {
-    if (likely(!(info->state & (PAPI_ATTACHED | PAPI_CPU_ATTACHED))))
-        return &info->master->running_eventset[OUR_COMPONENT];
-    return info->state & PAPI_CPU_ATTACHED ? &info->CpuInfo->running_eventset[OUR_COMPONENT] : NULL;
+    const EventSetInfo_t *info = running_set_of(UNCORE_COMPONENT, handle);
+    return info && values ? values_accumulate(info, values) : FRAMEWORK(PAPI_accum)(handle, values);
 }
 
-HOT void running_toggle(EventSetInfo_t *info, bool running)
+PUBLIC int PAPI_accum(int EventSet, long long *values)
 {
-    EventSetInfo_t **place = running_place(info);
+    const EventSetInfo_t *info = running_set_find(EventSet);
+    return likely(info && values) ? values_accumulate(info, values) : other_accum(EventSet, values);
+}
+
+/* Where the framework notes that the set is running, or NULL. */
+HOT EventSetInfo_t **running_place(const EventSetInfo_t *info, int component)
+{
+    if (likely(!(info->state & (PAPI_ATTACHED | PAPI_CPU_ATTACHED))))
+        return &info->master->running_eventset[component];
+    return info->state & PAPI_CPU_ATTACHED ? &info->CpuInfo->running_eventset[component] : NULL;
+}
+
+HOT void running_toggle(EventSetInfo_t *info, int component, bool running)
+{
+    EventSetInfo_t **place = running_place(info, component);
     atomic_signal_fence(memory_order_seq_cst);
     info->state ^= PAPI_RUNNING | PAPI_STOPPED;
     if (likely(place))
@@ -126,11 +140,11 @@ OUT_OF_LINE int set_start(EventSetInfo_t *info, enum start_step step)
             step = interval_start(set->counters, &why);
         if (unlikely(step == START_FAILED))
             return entry_fail(report(&why));
-        running_toggle(info, true);
+        running_toggle(info, OUR_COMPONENT, true);
     }
     if (likely(interval_start_finish(set->counters, step, &why)))
         return PAPI_OK;
-    running_toggle(info, false);
+    running_toggle(info, OUR_COMPONENT, false);
     return entry_fail(report(&why));
 }
 
@@ -138,8 +152,9 @@ OUT_OF_LINE int set_start(EventSetInfo_t *info, enum start_step step)
 OUT_OF_LINE int framework_start(const EventSetInfo_t *info, int handle)
 {
     struct refusal why;
-    if (info && info->CmpIdx == OUR_COMPONENT && info->NumberOfEvents > 0 &&
-        !(info->state & PAPI_RUNNING)) {
+    if (info && component_is_ours(info->CmpIdx) && info->NumberOfEvents > 0) {
+        if (info->state & PAPI_RUNNING)
+            return entry_fail(PAPI_EISRUN);
         struct event_set *set = info->ctl_state;
         if (!counting_prepare(set, &why))
             return entry_fail(report(&why));
@@ -160,20 +175,20 @@ PUBLIC int PAPI_start(int EventSet)
     const struct event_set *set = info->ctl_state;
     if (!set->in_registers || !registers_unpark(set->counters))
         return set_start(info, START_FAILED);
-    running_toggle(info, true);
+    running_toggle(info, OUR_COMPONENT, true);
     return likely(registers_rebase(set->counters)) ? PAPI_OK
                                                    : set_start(info, START_NEEDS_REGISTERS);
 }
 
-HOT void stop_note(EventSetInfo_t *info, long long *values)
+HOT void stop_note(EventSetInfo_t *info, int component, long long *values)
 {
-    running_toggle(info, false);
+    running_toggle(info, component, false);
     for (int i = 0; values && i < info->NumberOfEvents; i++)
         ((volatile long long *)values)[i] = info->sw_stop[i]; /* too few for a call of memcpy */
 }
 
 /* `has_values` says that sw_stop has them already. */
-OUT_OF_LINE int set_stop(EventSetInfo_t *info, bool has_values, long long *values)
+HOT int set_stop(EventSetInfo_t *info, int component, bool has_values, long long *values)
 {
     struct refusal why;
     struct event_set *set = info->ctl_state;
@@ -182,19 +197,31 @@ OUT_OF_LINE int set_stop(EventSetInfo_t *info, bool has_values, long long *value
             kernel_stop_begin(set->counters, set->columns.plain ? info->sw_stop : NULL, &why);
     const enum stop_outcome outcome = counting_stop_set(set, has_values, &why);
     if (likely(outcome != STOP_FAILED))
-        stop_note(info, outcome == STOP_LOST ? NULL : values);
+        stop_note(info, component, outcome == STOP_LOST ? NULL : values);
     return likely(outcome == STOP_COUNTED) ? PAPI_OK : entry_fail(report(&why));
+}
+
+OUT_OF_LINE int core_stop(EventSetInfo_t *info, bool has_values, long long *values)
+{
+    return set_stop(info, OUR_COMPONENT, has_values, values);
+}
+
+OUT_OF_LINE int other_stop(int handle, long long *values)
+{
+    EventSetInfo_t *info = running_set_of(UNCORE_COMPONENT, handle);
+    return info ? set_stop(info, UNCORE_COMPONENT, false, values)
+                : FRAMEWORK(PAPI_stop)(handle, values);
 }
 
 PUBLIC int PAPI_stop(int EventSet, long long *values)
 {
     EventSetInfo_t *info = running_set_find(EventSet);
     if (unlikely(!info))
-        return FRAMEWORK(PAPI_stop)(EventSet, values);
+        return other_stop(EventSet, values);
     const struct event_set *set = info->ctl_state;
     const bool has_values = registers_read_values(set, info->sw_stop);
     if (!has_values || !hold_park(set->counters))
-        return set_stop(info, has_values, values);
-    stop_note(info, values);
+        return core_stop(info, has_values, values);
+    stop_note(info, OUR_COMPONENT, values);
     return PAPI_OK;
 }

@@ -6,6 +6,7 @@
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 #include "lib/count/process.h"
 
@@ -22,8 +23,8 @@ void pmumap_note_event_code(unsigned code, int update)
 
 int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
-    return info->CmpIdx == OUR_COMPONENT ? event_set_remove(info, code)
-                                         : _papi_hwi_remove_event(info, code);
+    return component_is_ours(info->CmpIdx) ? event_set_remove(info, code)
+                                           : _papi_hwi_remove_event(info, code);
 }
 
 /* Gives the reason for which the framework has just turned an event down, if it is ours to give. */
@@ -43,12 +44,43 @@ static int absence_explain(int outcome, int code)
     return outcome;
 }
 
+/* The same for a name or a set that is addressed to the uncore's component. */
+static int uncore_explain(int outcome)
+{
+    struct refusal why;
+    if (uncore_component_complete())
+        refuse(&why, REFUSAL_UNKNOWN,
+               "perf_event_uncore takes only the events that papi_native_avail lists under it; "
+               "presets, core events and perf's names belong to perf_event");
+    else
+        refuse(&why, REFUSAL_UNSUPPORTED, "perf_event_uncore is disabled: %s",
+               _perf_event_uncore_vector.cmp_info.disabled_reason);
+    report(&why);
+    return outcome;
+}
+
+/* One read then gives core and uncore counts. The framework only compares the two indices. */
+static int uncore_add_to_core_set(EventSetInfo_t *info, int code)
+{
+    info->CmpIdx = UNCORE_COMPONENT;
+    const int outcome = FRAMEWORK(PAPI_add_event)(info->EventSetIndex, code);
+    info->CmpIdx = OUR_COMPONENT;
+    return outcome;
+}
+
 PUBLIC int PAPI_add_event(int EventSet, int Event)
 {
-    const int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
+    EventSetInfo_t *info = event_set_find(EventSet);
+    int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
+    if (outcome == PAPI_EINVAL && info) {
+        const int owner = _papi_hwi_component_index(Event);
+        if (info->CmpIdx == OUR_COMPONENT && owner == UNCORE_COMPONENT)
+            outcome = uncore_add_to_core_set(info, Event);
+        else if (info->CmpIdx == UNCORE_COMPONENT && owner == OUR_COMPONENT)
+            return uncore_explain(outcome);
+    }
     /* No hook tells us of an event whose natives were all in the set already. */
-    const EventSetInfo_t *info = event_set_find(EventSet);
-    if (outcome == PAPI_OK && info->CmpIdx == OUR_COMPONENT)
+    if (outcome == PAPI_OK && info && component_is_ours(info->CmpIdx))
         event_set_unsettle(info->ctl_state);
     return absence_explain(outcome, Event);
 }
@@ -69,10 +101,18 @@ PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
     /* The framework offers a `pmu::` name only to a component that lists that very prefix. */
     char addressed[2 * EVENT_NAME_SIZE] = "";
     if (in && inventory_lacks_prefix(in)) {
-        text_append(addressed, sizeof addressed, "%s:::%s", _perf_event_vector.cmp_info.name, in);
+        const bool uncore_is_alone =
+            _perf_event_vector.cmp_info.disabled && _perf_event_uncore_vector.cmp_info.initialized;
+        text_append(addressed, sizeof addressed, "%s:::%s",
+                    _papi_hwd[uncore_is_alone ? UNCORE_COMPONENT : OUR_COMPONENT]->cmp_info.name,
+                    in);
         in = addressed;
     }
-    return absence_explain(FRAMEWORK(PAPI_event_name_to_code)(in, out), 0);
+    const unsigned reports = report_count();
+    const int outcome = FRAMEWORK(PAPI_event_name_to_code)(in, out);
+    if (outcome == PAPI_ENOEVNT && in && strstr(in, "perf_event_uncore:::") == in)
+        return report_count() == reports ? uncore_explain(outcome) : outcome;
+    return absence_explain(outcome, 0);
 }
 
 /* A missing preset's reason is its note. Storing a hundred of them would slow every init. */
@@ -86,11 +126,32 @@ PUBLIC int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
     return outcome;
 }
 
+static void component_complete(int index)
+{
+    if (index == OUR_COMPONENT)
+        inventory_complete();
+    else if (index == UNCORE_COMPONENT)
+        uncore_component_complete();
+}
+
 PUBLIC const PAPI_component_info_t *PAPI_get_component_info(int cidx)
 {
-    if (cidx == OUR_COMPONENT)
-        inventory_complete();
+    component_complete(cidx);
     return FRAMEWORK(PAPI_get_component_info)(cidx);
+}
+
+PUBLIC int PAPI_get_cmp_opt(int option, PAPI_option_t *ptr, int cidx)
+{
+    if (option == PAPI_COMPONENTINFO || cidx == UNCORE_COMPONENT)
+        component_complete(cidx);
+    return FRAMEWORK(PAPI_get_cmp_opt)(option, ptr, cidx);
+}
+
+PUBLIC int PAPI_enum_cmp_event(int *EventCode, int modifier, int cidx)
+{
+    if (cidx == UNCORE_COMPONENT)
+        component_complete(cidx);
+    return FRAMEWORK(PAPI_enum_cmp_event)(EventCode, modifier, cidx);
 }
 
 static unsigned long thread_id(void)

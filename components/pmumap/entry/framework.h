@@ -17,6 +17,8 @@
     X(PAPI_event_name_to_code)                                                                     \
     X(PAPI_get_event_info)                                                                         \
     X(PAPI_get_component_info)                                                                     \
+    X(PAPI_get_cmp_opt)                                                                            \
+    X(PAPI_enum_cmp_event)                                                                         \
     X(PAPI_thread_init)
 
 /* framework_hl.c does the same for these. */

@@ -169,7 +169,12 @@ static void set_restore(EventSetInfo_t *info, const EventSetInfo_t *before)
 static int set_extend(pmumap_metrics *metrics, EventSetInfo_t *info)
 {
     const EventSetInfo_t before = *info;
-    int outcome = events_add(metrics, info);
+    /* An uncore event that came first would give the set to its component. */
+    int outcome = info->CmpIdx < 0
+                      ? PAPI_assign_eventset_component(metrics->event_set, OUR_COMPONENT)
+                      : PAPI_OK;
+    if (outcome == PAPI_OK)
+        outcome = events_add(metrics, info);
     if (outcome == PAPI_ECNFLCT && !(info->state & PAPI_MULTIPLEXING)) {
         const unsigned reports = report_count();
         outcome = outcome_explain(PAPI_set_multiplex(metrics->event_set), "multiplexing", reports);

@@ -114,8 +114,9 @@ static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t cou
     for (size_t slot = 0; added < count; slot++) {
         if (taken[slot])
             continue;
-        const struct event *event =
-            native_event(native_coded((unsigned)natives[added].ni_event), why);
+        struct native *native = native_coded((unsigned)natives[added].ni_event);
+        const struct event *event = set->options.cpu == ANY_CPU ? native_event(native, why)
+                                                                : native_event_on_cpu(native, why);
         if (!event) {
             free(members);
             return false;

@@ -30,15 +30,11 @@ static void map_prefixes_add(const struct map *map)
         prefix_add(*prefix);
 }
 
-/* PAPI's list is short, so the uncore goes last. A name whose prefix is left out works all the
- * same. */
 static void libpfm_prefixes_add(const struct libpfm *pfm)
 {
-    static const pfm_pmu_type_t types[] = {PFM_PMU_TYPE_CORE, PFM_PMU_TYPE_UNCORE};
-    for (size_t turn = 0; turn < LENGTH_OF(types); turn++)
-        for (size_t i = 0; pfm && i < pfm->pmu_count; i++)
-            if (pfm->pmus[i].type == types[turn])
-                prefix_add(pfm->pmus[i].name);
+    for (size_t i = 0; pfm && i < pfm->pmu_count; i++)
+        if (pfm->pmus[i].type == PFM_PMU_TYPE_CORE)
+            prefix_add(pfm->pmus[i].name);
 }
 
 static void prefixes_list(void)
@@ -72,7 +68,8 @@ static size_t tables_event_count(void)
     const struct map *map = target_listed_map(&host.target);
     size_t count = generic_event_count(&host.target) + (map ? map->event_count : 0);
     for (size_t i = 0; host.libpfm && i < host.libpfm->pmu_count; i++)
-        count += (size_t)host.libpfm->pmus[i].nevents;
+        if (host.libpfm->pmus[i].type != PFM_PMU_TYPE_UNCORE)
+            count += (size_t)host.libpfm->pmus[i].nevents;
     return count;
 }
 
@@ -87,7 +84,7 @@ void inventory_complete(void)
     const struct map *map = host.target.map;
     if (map && map->thin && map == host.target.host_map) {
         const struct libpfm *pfm = libpfm_load();
-        count += libpfm_event_count(&host.target);
+        count += libpfm_core_event_count(&host.target);
         natives_lock();
         libpfm_prefixes_add(pfm);
         natives_unlock();

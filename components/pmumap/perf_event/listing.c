@@ -5,10 +5,11 @@
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
-static struct native *first_listed;
+static struct native *first_listed[UNCORE_COMPONENT + 1];
 
 struct chain {
     struct native *first;
@@ -31,30 +32,42 @@ static bool chain_extend(const char *name, void *context)
     return true;
 }
 
-static struct native *listing_first(void)
+static bool core_chain_extend(const char *name, void *chain)
+{
+    return libpfm_names_uncore(name) || chain_extend(name, chain);
+}
+
+static bool chain_build(int component, struct chain *chain)
+{
+    if (component == UNCORE_COMPONENT)
+        return uncore_component_complete() && libpfm_uncore_list(chain_extend, chain);
+    inventory_complete();
+    return catalog_list(&host.target, core_chain_extend, chain);
+}
+
+static struct native *listing_first(int component)
 {
     natives_lock();
-    struct chain chain = {.first = first_listed};
+    struct chain chain = {.first = first_listed[component]};
     natives_unlock();
     if (chain.first)
         return chain.first;
-    inventory_complete();
-    if (!catalog_list(&host.target, chain_extend, &chain))
+    if (!chain_build(component, &chain))
         return NULL;
     natives_lock();
-    first_listed = chain.first;
+    first_listed[component] = chain.first;
     natives_unlock();
     return chain.first;
 }
 
 void listing_forget(void)
 {
-    first_listed = NULL;
+    memset(first_listed, 0, sizeof first_listed);
 }
 
 static struct native *listing_next(const struct native *native)
 {
-    if (!listing_first())
+    if (!listing_first(native->component))
         return NULL;
     natives_lock();
     struct native *next = (native->parent ? native->parent : native)->successor;
@@ -89,19 +102,30 @@ static struct native *listing_next_modifier(struct native *native)
     return child;
 }
 
-int listing_step(unsigned *code, int step)
+static int component_step(int component, unsigned *code, int step)
 {
-    if (!_perf_event_vector.cmp_info.initialized)
+    if (!_papi_hwd[component]->cmp_info.initialized)
         return PAPI_ENOINIT;
     if (step != PAPI_ENUM_FIRST && step != PAPI_ENUM_EVENTS && step != PAPI_NTV_ENUM_UMASKS)
         return PAPI_ENOIMPL;
-    struct native *native = step == PAPI_ENUM_FIRST ? listing_first() : native_coded(*code);
+    struct native *native =
+        step == PAPI_ENUM_FIRST ? listing_first(component) : native_coded(*code);
     if (native && step != PAPI_ENUM_FIRST)
         native = step == PAPI_ENUM_EVENTS ? listing_next(native) : listing_next_modifier(native);
     if (!native)
         return PAPI_ENOEVNT;
     native_answer(native, code);
     return PAPI_OK;
+}
+
+int listing_step(unsigned *code, int step)
+{
+    return component_step(OUR_COMPONENT, code, step);
+}
+
+int uncore_listing_step(unsigned *code, int step)
+{
+    return component_step(UNCORE_COMPONENT, code, step);
 }
 
 /* PAPI's tools take what follows "masks:" as the parts' texts, with a colon between two. */

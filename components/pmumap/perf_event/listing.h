@@ -5,6 +5,7 @@
 #include "components/pmumap/compat/papi_internals.h"
 
 int listing_step(unsigned *code, int step);
+int uncore_listing_step(unsigned *code, int step);
 
 void listing_forget(void);
 

@@ -7,8 +7,10 @@
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/model/uncore.h"
 
 /* One way that a native's name has been written. */
 struct spelling {
@@ -104,7 +106,7 @@ static bool room_make(void)
     return moved != NULL;
 }
 
-static struct native *native_create(const char *name)
+static struct native *native_create(const char *name, int component)
 {
     const size_t size = strlen(name) + 1;
     struct native *native = room_make() ? calloc(1, sizeof *native + size) : NULL;
@@ -112,9 +114,10 @@ static struct native *native_create(const char *name)
         return NULL;
     memcpy(native->name, name, size);
     native->code = (unsigned)count;
+    native->component = component;
     /* Given no name, the core skips its search through every code so far. */
     _papi_hwi_set_papi_event_code((unsigned)PAPI_NULL, -1);
-    native->papi_code = _papi_hwi_native_to_eventcode(OUR_COMPONENT, (int)count, -1, NULL);
+    native->papi_code = _papi_hwi_native_to_eventcode(component, (int)count, -1, NULL);
     if (native->papi_code < 0 || !spelling_add(name, native)) {
         free(native);
         return NULL;
@@ -125,10 +128,12 @@ static struct native *native_create(const char *name)
 
 struct native *native_register(const char *name, struct refusal *why)
 {
+    /* While the second component is disabled, the first says why such an event is refused. */
+    const bool of_uncore = libpfm_names_uncore(name) && uncore_component_complete();
     natives_lock();
     struct native *native = native_find(name);
     if (!native)
-        native = native_create(name);
+        native = native_create(name, of_uncore ? UNCORE_COMPONENT : OUR_COMPONENT);
     natives_unlock();
     if (!native)
         refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", name);
@@ -171,6 +176,23 @@ const struct event *native_event(struct native *native, struct refusal *why)
     return event;
 }
 
+const struct event *native_event_on_cpu(struct native *native, struct refusal *why)
+{
+    const struct event *event = native_event(native, why);
+    if (!event || !uncore_lacks_only_cpu(event))
+        return event;
+    natives_lock();
+    if (!native->placed && (native->placed = malloc(sizeof *event))) {
+        *native->placed = *event;
+        native->placed->unavailable = NULL;
+    }
+    event = native->placed;
+    natives_unlock();
+    if (!event)
+        refuse_no_memory(why);
+    return event;
+}
+
 void native_answer(const struct native *native, unsigned *code)
 {
     *code = native->code;
@@ -188,6 +210,7 @@ void natives_forget(void)
     }
     for (size_t i = 0; i < count; i++) {
         free(by_code[i]->event);
+        free(by_code[i]->placed);
         free(by_code[i]);
     }
     free(by_code);
@@ -198,7 +221,7 @@ void natives_forget(void)
 /* The core offers a bare name to each component in turn. */
 static bool other_component_may_know(const char *text)
 {
-    for (int i = OUR_COMPONENT + 1; i < papi_num_components && !strstr(text, "::"); i++) {
+    for (int i = UNCORE_COMPONENT + 1; i < papi_num_components && !strstr(text, "::"); i++) {
         const PAPI_component_info_t *other = &_papi_hwd[i]->cmp_info;
         if (other->disabled == PAPI_EDELAY_INIT || (!other->disabled && other->num_cntrs > 0))
             return true;
@@ -230,6 +253,19 @@ int names_to_code(const char *text, unsigned *code)
     const struct native *native = native_find(text);
     if (!native)
         return new_spelling_to_code(text, code);
+    native_answer(native, code);
+    return PAPI_OK;
+}
+
+int uncore_names_to_code(const char *text, unsigned *code)
+{
+    struct refusal why;
+    const struct native *native = native_resolve(text, &why);
+    /* A bare name has been offered to the first component, which has given the reason. */
+    if (!native)
+        return strstr(text, "::") ? report(&why) : PAPI_ENOEVNT;
+    if (native->component != UNCORE_COMPONENT)
+        return PAPI_ENOEVNT;
     native_answer(native, code);
     return PAPI_OK;
 }

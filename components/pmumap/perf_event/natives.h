@@ -7,7 +7,9 @@
 struct native {
     unsigned code; /* ours; the core keeps it beside the public one */
     int papi_code;
-    struct event *event; /* encoded on first use */
+    int component;
+    struct event *event;  /* encoded on first use */
+    struct event *placed; /* the same, where the set gives an uncore event its CPU */
 
     /* Where listings have met it. A mask has a parent, and an event may have a successor. */
     struct native *parent;
@@ -29,6 +31,9 @@ struct native *native_coded(unsigned code);
 
 const struct event *native_event(struct native *native, struct refusal *why);
 
+/* The same for a set that is attached to a CPU, which an uncore event then need not name. */
+const struct event *native_event_on_cpu(struct native *native, struct refusal *why);
+
 /* Makes the core hand out this native's public code, whatever spelling led to it. */
 void native_answer(const struct native *native, unsigned *code);
 
@@ -42,6 +47,7 @@ void natives_guard_forks(void);
 void natives_forget(void);
 
 int names_to_code(const char *text, unsigned *code);
+int uncore_names_to_code(const char *text, unsigned *code);
 int names_from_code(unsigned code, char *name, int size);
 
 #endif

@@ -211,21 +211,31 @@ static void samples_dispatch(const ThreadInfo_t *thread, EventSetInfo_t *info, i
         counter_set_resume(counters);
 }
 
-void overflow_dispatch(int signal, hwd_siginfo_t *cause, void *machine_context)
+static void set_dispatch(ThreadInfo_t *thread, int component, int signal,
+                         _papi_hwi_context_t context)
 {
-    /* A signal that was blocked may come after the shutdown. */
-    ThreadInfo_t *thread =
-        _perf_event_vector.cmp_info.initialized ? _papi_hwi_lookup_thread(0) : NULL;
-    EventSetInfo_t *info = thread ? thread->running_eventset[OUR_COMPONENT] : NULL;
+    EventSetInfo_t *info = thread->running_eventset[component];
     if (!info || !(info->state & PAPI_OVERFLOWING))
         return;
-    const int interrupted_errno = errno;
-    _papi_hwi_context_t context = {.si = cause, .ucontext = machine_context};
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): a saved register */
     vptr_t address = GET_OVERFLOW_ADDRESS(context);
     if (!(info->overflow.flags & PAPI_OVERFLOW_HARDWARE))
-        _papi_hwi_dispatch_overflow_signal(&context, address, NULL, 0, 0, &thread, OUR_COMPONENT);
+        _papi_hwi_dispatch_overflow_signal(&context, address, NULL, 0, 0, &thread, component);
     else if (signal == host.engine.signal)
-        samples_dispatch(thread, info, cause->si_fd, address, machine_context);
+        samples_dispatch(thread, info, context.si->si_fd, address, context.ucontext);
+}
+
+/* The framework's timer has one handler for all components. */
+void overflow_dispatch(int signal, hwd_siginfo_t *cause, void *machine_context)
+{
+    const int interrupted_errno = errno;
+    const _papi_hwi_context_t context = {.si = cause, .ucontext = machine_context};
+    for (int component = OUR_COMPONENT; component <= UNCORE_COMPONENT; component++) {
+        /* A signal that was blocked may come after the shutdown. */
+        ThreadInfo_t *thread =
+            _papi_hwd[component]->cmp_info.initialized ? _papi_hwi_lookup_thread(0) : NULL;
+        if (thread)
+            set_dispatch(thread, component, signal, context);
+    }
     errno = interrupted_errno;
 }

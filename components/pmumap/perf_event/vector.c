@@ -1,4 +1,4 @@
-/* The component's table of contents, its start and its end. */
+/* The two components' tables of contents, their start and their end. */
 #include <stdio.h>
 
 #include "components/pmumap/compat/repairs.h"
@@ -10,6 +10,7 @@
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/overflow.h"
 #include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 
 static void natives_drop(void)
@@ -37,19 +38,23 @@ static int component_disable(const struct refusal *why)
     return info->disabled;
 }
 
-static int component_init(int index)
+static bool engine_start(struct refusal *why)
 {
-    _perf_event_vector.cmp_info.CmpIdx = index;
-    _perf_event_vector.cmp_info.disabled_reason[0] = '\0';
     repair_unknown_names();
     repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
     natives_guard_forks();
     counter_sets_destroy_all();
     definitions_clear(false);
+    return host_read(why);
+}
 
+static int component_init(int index)
+{
+    _perf_event_vector.cmp_info.CmpIdx = index;
+    _perf_event_vector.cmp_info.disabled_reason[0] = '\0';
     struct refusal why;
-    if (!host_read(&why))
+    if (!engine_start(&why))
         return component_disable(&why);
     host_describe();
     if (!presets_load(&why))
@@ -66,12 +71,45 @@ static int component_shutdown(void)
     return PAPI_OK;
 }
 
+/* A program may have disabled the first component, and want this one. */
+static int uncore_init(int index)
+{
+    _perf_event_uncore_vector.cmp_info.CmpIdx = index;
+    struct refusal why;
+    if ((_perf_event_vector.cmp_info.disabled && !engine_start(&why)) ||
+        !uncore_component_open(&why))
+        return uncore_component_disable(&why);
+    _perf_event_uncore_vector.cmp_info.initialized = true;
+    return PAPI_OK;
+}
+
+static int uncore_shutdown(void)
+{
+    natives_drop();
+    _perf_event_uncore_vector.cmp_info.initialized = false;
+    return PAPI_OK;
+}
+
 /* A thread has no state of ours: its sets hold it all. */
 static int thread_shutdown(hwd_context_t *context)
 {
     (void)context;
     return PAPI_OK;
 }
+
+/* A set is the same thing in both components. */
+#define SHARED_HOOKS                                                                               \
+    .size = {.context = 1,                                                                         \
+             .control_state = sizeof(struct event_set),                                            \
+             .reg_value = 1,                                                                       \
+             .reg_alloc = 1},                                                                      \
+    .shutdown_thread = thread_shutdown, .ntv_code_to_name = names_from_code,                       \
+    .ntv_code_to_info = description_write, .init_control_state = event_set_init,                   \
+    .allocate_registers = event_set_note_add, .update_control_state = event_set_update,            \
+    .set_domain = event_set_domain, .ctl = event_set_control, .start = counting_start,             \
+    .stop = counting_stop, .read = counting_read, .reset = counting_reset,                         \
+    .write = counting_write, .set_overflow = overflow_set, .set_profile = overflow_set_profile,    \
+    .stop_profiling = overflow_stop_profiling, .dispatch_timer = overflow_dispatch
 
 /* PAPI gives presets and bare event names only to a component of this name. */
 papi_vector_t _perf_event_vector = {
@@ -93,34 +131,35 @@ papi_vector_t _perf_event_vector = {
             .cpu = 1,
             .inherit = 1,
         },
-    .size = {.context = 1,
-             .control_state = sizeof(struct event_set),
-             .reg_value = 1,
-             .reg_alloc = 1},
-
     .init_component = component_init,
     .shutdown_component = component_shutdown,
-    .shutdown_thread = thread_shutdown,
-
     .ntv_name_to_code = names_to_code,
-    .ntv_code_to_name = names_from_code,
-    .ntv_code_to_info = description_write,
     .ntv_enum_events = listing_step,
+    SHARED_HOOKS,
+};
 
-    .init_control_state = event_set_init,
-    .allocate_registers = event_set_note_add,
-    .update_control_state = event_set_update,
-    .set_domain = event_set_domain,
-    .ctl = event_set_control,
-
-    .start = counting_start,
-    .stop = counting_stop,
-    .read = counting_read,
-    .reset = counting_reset,
-    .write = counting_write,
-
-    .set_overflow = overflow_set,
-    .set_profile = overflow_set_profile,
-    .stop_profiling = overflow_stop_profiling,
-    .dispatch_timer = overflow_dispatch,
+papi_vector_t _perf_event_uncore_vector = {
+    .cmp_info =
+        {
+            .name = "perf_event_uncore",
+            .short_name = "peu",
+            .description = "pmumap: uncore counters through Linux perf_event",
+            .version = PMUMAP_VERSION,
+            .num_mpx_cntrs = SET_MAX_EVENTS,
+            .default_domain = PAPI_DOM_ALL,
+            .available_domains = PAPI_DOM_USER | PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR,
+            .default_granularity = PAPI_GRN_SYS,
+            .available_granularities = PAPI_GRN_SYS,
+            .kernel_multiplex = 1,
+            .attach = 1,
+            .attach_must_ptrace = 1,
+            .cntr_umasks = 1,
+            .cpu = 1,
+            .inherit = 1,
+        },
+    .init_component = uncore_init,
+    .shutdown_component = uncore_shutdown,
+    .ntv_name_to_code = uncore_names_to_code,
+    .ntv_enum_events = uncore_listing_step,
+    SHARED_HOOKS,
 };

@@ -1,0 +1,17 @@
+/* What the component perf_event_uncore offers: the events that libpfm4 names outside the cores. */
+#ifndef PMUMAP_PERF_EVENT_UNCORE_H
+#define PMUMAP_PERF_EVENT_UNCORE_H
+
+#include "lib/base/refusal.h"
+
+/* At init, once the host is read. It looks for no PMU yet, since that loads libpfm4. */
+bool uncore_component_open(struct refusal *why);
+
+/* Looks for them, once, and disables the component if there is none. Returns whether it is
+ * enabled. Call it before a user can see the component's info. */
+bool uncore_component_complete(void);
+
+/* Returns the error that the component is disabled with. */
+int uncore_component_disable(const struct refusal *why);
+
+#endif
