@@ -85,12 +85,15 @@ static void a_rate_is_the_later_terms_over_the_first_times_the_clock(void)
 static void a_bad_definition_is_skipped_with_its_line(void)
 {
     SKIP_UNLESS_COUNTING();
+    /* PAPI holds 8 terms, and 12 from 7.3. */
+    static const char too_deep[] =
+        "DERIVED_POSTFIX,1|1|1|1|1|1|1|1|1|1|1|1|N0|+|+|+|+|+|+|+|+|+|+|+|+|,CS";
     static const char *const bad[] = {"DERIVED_POSTFIX,N0|N1|+|,CS",
                                       "DERIVED_POSTFIX,N0|+|,CS",
                                       "DERIVED_POSTFIX,N0|N0|,CS",
                                       "DERIVED_POSTFIX,N0|2|%|,CS",
                                       "DERIVED_POSTFIX,N0|99999999999999999999|*|,CS",
-                                      "DERIVED_POSTFIX,1|1|1|1|1|1|1|1|N0|+|+|+|+|+|+|+|+|,CS",
+                                      too_deep,
                                       "DERIVED_INFIX,(N0,CS",
                                       "DERIVED_INFIX,N0),CS",
                                       "DERIVED_INFIX,N0*,CS",
@@ -101,7 +104,7 @@ static void a_bad_definition_is_skipped_with_its_line(void)
                                       "NOT_DERIVED",
                                       "",
                                       "NOT_DERIVED,BAD",
-                                      "DERIVED_ADD,CS,CS,CS,CS,CS,CS,CS,CS,CS"};
+                                      "DERIVED_ADD,CS,CS,CS,CS,CS,CS,CS,CS,CS,CS,CS,CS,CS"};
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         char text[256];
         snprintf(text, sizeof text, "CPU,perf\nEVENT,BAD,%s\nEVENT,GOOD,NOT_DERIVED,CS", bad[i]);

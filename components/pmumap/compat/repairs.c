@@ -17,6 +17,14 @@ void repair_unknown_names(void)
         last->ntv_name_to_code = no_such_event;
 }
 
+int repair_component_index(const char *name)
+{
+    for (int i = 0; i < papi_num_components; i++)
+        if (strcmp(_papi_hwd[i]->cmp_info.name, name) == 0)
+            return i;
+    return PAPI_ENOCMP;
+}
+
 void repair_set_table(void)
 {
     const int sets_without_growing = 1024;

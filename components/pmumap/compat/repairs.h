@@ -7,6 +7,10 @@
 /* For an unknown bare name the last component's error wins, and sysdetect's is PAPI_ECMP. */
 void repair_unknown_names(void);
 
+/* Its own search asks for each component's information, for which we load libpfm4. From 7.3, it
+ * searches at every name that it looks up. */
+int repair_component_index(const char *name);
+
 /* The framework moves its table of sets when it grows, under threads that are reading it. */
 void repair_set_table(void);
 

@@ -1,6 +1,7 @@
 /* The calls about events and threads that the framework answers badly before we are asked. */
 #include "components/pmumap/entry/entry.h"
 
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/inventory.h"
@@ -110,7 +111,8 @@ PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
     }
     const unsigned reports = report_count();
     const int outcome = FRAMEWORK(PAPI_event_name_to_code)(in, out);
-    if (outcome == PAPI_ENOEVNT && in && strstr(in, "perf_event_uncore:::") == in)
+    const bool absent = outcome == PAPI_ENOEVNT || outcome == PAPI_ECMP; /* 7.3, if disabled */
+    if (absent && in && strstr(in, "perf_event_uncore:::") == in)
         return report_count() == reports ? uncore_explain(outcome) : outcome;
     return absence_explain(outcome, 0);
 }
@@ -138,6 +140,11 @@ PUBLIC const PAPI_component_info_t *PAPI_get_component_info(int cidx)
 {
     component_complete(cidx);
     return FRAMEWORK(PAPI_get_component_info)(cidx);
+}
+
+PUBLIC int PAPI_get_component_index(const char *name)
+{
+    return repair_component_index(name);
 }
 
 PUBLIC int PAPI_get_cmp_opt(int option, PAPI_option_t *ptr, int cidx)

@@ -16,6 +16,7 @@
     X(PAPI_query_event)                                                                            \
     X(PAPI_event_name_to_code)                                                                     \
     X(PAPI_get_event_info)                                                                         \
+    X(PAPI_get_component_index)                                                                    \
     X(PAPI_get_component_info)                                                                     \
     X(PAPI_get_cmp_opt)                                                                            \
     X(PAPI_enum_cmp_event)                                                                         \
