@@ -39,6 +39,9 @@ if ! "$top_builddir/ctests/support/host_counts"; then
     exit 77
 fi
 expect perf::TASK-CLOCK "$stage/bin/papi_native_avail"
+"$stage/bin/papi_event_chooser" NATIVE perf::TASK-CLOCK >"$scratch/output" 2>"$scratch/errors" || true
+grep -q perf::PAGE-FAULTS "$scratch/output" || fail "papi_event_chooser offers no event"
+[ ! -s "$scratch/errors" ] || fail "papi_event_chooser prints: $(head -n 1 "$scratch/errors")"
 expect 'cannot open' env PAPI_USER_EVENTS_FILE="$scratch/missing" "$stage/bin/papi_avail"
 
 # A preloaded wrapper sees the calls of C, and those that PAPI's Fortran interface makes.

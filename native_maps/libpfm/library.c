@@ -103,7 +103,7 @@ static void load(void)
              FIND(initialize) && FIND(strerror) && initialize_on_first_kind(library.initialize) &&
              pmus_find();
     struct link_map *object = NULL;
-    if (loaded && dlinfo(handle, RTLD_DI_LINKMAP, &object) == 0)
+    if (handle && loaded && dlinfo(handle, RTLD_DI_LINKMAP, &object) == 0)
         library.path = object->l_name;
 }
 

@@ -24,6 +24,8 @@ void pmumap_note_event_code(unsigned code, int update)
 
 int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
+    if (info->CmpIdx < 0) /* a set that has no component yet has no event */
+        return PAPI_EINVAL;
     return component_is_ours(info->CmpIdx) ? event_set_remove(info, code)
                                            : _papi_hwi_remove_event(info, code);
 }

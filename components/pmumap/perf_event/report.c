@@ -66,10 +66,8 @@ int report(const struct refusal *why)
 {
     const int cause = errno;
     refusal_remember(why);
-    char format[] = "pmumap: %s";
-    PAPIERROR(format, why->reason);
-    /* The high-level API has a switch of its own, and only says that an event does not work. */
-    if (getenv("PAPI_HL_VERBOSE") && !getenv("PAPI_VERBOSE") && _papi_hwi_error_level == PAPI_QUIET)
+    /* Not for PAPI_set_debug: PAPI's tools call that, and then probe with thousands of refusals. */
+    if (getenv("PAPI_VERBOSE") || getenv("PAPI_HL_VERBOSE"))
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
     return report_code(why);
