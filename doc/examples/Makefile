@@ -16,9 +16,9 @@ PAPI = $(shell $(PKG_CONFIG) --cflags --libs papi)
 HWLOC = $(shell $(PKG_CONFIG) --cflags --libs hwloc)
 
 .PHONY: all clean
-all: benchmark benchmark_fortran metrics metrics_fortran openmp overflow
+all: benchmark benchmark_fortran metrics metrics_fortran openmp overflow smooth
 
-benchmark metrics overflow: %: %.c example.h
+benchmark metrics overflow smooth: %: %.c example.h
 	$(CC) $(CFLAGS) -o $@ $< $(PAPI)
 
 openmp: openmp.c example.h
@@ -37,4 +37,4 @@ metrics_fortran: metrics_fortran.f90
 	    -lpmumap_fortran $(PAPI)
 
 clean:
-	rm -f benchmark benchmark_fortran metrics metrics_fortran openmp overflow mpi
+	rm -f benchmark benchmark_fortran metrics metrics_fortran openmp overflow smooth mpi

@@ -1,0 +1,40 @@
+/* The slow program of tutorial.md. With -DREUSE, it is the mended one. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "example.h"
+
+enum {
+    POINTS = 8 << 20,
+    STEPS = 20
+};
+
+static void smooth(double *grid)
+{
+#ifdef REUSE
+    static double next[POINTS];
+#else
+    double *next = calloc(POINTS, sizeof *next);
+#endif
+    for (int i = 1; i < POINTS - 1; i++)
+        next[i] = (grid[i - 1] + grid[i] + grid[i + 1]) / 3;
+    memcpy(grid, next, POINTS * sizeof *grid);
+#ifndef REUSE
+    free(next);
+#endif
+}
+
+int main(void)
+{
+    static double grid[POINTS];
+    CHECK(PAPI_hl_region_begin("fill"));
+    for (int i = 0; i < POINTS; i++)
+        grid[i] = i % 7;
+    CHECK(PAPI_hl_region_end("fill"));
+    for (int step = 0; step < STEPS; step++) {
+        CHECK(PAPI_hl_region_begin("smooth"));
+        smooth(grid);
+        CHECK(PAPI_hl_region_end("smooth"));
+    }
+    return grid[POINTS / 2] > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
