@@ -16,6 +16,10 @@ run 0 pmumap list --cpu itanium --metrics cpi-stack
 has out '^cpi-stack +total_cpi ' 'scoreboard_cpi +cycles/instruction'
 lacks out '^(basic|topdown)'
 run 1 pmumap list --metrics no-such-thing
+if ! "$top_builddir/ctests/support/host_counts" cycles && [ ! -e /sys/bus/event_source/devices/cpu ]; then
+    run 1 pmumap check -M topdown
+    has err 'topdown: this host has no PMU'
+fi
 run 0 pmumap explain --cpu zen4 --json IPC RETIRED_OPS topdown
 equal "$(json 0 formula)" 'PAPI_TOT_INS / PAPI_TOT_CYC'
 equal "$(json 1 kind) $(json 2 name) $(json 2 unit)" 'native event retiring %'

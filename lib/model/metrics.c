@@ -103,10 +103,11 @@ static void members_add(struct resolution *work, const char *group, int parent, 
 static bool group_check(struct resolution *work, const char *group, struct refusal *why)
 {
     const struct metric_table *table = &work->formulas.table;
-    bool any = false, explained = false;
+    bool any = false, explained = false, is_breakdown = false;
     for (size_t i = 0; i < table->entry_count; i++) {
         const struct metric_entry *entry = &table->entries[i];
         struct refusal cause;
+        is_breakdown |= is_top_part(entry) && metric_names_match(entry->group, group);
         if (!is_member(entry, group))
             continue;
         const bool usable = metric_formula_get(&work->formulas, entry, &cause);
@@ -118,7 +119,11 @@ static bool group_check(struct resolution *work, const char *group, struct refus
         explained |= !usable;
     }
     const struct metric_entry *own = metric_table_find(table, group);
-    if (!any && !explained)
+    const struct metric_request *request = work->formulas.request;
+    if (!any && !explained && is_breakdown && !request->recorded_on && !request->target->chosen &&
+        !target_has_pmu(request->target))
+        refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU; pmumap doctor gives the remedy");
+    else if (!any && !explained)
         refuse(why, REFUSAL_UNSUPPORTED, "%s",
                own && own->rows ? own->rows->help : "it has no metric for this processor");
     return any;
