@@ -20,7 +20,7 @@ void pmumap_note_event_code(unsigned code, int update);
 /* The framework's own releases a user-defined event's first terms several times. */
 int pmumap_remove_event(EventSetInfo_t *info, int code);
 
-/* Takes the place of _linux_update_shlib_info() in the framework's linux-common.c. */
+/* The framework's own lists every shared library at init, though nobody has asked. */
 int pmumap_update_address_maps(papi_mdi_t *system);
 
 static inline EventSetInfo_t *event_set_find(int handle)
