@@ -61,6 +61,11 @@ static void bad_names_leave_the_set_usable(void)
     const char *text = VERBOSE_TEXT(PAPI_add_named_event(set, "CS:u=1:u=0"));
     EXPECT_TEXT(text, "u is given as both 1 and 0");
     CU_ASSERT(strchr(text, '\n') == text + strlen(text) - 1);
+
+    PAPI_set_debug(PAPI_VERB_ECONT);
+    text = VERBOSE_TEXT((unsetenv("PAPI_VERBOSE"), PAPI_add_named_event(set, "CS:u=1:u=0")));
+    PAPI_set_debug(PAPI_QUIET);
+    EXPECT_TEXT(text, "u is given as both 1 and 0");
 }
 
 /* Calls visit with each listed event and mask, and returns how many events there are. */

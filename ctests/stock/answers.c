@@ -39,7 +39,6 @@ static void papi_start(void)
 {
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         exit(EXIT_FAILURE);
-    PAPI_set_debug(PAPI_VERB_ECONT); /* as PAPI's own tools do before they probe */
 }
 
 static int code_of(const char *name)

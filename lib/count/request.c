@@ -103,7 +103,8 @@ static bool quirks_apply(const struct builder *builder, struct counter_request *
                          struct refusal *why)
 {
     request->attr.sample_period = builder->quirks->counting_period;
-    request->attr.exclusive |= builder->quirks->exclusive;
+    if (builder->quirks->exclusive)
+        request->attr.exclusive = 1;
     return !(builder->quirks->exclusive && request->pid < 0 && builder->engine->target->watchdog) ||
            refuse(why, REFUSAL_CONFLICT,
                   "%s: to count a whole CPU rightly, this kernel's driver must have no other "

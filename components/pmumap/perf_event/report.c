@@ -62,12 +62,19 @@ int report_code(const struct refusal *why)
     return codes[why->kind];
 }
 
+/* PAPI's own tools call PAPI_set_debug, and then probe with thousands of refusals. */
+static bool reasons_are_wanted(void)
+{
+    return getenv("PAPI_VERBOSE") || getenv("PAPI_HL_VERBOSE") ||
+           (_papi_hwi_error_level != PAPI_QUIET &&
+            strncmp(program_invocation_short_name, "papi_", strlen("papi_")) != 0);
+}
+
 int report(const struct refusal *why)
 {
     const int cause = errno;
     refusal_remember(why);
-    /* Not for PAPI_set_debug: PAPI's tools call that, and then probe with thousands of refusals. */
-    if (getenv("PAPI_VERBOSE") || getenv("PAPI_HL_VERBOSE"))
+    if (reasons_are_wanted())
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
     return report_code(why);
