@@ -11,6 +11,7 @@
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/prctl.h>
@@ -19,18 +20,25 @@
 volatile long system_calls;
 bool hardware_probe_passes;
 
-/* Six words cover every system call's arguments. */
-long softened_syscall(long number, long a, long b, long c, long d, long e,
-                      long f) __asm__("syscall");
-long softened_syscall(long number, long a, long b, long c, long d, long e, long f)
+long softened_syscall(long number, ...) __asm__("syscall");
+long softened_syscall(long number, ...)
 {
     static long (*real)(long, ...);
     if (!real)
         real = (long (*)(long, ...))dlsym(RTLD_NEXT, "syscall");
-    struct perf_event_attr *attr = (void *)a; /* NOLINT(performance-no-int-to-ptr) */
+    long words[6]; /* as many as any system call takes */
+    va_list list;
+    va_start(list, number);
+    for (size_t i = 0; i < 6; i++)
+        words[i] = va_arg(list, long);
+    va_end(list);
+    struct perf_event_attr *attr = (void *)words[0]; /* NOLINT(performance-no-int-to-ptr) */
     if (hardware_probe_passes && number == SYS_perf_event_open && attr->type == PERF_TYPE_HARDWARE)
         attr->type = PERF_TYPE_SOFTWARE;
-    return real(number, a, b, c, d, e, f);
+    /* In a tail call, the last word would be written back over the caller's stack. */
+    const volatile long result =
+        real(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+    return result;
 }
 
 #ifdef __x86_64__

@@ -7,6 +7,10 @@
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* For a large array that stays mostly untouched. Among the small variables, it would spread them
+ * over more pages, and each page costs a fault or two. */
+#define SPARSE __attribute__((section(".bss.sparse")))
+
 /* Both cut what does not fit, and return whether all of it did. */
 bool text_copy(char *buffer, size_t size, const char *text);
 __attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size,

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/host_files.h"
+#include "lib/base/text.h"
 #include "lib/count/kernel.h"
 
 enum {
@@ -21,7 +22,7 @@ static _Thread_local volatile sig_atomic_t holding_lock;
 static _Atomic uintptr_t last_serial;
 
 /* A flat table, so that a child finds it whole whenever it was forked. */
-static uint64_t descriptor_ids[NOTED_DESCRIPTORS];
+static uint64_t descriptor_ids[NOTED_DESCRIPTORS] SPARSE;
 static _Atomic int descriptor_end;
 
 static _Atomic size_t lockable_pages;

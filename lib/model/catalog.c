@@ -16,10 +16,8 @@ bool table_resolve(const struct target *target, const struct map *map, bool pref
     const struct map_event *row = &map->events[event->index];
     event->map = map;
     event->description = row->description;
-    if (prefixed)
-        text_append(event->name, sizeof event->name, "%s::%s", map->name, row->name);
-    else
-        text_copy(event->name, sizeof event->name, row->name);
+    char *rest = prefixed ? stpcpy(stpcpy(event->name, map->name), "::") : event->name;
+    text_copy(rest, sizeof event->name - (size_t)(rest - event->name), row->name);
 
     struct choices choices;
     return name_apply_parts(name, event, &choices, why) &&

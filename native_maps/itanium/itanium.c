@@ -298,7 +298,7 @@ static const struct preset presets[] = {
 #include "native_maps/itanium/presets.def"
 };
 
-static struct map_index name_index;
+static struct map_index name_index SPARSE;
 
 const struct map itanium_map = {
     .name = "itanium",

@@ -26,7 +26,7 @@ static const char *const counter_names[] = {
     "IQ_COUNTER3",    "IQ_COUNTER4",    "IQ_COUNTER5",
 };
 
-static struct map_index name_index;
+static struct map_index name_index SPARSE;
 
 const struct map p4_map = {
     .name = "p4",

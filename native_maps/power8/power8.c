@@ -59,7 +59,7 @@ static bool power8_translate_generic(const struct target *target, struct event *
     return true;
 }
 
-static struct map_index name_index;
+static struct map_index name_index SPARSE;
 
 const struct map power8_map = {
     .name = "power8",

@@ -15,7 +15,7 @@ static struct last_refusal {
     _Atomic unsigned ticket;
     unsigned count;
     char reason[sizeof((struct refusal *)NULL)->reason];
-} last_refusals[1024];
+} last_refusals[1024] SPARSE;
 static _Thread_local unsigned ticket;
 
 /* NULL if the thread has none, or a thousand later threads have taken all. */
