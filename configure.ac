@@ -1,4 +1,4 @@
-AC_INIT([pmumap], [0.1])
+AC_INIT([pmumap], [0.2])
 AC_CONFIG_SRCDIR([lib/model/map.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

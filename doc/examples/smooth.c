@@ -1,8 +1,7 @@
 /* The slow program of tutorial.md. With -DREUSE, it is the mended one. */
+#include <papi.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "example.h"
 
 enum {
     POINTS = 8 << 20,
@@ -27,14 +26,14 @@ static void smooth(double *grid)
 int main(void)
 {
     static double grid[POINTS];
-    CHECK(PAPI_hl_region_begin("fill"));
+    PAPI_hl_region_begin("fill");
     for (int i = 0; i < POINTS; i++)
         grid[i] = i % 7;
-    CHECK(PAPI_hl_region_end("fill"));
+    PAPI_hl_region_end("fill");
     for (int step = 0; step < STEPS; step++) {
-        CHECK(PAPI_hl_region_begin("smooth"));
+        PAPI_hl_region_begin("smooth");
         smooth(grid);
-        CHECK(PAPI_hl_region_end("smooth"));
+        PAPI_hl_region_end("smooth");
     }
     return grid[POINTS / 2] > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
