@@ -1,4 +1,5 @@
 /* The component perf_event_uncore, on a made-up host whose two packages have energy counters. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -21,22 +22,28 @@ enum {
 
 #define ENERGY "rapl::RAPL_ENERGY_PKG"
 
-/* libpfm4 reads the real sysfs, so these two lead it to the made-up one. */
+/* libpfm4 reads the real sysfs, so these lead it to the made-up one. */
 
 static const char *path_redirect(const char *path)
 {
     static char moved[PATH_MAX];
     if (strstr(path, "/sys/") != path)
         return path;
-    const char *device = strstr(path, "/devices/");
-    snprintf(moved, sizeof moved, "%s" PMU_DIRECTORY "/%s", host_root,
-             device ? device + strlen("/devices/") : "");
+    const char *device = strstr(path, "/devices");
+    snprintf(moved, sizeof moved, "%s" PMU_DIRECTORY "%s", host_root,
+             device ? device + strlen("/devices") : "");
     return device ? moved : path;
 }
 
 int access(const char *name, int type)
 {
     return faccessat(AT_FDCWD, path_redirect(name), type, 0);
+}
+
+int scandir(const char *dir, struct dirent ***namelist, int (*selector)(const struct dirent *),
+            int (*cmp)(const struct dirent **, const struct dirent **))
+{
+    return scandirat(AT_FDCWD, path_redirect(dir), namelist, selector, cmp);
 }
 
 FILE *fopen(const char *filename, const char *modes)
@@ -57,6 +64,7 @@ static void host_boot(const char *paranoid, const char *cpus)
     recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
     if (cpus) {
         recorded_host_file(PMU_DIRECTORY "/power/type", "23\n");
+        recorded_host_file(PMU_DIRECTORY "/power/perf_event_mux_interval_ms", "4\n");
         recorded_host_file(PMU_DIRECTORY "/power/cpumask", cpus);
         recorded_host_file(PMU_DIRECTORY "/power/events/energy-pkg", "config=2\n");
     }

@@ -2,6 +2,8 @@
 
 #include <stdbool.h>
 
+#include "lib/count/process.h"
+
 #ifdef __x86_64__
 #include <cpuid.h>
 
@@ -14,14 +16,14 @@ enum {
 
 static bool counter_is_invariant(void)
 {
-    static _Atomic int known; /* in a virtual machine, asking takes tens of microseconds */
-    if (!known) {
+    /* In a virtual machine, asking takes tens of microseconds. */
+    if (!process_state->clock_invariance) {
         unsigned unused = 0;
         unsigned power_management = 0;
         __get_cpuid(0x80000007, &unused, &unused, &unused, &power_management);
-        known = power_management >> 8 & 1 ? 1 : -1;
+        process_state->clock_invariance = power_management >> 8 & 1 ? 1 : -1;
     }
-    return known > 0;
+    return process_state->clock_invariance > 0;
 }
 
 uint64_t quick_clock_synchronise(struct quick_clock *clock, uint64_t horizon)

@@ -26,6 +26,9 @@ struct process_state {
     struct counter_sets holders;
     _Atomic unsigned roaming_sets; /* running ones that may need any thread's hardware counters */
     _Atomic size_t optional_pages;
+    /* 1 or -1, once it is known. It is learnt inside an interval, where the first touch of a
+     * static variable's page would be counted as the program's fault. */
+    _Atomic int clock_invariance;
 };
 
 extern __attribute__((visibility("hidden"))) struct process_state *process_state;

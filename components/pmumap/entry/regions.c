@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 
 #include "components/pmumap/entry/entry.h"
+#include "components/pmumap/perf_event/report.h"
 #include "lib/base/launcher.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
@@ -212,8 +213,8 @@ static int set_create(void)
         text_append(name, sizeof name, "%s:::%s", _perf_event_vector.cmp_info.name,
                     process.events[i]);
         if ((outcome = PAPI_add_named_event(own.set, name)) != PAPI_OK)
-            return fail("%s: %s; PAPI_VERBOSE=1 shows the reason", process.events[i],
-                        PAPI_strerror(outcome));
+            return *report_last() ? fail("%s", report_last())
+                                  : fail("%s: %s", process.events[i], PAPI_strerror(outcome));
     }
     return PAPI_OK;
 }

@@ -7,7 +7,7 @@
 /* The standard code for the refusal. */
 int report_code(const struct refusal *why);
 
-/* Returns that code, and prints the reason under PAPI_VERBOSE or PAPI_HL_VERBOSE. */
+/* Returns that code, and prints the reason if the user has asked for reasons. */
 __attribute__((cold)) int report(const struct refusal *why);
 
 /* The reason that the calling thread has last reported, or "". */
