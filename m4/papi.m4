@@ -92,6 +92,7 @@ AS_IF([test "$cross_compiling" = yes], [
         --with-virtualtimer=clock_thread_cputime_id
     # From 7.2, PAPI looks for these in its own tree with a test that refuses to cross-build.
     for name in $papi_components sysdetect; do
+        name=$(basename "$name")
         header=components/$name/papi_${name}_presets.h
         AS_IF([test -f "papi/src/$header"], [found=yes], [found=no])
         set -- "$[]@" "ac_cv_file_$(echo "$header" | tr /. __)=$found"
