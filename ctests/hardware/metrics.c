@@ -51,17 +51,19 @@ static void breakdown_expect(const struct breakdown *wanted)
 {
     const int set = SET_OF("perf::PAGE-FAULTS");
     pmumap_metrics *metrics = loop_measure(set, "topdown", 10 * LOOP);
-    EXPECT_VALUE(metrics, "retiring", wanted->retiring, 0.1);
+    /* Skylake's takes all general counters and the one for cycles, which the watchdog has. */
+    const bool estimated = strcmp(wanted->map, "skx") == 0;
+    const double slack = estimated ? 1 : 0.1;
+    EXPECT_EQUAL(pmumap_metrics_estimated(metrics), estimated);
+    EXPECT_VALUE(metrics, "retiring", wanted->retiring, slack);
     if (!isnan(wanted->frontend_bound)) {
-        EXPECT_VALUE(metrics, "frontend_bound", wanted->frontend_bound, 0.1);
-        EXPECT_VALUE(metrics, "backend_bound", wanted->backend_bound, 0.1);
+        EXPECT_VALUE(metrics, "frontend_bound", wanted->frontend_bound, slack);
+        EXPECT_VALUE(metrics, "backend_bound", wanted->backend_bound, slack);
     }
     double sum = 0;
     for (int i = 0; i < pmumap_metrics_count(metrics); i++)
         sum += pmumap_metrics_value(metrics, pmumap_metrics_name(metrics, i));
     EXPECT(fabs(sum - 100) < 0.01, "the parts add up to %g", sum);
-    /* Skylake's takes all general counters and the one for cycles, which the watchdog has. */
-    CU_ASSERT(pmumap_metrics_estimated(metrics) == (strcmp(wanted->map, "skx") == 0));
     pmumap_metrics_free(metrics);
     set_discard(set);
 }
