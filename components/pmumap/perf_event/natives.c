@@ -115,7 +115,7 @@ static struct native *native_create(const char *name, int component)
     memcpy(native->name, name, size);
     native->code = (unsigned)count;
     native->component = component;
-    /* Given no name, the core skips its search through every code so far. */
+    /* Given no name, the framework skips its search through every code so far. */
     _papi_hwi_set_papi_event_code((unsigned)PAPI_NULL, -1);
     native->papi_code = _papi_hwi_native_to_eventcode(component, (int)count, -1, NULL);
     if (native->papi_code < 0 || !spelling_add(name, native)) {
@@ -218,7 +218,7 @@ void natives_forget(void)
     count = capacity = 0;
 }
 
-/* The core offers a bare name to each component in turn. */
+/* The framework offers a bare name to each component in turn. */
 static bool other_component_may_know(const char *text)
 {
     for (int i = UNCORE_COMPONENT + 1; i < papi_num_components && !strstr(text, "::"); i++) {
@@ -231,7 +231,7 @@ static bool other_component_may_know(const char *text)
 
 static int new_spelling_to_code(const char *text, unsigned *code)
 {
-    /* The core knows a preset only in capitals, and with no white space around it. */
+    /* The framework knows a preset only in capitals, and with no white space around it. */
     char copy[PAPI_MAX_STR_LEN];
     const int defined =
         text_copy(copy, sizeof copy, text) ? definition_code(text_trim(copy)) : PAPI_NULL;

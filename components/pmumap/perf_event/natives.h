@@ -5,7 +5,7 @@
 #include "lib/model/event.h"
 
 struct native {
-    unsigned code; /* ours; the core keeps it beside the public one */
+    unsigned code; /* ours; the framework keeps it beside the public one */
     int papi_code;
     int component;
     struct event *event;  /* encoded on first use */
@@ -34,7 +34,7 @@ const struct event *native_event(struct native *native, struct refusal *why);
 /* The same for a set that is attached to a CPU, which an uncore event then need not name. */
 const struct event *native_event_on_cpu(struct native *native, struct refusal *why);
 
-/* Makes the core hand out this native's public code, whatever spelling led to it. */
+/* Makes the framework hand out this native's public code, whatever spelling led to it. */
 void native_answer(const struct native *native, unsigned *code);
 
 /* Guards the listing fields. No other function here may be called meanwhile. */
