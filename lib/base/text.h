@@ -26,7 +26,7 @@ void text_to_lower(char *text);
 /* strtod(), with a point as the decimal point whatever locale the measured program has chosen. */
 double text_to_number(const char *text, char **end);
 
-/* The same for any letter case. */
+/* A hash that letter case does not change. */
 size_t text_hash(const char *text);
 
 #endif

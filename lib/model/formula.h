@@ -87,7 +87,7 @@ bool formula_parse(struct formula_stack *stack, const char *text, enum formula_n
 /* Both write into FORMULA_TEXT_SIZE bytes. The infix has only the brackets that it needs. */
 void formula_print(const struct formula *formula, const char *const *term_names, char *text);
 
-/* Refuses what PAPI cannot evaluate with a stack of that depth, and whole numbers in an int. */
+/* Refuses what PAPI lacks: min, max, a deeper stack, and numbers that two ints cannot give. */
 bool formula_print_postfix(const struct formula *formula, size_t depth, char *text,
                            struct refusal *why);
 

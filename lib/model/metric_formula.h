@@ -45,7 +45,9 @@ struct metric_formulas {
 struct metric_formula *metric_formula_get(struct metric_formulas *formulas,
                                           const struct metric_entry *entry, struct refusal *why);
 
-/* A copy that lasts until metric_formulas_free(). NULL, and `out_of_memory`, if there is no room.
+/*
+ * A copy that lasts until metric_formulas_free(). If there is no room, both set `out_of_memory`,
+ * and return NULL and "" in turn.
  */
 void *metric_formulas_keep(struct metric_formulas *formulas, const void *bytes, size_t size);
 const char *metric_formulas_keep_text(struct metric_formulas *formulas, const char *text);

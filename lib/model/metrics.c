@@ -14,8 +14,8 @@ struct resolution {
     struct metric_set set;
     struct metric_formulas formulas;
     struct refusal *why;
-    bool asked[METRICS_MAX];      /* by entry: its group or itself was named */
-    bool listed[METRICS_MAX];     /* by entry: it is in `metrics` or `left_out` */
+    bool asked[METRICS_MAX];      /* by entry: it was named by itself */
+    bool listed[METRICS_MAX];     /* by entry: it is in `metrics` */
     size_t place_of[METRICS_MAX]; /* by entry: where in `metrics` */
     struct metric_formula *formula_of[METRICS_MAX];
     size_t order[METRICS_MAX], ordered_count; /* each metric after those that it is computed from */

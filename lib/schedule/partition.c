@@ -252,6 +252,11 @@ static void covered_count(const struct tables *tables, uint32_t *counts)
     subsets_sum(counts, tables->size, 1);
 }
 
+/*
+ * Marks the sets that take this many runs: each is the union of one that takes fewer and one that
+ * fits. The product of two sums over subsets counts such pairs, of which a set has at most 3^20,
+ * so 32 bits hold them.
+ */
 static void level_add(struct tables *tables, uint8_t runs)
 {
     covered_count(tables, tables->unions);

@@ -8,9 +8,10 @@
  * The code is ESCR << 32 | CCCR. The driver swaps its index for the event select, takes its own
  * bits out of the CCCR, and adds the ESCR select and the privilege levels.
  *
- *  62    57 56   41 40 37  36       24   23      20     19        18         9      7   5    0
- * | index  | mask  | tag | tag on | edge | threshold | complement | compare | alias | PEBS | metric
- * |
+ *         62-57   56-41  40-37   36
+ * ESCR: | index | mask  | tag | tag on |
+ *          24      23-20         19          18        9      7      5-0
+ * CCCR: | edge | threshold | complement | compare | alias | PEBS | metric |
  */
 enum {
     P4_INDEX_SHIFT = 57,

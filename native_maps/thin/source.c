@@ -106,7 +106,7 @@ static bool codes_set(const struct choices *choices, unsigned kinds, struct even
         uint64_t code = THIN_ABSENT;
         if (kinds >> kind & 1 && !masks_merge(event, choices->given, kind, &code, why))
             return false;
-        if (code & THIN_NEEDS_MASK)
+        if (code & THIN_NEEDS_MASK) /* THIN_ABSENT has this bit too */
             continue;
         if (!settings_apply(event, choices, &code, why))
             return false;
