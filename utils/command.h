@@ -38,7 +38,7 @@ enum option_name {
     OPTION_COUNT,
 };
 
-/* What the rules of today's processors depend on. */
+/* The options that describe the machine to a thin map's rules. */
 #define MACHINE_OPTIONS (1U << OPTION_COUNTERS | 1U << OPTION_SMT | 1U << OPTION_WATCHDOG)
 
 /* An event list: an argument, or the name of a file. */

@@ -104,7 +104,7 @@ static enum status command_choose(struct parser *parser, const char *name)
     for (const struct command *const *command = commands; *command; command++)
         if (strcasecmp((*command)->name, name) == 0)
             parser->command = *command;
-    if (parser->command == &list_command) /* there it stands beside --presets */
+    if (parser->command == &list_command) /* list --metrics takes no argument */
         options[OPTION_METRICS].has_arg = no_argument;
     if (strcmp(name, "help") == 0)
         parser->invocation->options[OPTION_HELP] = "";
@@ -257,8 +257,7 @@ static int dispatch(const struct command *command, struct invocation *invocation
     return status == STATUS_YES ? command->run(invocation) : (int)status;
 }
 
-/* Else the first file that we open would receive the output. Writing to these fails, as it should.
- */
+/* Fills each closed standard stream, lest a file of ours take its number. Using it still fails. */
 static void closed_streams_reserve(void)
 {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)

@@ -32,7 +32,7 @@ bool needs_kernel(const struct scope *scope, const struct item *item)
     return false;
 }
 
-/* Drops each item that the kernel refuses the others without. */
+/* Drops each item without which the kernel still refuses the rest. */
 static void conflict_narrow(const struct scope *scope, struct verdict *verdict)
 {
     for (size_t i = verdict->conflicting_count; i-- > 0;) {

@@ -19,7 +19,7 @@ enum status event_lists_visit(const struct invocation *invocation, event_list_ca
 /* Reports an event of another processor, unless a prefix shows that this was meant. */
 bool stray_report(const struct target *target, const struct item *item, const struct tokens *words);
 
-/* A event_list_callback that adds the item to a `struct selection`, unless it is there. */
+/* An event_list_callback that adds the item to a `struct selection`, unless it is there. */
 enum status selection_add(struct item *item, const struct tokens *words, void *selection);
 
 #endif

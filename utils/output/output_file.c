@@ -86,7 +86,7 @@ static double job_start(const char *rank_variable)
     return seconds_of(now) - seconds_of(since_boot) + ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-/* No lock tells of a rank that was done before we began. */
+/* A rank that has already ended holds no lock, so this goes by the file's rank and time. */
 static bool written_by_other_rank(const char *path, const struct stat *status)
 {
     const struct launcher launcher = launcher_read();

@@ -220,7 +220,7 @@ static enum status summary_print(const struct invocation *invocation, const stru
     return status;
 }
 
-/* Says what -M has asked for in vain. */
+/* Reports the metrics of -M whose events the files lack. STATUS_NO if that is all of them. */
 static enum status metrics_account(const struct recipes *recipes)
 {
     bool any = !recipes->names;

@@ -29,7 +29,7 @@ void counters_file(const struct counters *counters, const struct item_counts *co
 
 void counters_close(struct counters *counters);
 
-/* Whether any of its threads is. */
+/* Whether any of the process's threads is alive. */
 bool process_is_alive(pid_t pid);
 
 #endif

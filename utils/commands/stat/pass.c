@@ -93,7 +93,7 @@ static double pass_seconds(const struct pass *pass)
     return pass->ended_at ? (double)(pass->ended_at - pass->started_at) / 1e9 : 0;
 }
 
-/* Other components' events, and whole CPUs, are counted whatever becomes of the command's own. */
+/* Whether any event is attached to the task. Machine-wide events and whole CPUs are not. */
 static bool follows_command(const struct pass *pass)
 {
     for (size_t i = 0; !pass->job->cpus && i < pass->items.count; i++)

@@ -25,7 +25,7 @@ static void progress_print(const struct job *job, size_t pass)
     run_print(stderr, names, run_names(&job->selection, &job->plan, pass, names));
 }
 
-/* A count from one pass is set beside those of the others, which takes the same work in each. */
+/* Warns if the calls of a region differ between passes, whose counts are then not comparable. */
 static void calls_compare(const struct tally *tally, size_t passes)
 {
     for (size_t i = 0; i < tally->count; i++) {
