@@ -217,8 +217,7 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
     struct counter_request tried = counter->request;
     const int descriptor = member_or_log_open(&tried, count > 0 ? members : NULL);
     if (descriptor < 0) {
-        /* These stand for a bad event, a dead task and a full group alike. Alone, it can be told.
-         */
+        /* These mean a bad event, a dead task or a full group. Opening it alone tells which. */
         if (count == 0 || (errno != EINVAL && errno != ENOSPC && errno != ENODEV))
             return open_refuse(&tried, why);
         const bool follows = tried.event && tried.event->leader;

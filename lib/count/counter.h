@@ -21,8 +21,7 @@ struct handle {
     int descriptor; /* -1 if it is not open */
     uint64_t id;
     struct ring ring;
-    /* Its own page, if it has no ring. That stays: to map it again, the kernel sleeps for a while.
-     */
+    /* Its own page, if it has no ring. It stays mapped, as the kernel sleeps to map it again. */
     struct perf_event_mmap_page *page;
 };
 

@@ -57,7 +57,7 @@ enum estimate_outcome {
 struct estimate_terms {
     unsigned interval; /* any number that changes with the base */
     uint64_t patience; /* the enabled time in which each event should get a turn */
-    bool settles;      /* only one reader at a time may ask for that */
+    bool settles;      /* the read stores its progress, which only one reader at a time may do */
 };
 
 enum estimate_outcome estimate_count(struct estimate *estimate, struct reading now,

@@ -12,7 +12,7 @@ enum {
     STARTS_BEFORE_MAPPING = 32
 };
 
-/* A tour may have to wait for busy CPUs, so frequent starts share one. */
+/* rehearsal_tour() may have to wait for busy CPUs, so frequent starts share one. */
 #define TOUR_LIFE (1000 * MILLISECONDS)
 
 /* Nothing shows that prctl() has disabled a parked set's software events, so a start asks the

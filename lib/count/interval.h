@@ -61,7 +61,7 @@ HOT bool registers_reset(struct counter_set *set)
     return registers_rebase(set);
 }
 
-/* The first half of a start. If it succeeds, interval_start_finish() must follow. */
+/* The first half of a start. registers_rebase() must follow, or else interval_start_finish(). */
 HOT bool registers_unpark(struct counter_set *set)
 {
     if (unlikely(!is_reader(set, set->register_reader) || set->hold.starts_to_review == 1 ||
@@ -73,7 +73,7 @@ HOT bool registers_unpark(struct counter_set *set)
     return true;
 }
 
-/* Whether the kernel is the only way, and there is nothing to do around its read. */
+/* Whether one read() is all that a count takes. Each call brings a sentinel's arming closer. */
 HOT bool kernel_is_all(struct counter_set *set)
 {
     struct user_reads *user = &set->user;

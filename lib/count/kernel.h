@@ -1,4 +1,4 @@
-/* The seam: every perf_event system call. Each returns -1, or NULL, and sets errno on failure. */
+/* Every perf_event system call. Each returns -1, or NULL, and sets errno on failure. */
 #ifndef PMUMAP_COUNT_KERNEL_H
 #define PMUMAP_COUNT_KERNEL_H
 

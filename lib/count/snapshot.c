@@ -27,7 +27,8 @@ __attribute__((cold)) static bool child_may_read(const struct counter_set *set, 
                               group_name(set->layout->groups));
 }
 
-/* A base is read backward and counts forward, so that the first group's time lies within all. */
+/* Unless the layout is private, a base is read backward and counts forward, so that the first
+ * group's time lies within the others'. */
 static bool groups_read(struct counter_set *set, bool for_base, bool advances, uint64_t *words,
                         struct refusal *why)
 {

@@ -12,8 +12,10 @@
 #include "lib/count/set.h"
 #include "lib/count/user_counter.h"
 
-/* Chooses the path for a new layout, and gives up its sentinel. */
+/* Chooses the path for a new layout. */
 void user_reads_begin(struct counter_set *set);
+
+/* Closes the paths, drops the sentinel, and chooses the path anew. */
 void user_reads_end(struct counter_set *set);
 
 /*

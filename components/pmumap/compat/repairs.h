@@ -7,15 +7,15 @@
 /* For an unknown bare name the last component's error wins, and sysdetect's is PAPI_ECMP. */
 void repair_unknown_names(void);
 
-/* Its own search asks for each component's information, for which we load libpfm4. From 7.3, it
- * searches at every name that it looks up. */
+/* The framework's search asks for each component's information, for which we load libpfm4. From
+ * PAPI 7.3, it searches at every name that it looks up. */
 int repair_component_index(const char *name);
 
 /* The framework moves its table of sets when it grows, under threads that are reading it. */
 void repair_set_table(void);
 
 /*
- * Its own removal releases a user-defined event's first terms several times, leaves a moved
+ * The framework's removal releases a user-defined event's first terms several times, leaves a moved
  * native's code behind, and leaves the counts of the last stop in their old columns.
  */
 void repair_remove_column(EventSetInfo_t *info, int column);
@@ -27,7 +27,7 @@ void repair_overflow_columns(EventSetInfo_t *info);
  * values at the end of an interval, or begins anew if there are none. */
 void repair_deadlines(EventSetInfo_t *info, const long long *values);
 
-/* It leaves two things to the CPU component: the rate of POWER's cycle timer, and Arm's model. */
+/* The framework leaves the rate of POWER's cycle timer, and Arm's model, to the CPU component. */
 void repair_hardware_info(const char *model);
 
 /* A detached set stays with the thread record of the task it was attached to. */

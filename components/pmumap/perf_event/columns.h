@@ -24,7 +24,7 @@ enum {
 };
 
 struct columns {
-    bool summed; /* all are sums, of FEW_SLOTS */
+    bool summed; /* every column is a sum, and there are at most FEW_SLOTS slots */
     bool plain;  /* each column is the slot of its own number, and there are no other slots */
     size_t slot_count;
     long long *counts; /* by slot, for the framework's own reads */

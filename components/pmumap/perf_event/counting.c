@@ -34,7 +34,7 @@ int counting_start(hwd_context_t *context, hwd_control_state_t *state)
     struct refusal why;
     if (!counting_prepare(set, &why))
         return report(&why);
-    /* Its stops and resets have the timer to see to. */
+    /* The register path would not stop the timer, nor move its deadlines at a reset. */
     if (overflows_by_timer(set->info))
         set->in_registers = false;
     return counter_set_start(set->counters, &why) ? PAPI_OK : report(&why);
@@ -64,7 +64,7 @@ int counting_read(hwd_context_t *context, hwd_control_state_t *state, long long 
                : report(&why);
 }
 
-/* Comes after a start that failed. */
+/* PAPI_stop is ours, so the framework calls this only to undo a start that failed. */
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state)
 {
     (void)context;

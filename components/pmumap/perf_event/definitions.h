@@ -8,7 +8,7 @@
 /* Gives the host's target its definitions, and fills both tables. */
 bool presets_load(struct refusal *why);
 
-/* Empties both tables. At shutdown PAPI has freed their strings, but kept the rest. */
+/* Empties both tables. `already_freed`: PAPI's shutdown has freed the presets' term names. */
 void definitions_clear(bool already_freed);
 
 /*

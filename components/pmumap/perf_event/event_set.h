@@ -18,9 +18,9 @@ struct set_options {
 /* The framework allocates it, zeroed. */
 struct event_set {
     struct counter_set *counters;
-    bool in_registers; /* its counters may be, and its columns are summed */
+    bool in_registers; /* its counters are on PATH_REGISTERS, and its columns are summed */
     bool settled;      /* nothing has changed since the last start */
-    bool unopened;     /* the counters could not follow a removal, and are closed until then */
+    bool unopened;     /* reopening failed after a removal; the next start tries again */
     struct columns columns;
     EventSetInfo_t *info; /* known from the first add */
     struct set_options options;
