@@ -148,7 +148,7 @@ static void each_processor_is_listed_anywhere_and_counted_only_at_home(void)
     CU_ASSERT(foreign >= 2);
 }
 
-/* Last, as the core never enables a component again. */
+/* Last, as PAPI's framework never enables a component again. */
 static void an_unknown_processor_names_the_valid_ones(void)
 {
     SKIP_UNLESS_COUNTING();

@@ -18,7 +18,7 @@ equal "$(json clash) $(json resource)" '["PM_DPTEG_FROM_L3","PM_INST_ALL_FROM_DM
 run 1 pmumap check --cpu itanium DATA_EAR_CACHE_LAT4 CPU_CYCLES DATA_EAR_CACHE_LAT8
 has out 'need different values in PMC11'
 
-# The preset brings both of its events, so naming one of them too adds no culprit.
+# The preset brings both of its events, so naming one of them too adds nothing to the clash.
 run 1 pmumap check --json PM_ST_MISS_L1 PAPI_L1_DCM PM_DPTEG_FROM_L3
 equal "$(json clash)" '["PAPI_L1_DCM","PM_DPTEG_FROM_L3"]'
 

@@ -13,7 +13,7 @@ enum {
 static pthread_barrier_t all_started;
 static atomic_int failures;
 
-/* ThreadSanitizer cannot see the core's spin lock, so the calls that rely on it get a visible one.
+/* ThreadSanitizer cannot see PAPI's spin lock, so the calls that rely on it get a visible one.
  */
 static pthread_mutex_t core_lock = PTHREAD_MUTEX_INITIALIZER;
 #define IN_TURN(call)                                                                              \
