@@ -54,6 +54,10 @@ sed 's/"version": 2/"version": 3/' rank0.json >newer.json
 sed 's/"count": 900/"count": "many"/' rank0.json >odd.json
 echo '{"name": "x"}' >other.json
 : >empty.json
+cp rank0.json kept.json
+run 2 pmumap report --html kept.json rank1.json
+has err "give the page's name first"
+equal "$(cat kept.json)" "$(cat rank0.json)"
 run 2 pmumap report --html absent rank0.json cut.json cut-papi.json newer.json odd.json other.json empty.json \
     missing.json /dev/zero "$0"
 has err 'cut.json: it is truncated' 'cut-papi.json: it is truncated' 'newer.json: .*version 3' \

@@ -47,6 +47,8 @@ equal "$(cell repeats FAULTS)" 3
 run 9 env PMI_RANK=0 pmumap stat -r 3 -e PAGE-FAULTS --csv sh -c 'mkdir once || exit 9'
 has err 'MPI_Init only once'
 equal "$(cell repeats FAULTS)" 1
+run 9 env SLURM_PROCID=0 pmumap stat -r 3 -e PAGE-FAULTS --csv sh -c 'mkdir batch || exit 9'
+equal "$(cell repeats FAULTS)" 3
 
 # The command ends only when it has seen two intervals in the file.
 # shellcheck disable=SC2016 # for the command to expand

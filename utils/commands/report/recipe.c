@@ -74,7 +74,6 @@ static struct recipe *recipe_make(const struct recipes *recipes, const struct sa
     const struct stored_metrics *stored = &sample->metrics;
     const char *chosen = recipes->target->chosen ? recipes->target->map->name : "";
     struct recipe *recipe = allocate(sizeof *recipe);
-    recipe->number = recipes->count;
     recipe->is_stored = stored->names && !recipes->names;
     const bool has_site = stored->names && (recipe->is_stored || *stored->site_text);
     const struct metric_request request = {.target = recipes->target,

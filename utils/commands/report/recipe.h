@@ -9,7 +9,6 @@
 
 /* One for all the samples that have the same events in the same passes, and the same formulas. */
 struct recipe {
-    size_t number;
     struct metric_set *set; /* NULL if the formulas cannot be read */
     bool is_stored;         /* the samples bring the metrics' values */
     size_t pass_count;

@@ -231,13 +231,33 @@ static enum status metrics_account(const struct recipes *recipes)
     return any ? STATUS_YES : STATUS_NO;
 }
 
+/* With the page's name forgotten, the first file of counts would be taken for it. */
+static bool holds_counts(const char *path)
+{
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    char first = '\0';
+    if (file) {
+        if (fscanf(file, " %c", &first) != 1)
+            first = '\0';
+        fclose(file);
+    }
+    return first == '{';
+}
+
 static int report_run(const struct invocation *invocation)
 {
     if (!invocation->operands[0])
         return complain(STATUS_BAD_INPUT, "give files of stat --json or of PAPI's high-level API");
+    const char *page = invocation->options[OPTION_HTML];
+    if (page && holds_counts(page))
+        return complain(STATUS_BAD_INPUT,
+                        "--html: %s holds JSON, and the page would replace it; give the page's "
+                        "name first, as in --html report.html",
+                        page);
     struct reading reading = {
         .summary = {.recipes = {.target = &invocation->scope.target, .names = invocation->metrics},
-                    .profiles = invocation->options[OPTION_HTML] != NULL},
+                    .profiles = page != NULL},
         .seen = json_object()};
     enum status status = STATUS_YES;
     for (char *const *path = invocation->operands; *path; path++)

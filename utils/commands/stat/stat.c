@@ -1,4 +1,5 @@
 /* pmumap stat: counts a command and its children, or a running process. */
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -44,6 +45,14 @@ static void calls_compare(const struct tally *tally, size_t passes)
     }
 }
 
+/* Slurm gives a batch script a rank too, but no step. */
+static bool is_rank(void)
+{
+    const struct launcher launcher = launcher_read();
+    return launcher.rank != NO_RANK &&
+           (launcher.size > 0 || strcmp(launcher.rank_variable, "SLURM_PROCID") != 0);
+}
+
 /* Returns whether it has counts. */
 static bool pass_take(struct session *session, size_t pass, struct tally *tally,
                       struct outcome *outcome)
@@ -55,7 +64,7 @@ static bool pass_take(struct session *session, size_t pass, struct tally *tally,
     struct refusal why;
     const bool counted = pass_run(pass, tally, &session->results, outcome, &why);
     const bool differs = session->passes_run++ > 0 && outcome->status != session->ending.status;
-    if (differs && launcher_read().rank != NO_RANK && !interruption()) {
+    if (differs && is_rank() && !interruption()) {
         complain(STATUS_NO,
                  "this pass ended with status %d. Most launchers let a program call MPI_Init only "
                  "once; put stat before mpirun, with --regions",
