@@ -134,7 +134,37 @@ static void a_missing_preset_has_the_reason_as_its_note(void)
     EXPECT_TEXT(info.note, "ZEBRA: no such event");
 }
 
-SUITE(TEST(a_missing_preset_has_the_reason_as_its_note), TEST(a_file_for_other_processors_says_so),
+/* The framework takes turns by a timer of its own, and scales by PAPI_TOT_CYC. */
+static void the_framework_may_multiplex_in_software(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file("PAPI_CSV_EVENT_FILE",
+                           "CPU,perf\nPRESET,PAPI_TOT_CYC,NOT_DERIVED,perf::CPU-CLOCK\n");
+    EXPECT_OK(PAPI_multiplex_init());
+    static const char *const names[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS"};
+    for (int added_first = 0; added_first < 2; added_first++) {
+        const int set = SET_OF(added_first ? names[0] : NULL);
+        PAPI_option_t option = {
+            .multiplex = {.eventset = set, .ns = 1000000, .flags = PAPI_MULTIPLEX_FORCE_SW}};
+        EXPECT_OK(PAPI_set_opt(PAPI_MULTIPLEX, &option));
+        for (int i = added_first; i < 2; i++)
+            EXPECT_OK(PAPI_add_named_event(set, names[i]));
+        long long counts[2] = {0};
+        EXPECT_OK(PAPI_start(set));
+        for (int i = 0; i < 1000 && (counts[0] <= 0 || counts[1] <= 0); i++) {
+            fault_pages(500);
+            EXPECT_OK(PAPI_read(set, counts));
+        }
+        EXPECT_OK(PAPI_stop(set, counts));
+        CU_ASSERT(counts[0] > 0 && counts[1] > 0);
+        EXPECT_OK(PAPI_remove_named_event(set, names[1]));
+        EXPECT_OK(PAPI_cleanup_eventset(set));
+    }
+    papi_restart();
+}
+
+SUITE(TEST(the_framework_may_multiplex_in_software),
+      TEST(a_missing_preset_has_the_reason_as_its_note), TEST(a_file_for_other_processors_says_so),
       TEST(definition_files_load_as_users_save_them),
       TEST(definitions_nest_and_keep_the_rules_of_arithmetic),
       TEST(a_rate_is_the_later_terms_over_the_first_times_the_clock),

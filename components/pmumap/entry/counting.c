@@ -12,7 +12,8 @@
 HOT EventSetInfo_t *running_set_of(int component, int handle)
 {
     EventSetInfo_t *info = event_set_find(handle);
-    return likely(info && info->CmpIdx == component && (info->state & PAPI_RUNNING)) ? info : NULL;
+    const bool is_ours = info && info->CmpIdx == component && !framework_multiplexes(info);
+    return likely(is_ours && (info->state & PAPI_RUNNING)) ? info : NULL;
 }
 
 HOT EventSetInfo_t *running_set_find(int handle)
@@ -152,7 +153,8 @@ OUT_OF_LINE int set_start(EventSetInfo_t *info, enum start_step step)
 OUT_OF_LINE int framework_start(const EventSetInfo_t *info, int handle)
 {
     struct refusal why;
-    if (info && component_is_ours(info->CmpIdx) && info->NumberOfEvents > 0) {
+    if (info && component_is_ours(info->CmpIdx) && info->NumberOfEvents > 0 &&
+        !framework_multiplexes(info)) {
         if (info->state & PAPI_RUNNING)
             return entry_fail(PAPI_EISRUN);
         struct event_set *set = info->ctl_state;
@@ -167,7 +169,8 @@ PUBLIC int PAPI_start(int EventSet)
 {
     EventSetInfo_t *info = event_set_find(EventSet);
     if (unlikely(!info || info->CmpIdx != OUR_COMPONENT || info->NumberOfEvents < 1 ||
-                 (info->state & PAPI_OVERFLOWING) || info->master->running_eventset[OUR_COMPONENT]))
+                 (info->state & PAPI_OVERFLOWING) || framework_multiplexes(info) ||
+                 info->master->running_eventset[OUR_COMPONENT]))
         return framework_start(info, EventSet);
     if (unlikely(info->state & PAPI_RUNNING))
         return entry_fail(PAPI_EISRUN);

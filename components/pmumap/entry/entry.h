@@ -29,6 +29,12 @@ static inline EventSetInfo_t *event_set_find(int handle)
     return (unsigned)handle < (unsigned)table->totalSlots ? table->dataSlotArray[handle] : NULL;
 }
 
+/* PAPI_MULTIPLEX_FORCE_SW: the framework keeps the events, and counts each in a set of its own. */
+static inline bool framework_multiplexes(const EventSetInfo_t *info)
+{
+    return info->multiplex.flags == PAPI_MULTIPLEX_FORCE_SW;
+}
+
 /* Returns an error as the framework does, where PAPI_perror finds it. */
 static inline int entry_fail(int code)
 {

@@ -26,8 +26,9 @@ int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
     if (info->CmpIdx < 0) /* a set that has no component yet has no event */
         return PAPI_EINVAL;
-    return component_is_ours(info->CmpIdx) ? event_set_remove(info, code)
-                                           : _papi_hwi_remove_event(info, code);
+    return component_is_ours(info->CmpIdx) && !framework_multiplexes(info)
+               ? event_set_remove(info, code)
+               : _papi_hwi_remove_event(info, code);
 }
 
 /* Gives the reason for which the framework has just turned an event down, if it is ours to give. */

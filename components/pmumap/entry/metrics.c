@@ -207,6 +207,9 @@ static int set_check(const EventSetInfo_t *info)
                component->disabled_reason);
     else if (info->CmpIdx > OUR_COMPONENT)
         refuse(&why, REFUSAL_INVALID, "the event set belongs to another component");
+    else if (framework_multiplexes(info))
+        refuse(&why, REFUSAL_UNSUPPORTED,
+               "metrics need the kernel's multiplexing; leave out PAPI_MULTIPLEX_FORCE_SW");
     else
         return PAPI_OK;
     return report(&why);
