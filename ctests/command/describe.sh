@@ -62,3 +62,8 @@ run 1 pmumap encode --cpu p4 PM_CYC
 lines 0
 run 0 pmumap encode --cpu p4 power8::PM_CYC
 lines 1
+
+# An edge needs a threshold, and is never taken for perf's letter e.
+run 1 pmumap check --cpu skx UOPS_ISSUED:ANY:e
+run 0 pmumap check --cpu skx UOPS_ISSUED:ANY:e:c=1
+run 2 pmumap encode --cpu skx BACLEARS:ANY:e

@@ -71,7 +71,7 @@ static void breakdown_expect(const struct breakdown *wanted)
 static void topdown_follows_the_known_rates(void)
 {
     BEGIN();
-    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    SKIP_UNLESS(counts_are("steady"), "events have no fixed rates");
     const char *cpu = getenv("cpu");
     int tried = 0;
     for (const struct kind *kind = pmu.kinds; kind < pmu.kinds + pmu.kind_count; kind++) {
@@ -90,7 +90,7 @@ static void topdown_follows_the_known_rates(void)
 static void groups_that_do_not_fit_take_turns(void)
 {
     BEGIN();
-    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    SKIP_UNLESS(counts_are("steady"), "events have no fixed rates");
     pmumap_metrics *metrics =
         loop_measure(SET_OF("PAPI_TOT_INS"), "basic,branch,cache,tlb,topdown", 30 * pmu.turn);
     CU_ASSERT(pmumap_metrics_estimated(metrics));
@@ -107,7 +107,7 @@ static void groups_that_do_not_fit_take_turns(void)
 static void a_failed_add_leaves_the_set_exact(void)
 {
     BEGIN();
-    SKIP_UNLESS(counts_are("steady"), "the events have no fixed rates");
+    SKIP_UNLESS(counts_are("steady"), "events have no fixed rates");
     const int set = SET_OF("PAPI_TOT_INS");
     struct rlimit usual;
     getrlimit(RLIMIT_NOFILE, &usual);

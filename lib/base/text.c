@@ -37,12 +37,6 @@ char *text_trim(char *text)
     return text;
 }
 
-void text_to_upper(char *text)
-{
-    for (; *text; text++)
-        *text = (char)toupper((unsigned char)*text);
-}
-
 void text_to_lower(char *text)
 {
     for (; *text; text++)

@@ -19,8 +19,7 @@ __attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);
 
-/* Both change the text in place. */
-void text_to_upper(char *text);
+/* Changes the text in place. */
 void text_to_lower(char *text);
 
 /* strtod(), with a point as the decimal point whatever locale the measured program has chosen. */

@@ -14,7 +14,6 @@ struct resolution {
     struct metric_set set;
     struct metric_formulas formulas;
     struct refusal *why;
-    bool asked[METRICS_MAX];      /* by entry: it was named by itself */
     bool listed[METRICS_MAX];     /* by entry: it is in `metrics` */
     size_t place_of[METRICS_MAX]; /* by entry: where in `metrics` */
     struct metric_formula *formula_of[METRICS_MAX];
@@ -209,9 +208,8 @@ static bool name_add(struct resolution *work, const char *name)
     if (!metric_formula_get(&work->formulas, entry, &cause))
         return lack_note(work, metric_of(entry), &cause);
     /* Beside its own group, it keeps its place in the group's tree. */
-    if (!work->asked[place] && !list_has(work->formulas.request->names, entry->group))
+    if (!list_has(work->formulas.request->names, entry->group))
         metric_add(work, place);
-    work->asked[place] = true;
     return true;
 }
 

@@ -12,7 +12,10 @@
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/topdown.h"
+#include "native_maps/thin/source.h"
 
+#define EDGE UINT64_C(0x40000)
+#define THRESHOLD UINT64_C(0xff000000)
 #define SETTING_BITS UINT64_C(0x3ff840000) /* all but `any`: a fixed counter has none of them */
 #define CHECKPOINTED (UINT64_C(1) << 33)
 
@@ -171,6 +174,8 @@ void intel_constrain(const struct target *target, unsigned model, struct event *
                                "only a fixed counter has this event, and takes no :c, :e or :i");
     else if (!counters || code & SETTING_BITS)
         counters = limited_counters(model, code);
+    if (event->source == &thin_source && code & EDGE && !(code & THRESHOLD))
+        event_mark_unavailable(event, REFUSAL_MALFORMED, ":e needs a threshold; add :c=1");
     if (counters & (FIXED_SLOTS | METRICS))
         topdown_rules_apply(target, counters, event);
     if (code & CHECKPOINTED && model != MODEL_GRT)

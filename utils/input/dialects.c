@@ -63,6 +63,8 @@ static void modifiers_translate(char *name)
         given--;
     if (given == name || !*given || !strchr(":/", given[-1]))
         return;
+    if (strcmp(given - 1, ":e") == 0) /* alone it is libpfm4's edge, which was refused */
+        return;
     char parts[EVENT_NAME_SIZE] = "";
     int precision = 0;
     for (const char *letter = given; *letter; letter++)
