@@ -98,7 +98,7 @@ if [ "$(id -u)" != 0 ] || [ "$(./guarded -p -c 'id -u')" = 65534 ]; then
     run 1 pmumap stat -e FAULTS sh -c './guarded -c "$0"; :' 'while [ $((i+=1)) -lt 150000 ]; do :; done'
     has err 'cut short.*has run'
 else
-    echo 'not tried: setuid has no effect in this folder'
+    echo 'SKIPPED: setuid has no effect in this folder'
 fi
 
 if grep -q '_net_vector' "$top_builddir/papi/src/components_config.h"; then
@@ -108,7 +108,7 @@ if grep -q '_net_vector' "$top_builddir/papi/src/components_config.h"; then
     equal "$(json counts 0 event)" "$packets"
     between 5000 "$(json counts 1 count)" 5300
 else
-    echo 'not tried: other components, which needs --with-papi-components=net'
+    echo 'SKIPPED: this build has no net component'
 fi
 
 if "$top_builddir/ctests/support/host_counts" cpus; then

@@ -19,6 +19,8 @@ if [ "$(id -u)" = 0 ] && command -v setpriv >/dev/null &&
     run 0 setpriv --bounding-set -all --inh-caps -all pmumap stat true
     has out '^page_fault_rate '
     lacks out context_switch_rate
+else
+    echo 'SKIPPED: dropping privileges needs root, and perf_event_paranoid at 2'
 fi
 
 cat >site <<'END'
