@@ -266,6 +266,7 @@ static void readers_expect(void (*readers_run)(void))
     EXPECT_OK(PAPI_start(shared_set));
     loop_run(length);
     const long long looping = PAPI_get_virt_usec() - begin;
+    shared_set_read(); /* or the slower phase that follows would blur the loop's estimate */
     readers_run();
     const long long longest = length * (PAPI_get_virt_usec() - begin) / looping;
     EXPECT_OK(failed_outcome);
