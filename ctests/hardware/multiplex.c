@@ -274,11 +274,13 @@ static void readers_expect(void (*readers_run)(void))
     EXPECT_OK(PAPI_stop(shared_set, last));
     EXPECT_BETWEEN(length / 10 * 9, last[0], longest / 10 * 11);
     EXPECT_BETWEEN(length / 10 * 9, least, most);
-    /* The reading runs at another rate than the loop, so the events' estimates differ. */
     long long highest = 0;
     for (int i = 0; i < too_many_events(); i++)
         highest = last[i] > highest ? last[i] : highest;
-    EXPECT_BETWEEN(least, most, highest / 10 * 12);
+    /* Where reading runs at another rate than the loop, an event is estimated at the loop's until
+     * its next turn, and another thread's read may be revised downward. */
+    const bool same_rate = counts_are("steady");
+    EXPECT_BETWEEN(least, most, (same_rate || highest > longest ? highest : longest) / 10 * 12);
     set_discard(shared_set);
 }
 
