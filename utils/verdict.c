@@ -49,8 +49,9 @@ static void conflict_narrow(const struct scope *scope, struct verdict *verdict)
     }
 }
 
-bool kernel_judges(const struct scope *scope, const struct selection *selection,
-                   struct verdict *verdict)
+/* For a set that the scheduler accepts. */
+static bool kernel_judges(const struct scope *scope, const struct selection *selection,
+                          struct verdict *verdict)
 {
     bool needed = kernel_has_last_word(scope);
     for (size_t i = 0; i < selection->count; i++) {
@@ -221,7 +222,7 @@ static bool companions_judge(const struct scope *scope, const struct selection *
                              struct verdict *verdict)
 {
     const struct event_list list = {verdict->events, verdict->event_count, scope->cpu_wide};
-    if (companions_check(&scope->target, &list, &verdict->why))
+    if (companions_check(&list, &verdict->why))
         return true;
     for (size_t i = 0; i < selection->count; i++) {
         bool lacks = false;

@@ -47,8 +47,4 @@ bool needs_kernel(const struct scope *scope, const struct item *item);
 bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why);
 
-/* For a set that the scheduler accepts. */
-bool kernel_judges(const struct scope *scope, const struct selection *selection,
-                   struct verdict *verdict);
-
 #endif

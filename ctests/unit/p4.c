@@ -240,7 +240,7 @@ static void expect_companions(const char *names, const char *missing)
         members[list.count] = &events[list.count];
         list.count++;
     }
-    const bool starts = companions_check(&target, &list, &why);
+    const bool starts = companions_check(&list, &why);
     if (EXPECT(starts == !missing, "%s: %s", names, starts ? "starts" : why.reason) && missing)
         EXPECT_TEXT(why.reason, missing);
 }

@@ -51,7 +51,7 @@ static bool run_fits(const size_t *run_of, size_t placed, size_t run)
 
 static bool lacks_companion(const struct event *const *own, size_t count)
 {
-    return !companions_check(&target, &(struct event_list){own, count, false}, &why);
+    return !companions_check(&(struct event_list){own, count, false}, &why);
 }
 
 /* Keeps the item only if it fits by itself, as the planner requires. */
@@ -467,8 +467,8 @@ static void every_run_of_a_pentium_4_may_start(void)
             struct event_list list = {members, 0, request.cpu_wide};
             for (size_t i = plan_run_items(&plan, request.item_count, run, present); i-- > 0;)
                 plan_gather(&items[present[i]], members, &list.count);
-            EXPECT(conflict_check(&target, &list, &why) && companions_check(&target, &list, &why),
-                   "%s", why.reason);
+            EXPECT(conflict_check(&target, &list, &why) && companions_check(&list, &why), "%s",
+                   why.reason);
         }
         for (size_t i = 0; i < request.item_count; i++)
             left_out -= plan.run_of[i] == PLAN_NO_RUN;

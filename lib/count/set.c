@@ -159,7 +159,7 @@ bool set_check_companions(const struct counter_set *set, struct refusal *why)
         if (event && counter->request.pmu == event->encodings->pmu)
             events[list.count++] = event;
     }
-    return companions_check(set->engine->target, &list, why);
+    return companions_check(&list, why);
 }
 
 static void layout_install(struct counter_set *set, struct layout *layout, bool shares_descriptors)

@@ -84,7 +84,7 @@ static bool draft_extend(const struct bundles *bundles, struct draft *draft,
     if (!conflict_check(request->target, &draft->list, why))
         return false;
     companions_add(bundles, draft, first);
-    return companions_check(request->target, &draft->list, why) &&
+    return companions_check(&draft->list, why) &&
            (!request->confirm || draft->item_count < 2 ||
             request->confirm(draft->items, draft->item_count, request->context, why));
 }

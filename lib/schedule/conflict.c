@@ -227,10 +227,8 @@ bool conflict_check(const struct target *target, const struct event_list *list, 
     return false;
 }
 
-bool companions_check(const struct target *target, const struct event_list *list,
-                      struct refusal *why)
+bool companions_check(const struct event_list *list, struct refusal *why)
 {
-    (void)target;
     for (size_t i = 0; i < list->count; i++) {
         const struct event *event = list->events[i];
         if (!event->leader && schedule_lacks_companion(list, event))

@@ -24,8 +24,7 @@ bool conflict_check(const struct target *target, const struct event_list *list,
  * Judges a whole set before its start: refuses an event that lacks its companion. A leader is never
  * missed, since it is brought along.
  */
-bool companions_check(const struct target *target, const struct event_list *list,
-                      struct refusal *why);
+bool companions_check(const struct event_list *list, struct refusal *why);
 
 /* Writes the counters of a mask by name, such as "PMC1, PMC2". */
 void counters_describe(const struct map *map, uint32_t counters, char *text, size_t size);

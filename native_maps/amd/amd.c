@@ -6,6 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/family.h"
+#include "native_maps/linux/generic.h"
 
 enum {
     MODEL_ZEN2,
@@ -134,10 +135,6 @@ static void amd_constrain(const struct target *target, unsigned model, struct ev
         event->caveat = "it stays at 0 on parts with AMD's erratum 1287";
 }
 
-#define CACHE(cache, operation, result)                                                            \
-    PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_##operation << 8 |    \
-                            PERF_COUNT_HW_CACHE_RESULT_##result << 16
-
 /* As in Linux 6.12. The kernel judges the others. */
 static bool amd_generic_code(unsigned model, const struct event *generic, uint64_t *code)
 {
@@ -154,17 +151,17 @@ static bool amd_generic_code(unsigned model, const struct event *generic, uint64
         {PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES, 0x00c3, ALL},
         {PERF_TYPE_HARDWARE, PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, 0x00a9, ALL},
         {PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES, 0x100000120, ZEN4 | ZEN5},
-        {CACHE(L1D, READ, ACCESS), 0x0040, ALL},
-        {CACHE(L1D, READ, MISS), 0xc860, ALL},
-        {CACHE(L1D, PREFETCH, ACCESS), 0xff5a, ALL},
-        {CACHE(L1I, READ, ACCESS), 0x0080, ALL},
-        {CACHE(L1I, READ, MISS), 0x0081, ALL},
-        {CACHE(DTLB, READ, ACCESS), 0xff45, ALL},
-        {CACHE(DTLB, READ, MISS), 0xf045, ALL},
-        {CACHE(ITLB, READ, ACCESS), 0x0084, ALL},
-        {CACHE(ITLB, READ, MISS), 0xff85, ALL},
-        {CACHE(BPU, READ, ACCESS), 0x00c2, ALL},
-        {CACHE(BPU, READ, MISS), 0x00c3, ALL},
+        {GENERIC_CACHE(L1D, READ, ACCESS), 0x0040, ALL},
+        {GENERIC_CACHE(L1D, READ, MISS), 0xc860, ALL},
+        {GENERIC_CACHE(L1D, PREFETCH, ACCESS), 0xff5a, ALL},
+        {GENERIC_CACHE(L1I, READ, ACCESS), 0x0080, ALL},
+        {GENERIC_CACHE(L1I, READ, MISS), 0x0081, ALL},
+        {GENERIC_CACHE(DTLB, READ, ACCESS), 0xff45, ALL},
+        {GENERIC_CACHE(DTLB, READ, MISS), 0xf045, ALL},
+        {GENERIC_CACHE(ITLB, READ, ACCESS), 0x0084, ALL},
+        {GENERIC_CACHE(ITLB, READ, MISS), 0xff85, ALL},
+        {GENERIC_CACHE(BPU, READ, ACCESS), 0x00c2, ALL},
+        {GENERIC_CACHE(BPU, READ, MISS), 0x00c3, ALL},
     };
     for (size_t i = 0; i < LENGTH_OF(rows); i++) {
         if (rows[i].type == generic->type && rows[i].config == generic->config) {

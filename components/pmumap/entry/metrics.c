@@ -96,7 +96,7 @@ static bool names_judge(const char *const *names, size_t count, void *context, s
         if (!name_gather(all, names[i], why))
             return false;
     const struct event_list list = {.events = all->pointers, .count = all->count};
-    return conflict_check(&host.target, &list, why) && companions_check(&host.target, &list, why);
+    return conflict_check(&host.target, &list, why) && companions_check(&list, why);
 }
 
 static void warning_report(const struct refusal *why)

@@ -88,7 +88,7 @@ static bool companions_present(uint64_t members)
     for (; members; members &= members - 1)
         events[list.count++] = &pool[__builtin_ctzll(members)];
     struct refusal why;
-    return companions_check(NULL, &list, &why);
+    return companions_check(&list, &why);
 }
 
 /* On every CPU, each member has a counter of its own. */
