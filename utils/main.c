@@ -220,7 +220,7 @@ static enum status invocation_complete(const struct command *command, struct inv
         return complain(STATUS_BAD_INPUT, "give --json or --csv, not both");
     if (given[OPTION_JSON] || given[OPTION_CSV])
         invocation->format = given[OPTION_JSON] ? FORMAT_JSON : FORMAT_CSV;
-    invocation->scope.cpu_wide = given[OPTION_CPU_WIDE] || given[OPTION_PER];
+    invocation->scope.cpu_wide = given[OPTION_CPU_WIDE] != NULL;
 
     struct refusal why;
     if (!target_read(&invocation->scope.target, &registry,
