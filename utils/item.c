@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "components/pmumap/perf_event/presets.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/preset.h"
@@ -152,13 +151,15 @@ static struct item *defined_find(const struct target *target, size_t place)
         return item;
     struct refusal why;
     item = allocate(sizeof *item);
-    *item = (struct item){
-        .name = duplicate(definitions->names[place]),
-        .is_preset = true,
-        .description = place < PAPI_MAX_PRESET_EVENTS ? presets_description(place) : NULL,
-        .unavailable = definitions_get(target, place, &why)
-                           ? NULL
-                           : duplicate(refusal_clause(&why, definitions->names[place]))};
+    *item = (struct item){.name = duplicate(definitions->names[place]),
+                          .is_preset = true,
+                          .description = place < definitions->sources.preset_count
+                                             ? definitions->sources.preset_description(place)
+                                             : NULL,
+                          .unavailable =
+                              definitions_get(target, place, &why)
+                                  ? NULL
+                                  : duplicate(refusal_clause(&why, definitions->names[place]))};
     if (definitions->entries[place])
         item_define(target, item, definitions->entries[place]);
     return item_remember(item->name, KEY_TYPED, item, true);

@@ -28,6 +28,7 @@ struct definition {
 struct definition_sources {
     size_t preset_count;
     const char *(*preset_name)(size_t place); /* NULL for an unused place */
+    const char *(*preset_description)(size_t place);
     size_t max_terms, max_user_events;
     const char *table;               /* the text of papi_events.csv */
     const char *(*table_name)(void); /* what that calls this host's processor, or NULL */
@@ -39,6 +40,13 @@ struct definition_sources {
     /* Receives each skipped line, and REFUSAL_INVALID for a file with nothing in it. */
     void (*warn)(const struct refusal *why);
 };
+
+/*
+ * The sources of the PAPI that is linked in, which need not be initialised, with the files that the
+ * environment names. The caller adds `probe` and `warn`. The component defines this, since only it
+ * can read PAPI's tables.
+ */
+struct definition_sources presets_sources(void);
 
 /* PAPI's presets in its order, then the user's events. All zero is an empty table. */
 struct definitions {

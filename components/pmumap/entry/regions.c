@@ -3,8 +3,6 @@
  * and the threads that have unregistered, and keeps a record of every call. This one sums each
  * region as it goes, and tells stat of any failure.
  */
-#include "components/pmumap/entry/regions.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -19,6 +17,7 @@
 #include "lib/base/text_file.h"
 #include "lib/count/clock.h"
 #include "lib/count/kernel.h"
+#include "lib/count/region_records.h"
 #include "lib/model/event.h"
 
 int PAPI_hl_stop(void); /* NOLINT(readability-redundant-declaration): papi.h gives no prototype */

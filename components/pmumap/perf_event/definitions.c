@@ -5,7 +5,6 @@
 
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/presets.h"
 #include "lib/base/text.h"
 #include "lib/model/preset.h"
 

@@ -1,8 +1,8 @@
-#include "components/pmumap/perf_event/presets.h"
-
+/* What only PAPI knows of presets. */
 #include <papi_events_table.h>
 
 #include "components/pmumap/compat/papi_internals.h"
+#include "lib/model/definitions.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/generic.h"
 
@@ -15,7 +15,7 @@ static const char *preset_name(size_t place)
     return _papi_hwi_presets[place].symbol;
 }
 
-const char *presets_description(size_t place)
+static const char *preset_description(size_t place)
 {
     return _papi_hwi_presets[place].long_descr;
 }
@@ -37,6 +37,7 @@ struct definition_sources presets_sources(void)
     return (struct definition_sources){
         .preset_count = PAPI_MAX_PRESET_EVENTS,
         .preset_name = preset_name,
+        .preset_description = preset_description,
         .max_terms = PAPI_EVENTS_IN_DERIVED_EVENT,
         .max_user_events = PAPI_MAX_USER_EVENTS,
         .table = papi_events_table,

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "components/pmumap/entry/regions.h"
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/count/region_records.h"
 #include "utils/output/stored.h"
 
 struct process {

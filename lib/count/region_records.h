@@ -3,8 +3,8 @@
  * file "events" has a native event on each line. Each process that marks a region adds a file of
  * records. A record is a letter, numbers and a text, each after a space, and then a NUL.
  */
-#ifndef PMUMAP_ENTRY_REGIONS_H
-#define PMUMAP_ENTRY_REGIONS_H
+#ifndef PMUMAP_COUNT_REGION_RECORDS_H
+#define PMUMAP_COUNT_REGION_RECORDS_H
 
 #define REGIONS_VARIABLE "PMUMAP_REGIONS"
 #define REGIONS_EVENTS_FILE "events"
