@@ -8,10 +8,6 @@
 #define LIST_OPTIONS (1U << OPTION_FILE | 1U << OPTION_EVENTS)
 #define HELP_FILE "  -f, --file FILE  read the events from FILE, or from standard input for -\n"
 
-/* `words` holds the name as it was given, and where. */
-typedef enum status event_list_callback(struct item *item, const struct tokens *words,
-                                        void *context);
-
 /* Visits each known name and reports the others. Returns the worst status. */
 enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
                               void *context);

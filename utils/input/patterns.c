@@ -5,6 +5,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "utils/item.h"
 
 static const char wildcards[] = "*?";
 

@@ -2,7 +2,7 @@
 #ifndef PMUMAP_UTILS_INPUT_PATTERNS_H
 #define PMUMAP_UTILS_INPUT_PATTERNS_H
 
-#include "utils/input/event_lists.h"
+#include "utils/input/tokens.h"
 
 bool is_pattern(const char *word);
 

@@ -28,6 +28,12 @@ struct tokens {
     char group_modifiers[32]; /* as in {A,B}:u */
 };
 
+struct item;
+
+/* Receives what a word stands for. `words` holds the name as it was given, and where. */
+typedef enum status event_list_callback(struct item *item, const struct tokens *words,
+                                        void *context);
+
 void tokens_of_text(struct tokens *words, const char *text);
 
 /* "-" is standard input. Of a C source, only the target's event names come. Reports a failure. */

@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "lib/base/text.h"
-#include "utils/output/output.h"
+#include "utils/output/value.h"
 
 enum {
     MAX_COLUMNS = 16,

@@ -1,0 +1,97 @@
+#include "utils/output/value.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "utils/output/status.h"
+
+json_t *value_of_text(const char *text)
+{
+    json_t *value = text ? json_string(text) : json_null();
+    if (value)
+        return value;
+    char *ascii = allocate(4 * strlen(text) + 1), *end = ascii;
+    for (; *text; text++)
+        end += sprintf(end, (unsigned char)*text > '~' ? "\\x%02x" : "%c", (unsigned char)*text);
+    value = json_string(ascii);
+    free(ascii);
+    return value;
+}
+
+json_t *value_of_real(long double value)
+{
+    if (value > -0x1p63L && value < 0x1p63L && (long double)(json_int_t)value == value)
+        return json_integer((json_int_t)value);
+    return isfinite((double)value) ? json_real((double)value) : json_null();
+}
+
+json_t *value_rounded(long double value)
+{
+    const long double size = value < 0 ? -value : value;
+    if (!isfinite(value))
+        return json_string("undefined");
+    if (size > 0 && size < 0.01L)
+        return json_sprintf("%.3Lg", value);
+    return json_sprintf("%.*Lf",
+                        size >= 1000 || size == 0 ? 0
+                        : size >= 100             ? 1
+                        : size >= 10              ? 2
+                                                  : 3,
+                        value);
+}
+
+json_t *value_indented(const char *name, unsigned depth)
+{
+    char text[CELL_SIZE];
+    snprintf(text, sizeof text, "%*s%s", (int)(2 * depth), "", name);
+    return value_of_text(text);
+}
+
+json_t *value_of_bar(double share)
+{
+    static const char full[] = "####################", empty[] = "....................";
+    if (!(share >= 0 && share <= 1))
+        return json_null();
+    const int length = (int)(share * (sizeof full - 1) + 0.5);
+    return json_sprintf("%.*s%s", length, full, empty + length);
+}
+
+json_t *value_of_code(uint64_t code)
+{
+    return json_sprintf("0x%" PRIx64, code);
+}
+
+json_t *value_of_counters(const struct map *map, uint32_t counters)
+{
+    json_t *names = json_array();
+    for (; counters; counters &= counters - 1)
+        json_array_append_new(names, json_string(map->counter_names[__builtin_ctz(counters)]));
+    return names;
+}
+
+static void cell_append(const json_t *value, char *cell)
+{
+    if (json_is_string(value))
+        text_append(cell, CELL_SIZE, "%s", json_string_value(value));
+    else if (json_is_integer(value))
+        text_append(cell, CELL_SIZE, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        text_append(cell, CELL_SIZE, "%.10g", json_real_value(value));
+    else if (json_is_boolean(value))
+        text_append(cell, CELL_SIZE, "%s", json_is_true(value) ? "yes" : "no");
+    for (size_t i = 0; i < json_array_size(value); i++) {
+        if (i > 0)
+            text_append(cell, CELL_SIZE, ", ");
+        cell_append(json_array_get(value, i), cell);
+    }
+}
+
+void cell_write(const json_t *value, char *cell)
+{
+    cell[0] = '\0';
+    cell_append(value, cell);
+}
