@@ -30,8 +30,8 @@ other_events_are_wrong() {
 }
 
 a_metric_is_as_good_as_its_presets() {
-    run 1 as_user pmumap validate --csv branch_mpki
-    has out '^branch_mpki,wrong,.*PAPI_BR_MSP is wrong'
+    run 1 as_user pmumap validate --csv branches_pki
+    has out '^branches_pki,wrong,.*PAPI_BR_INS is wrong'
 }
 
 a_wrong_formula_is_caught() {
