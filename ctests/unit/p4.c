@@ -78,7 +78,7 @@ static void expect_available(const char *name)
         EXPECT(!event.unavailable, "%s: %s", name, event.unavailable);
 }
 
-/* Takes events and presets, parted by spaces. As in PAPI, two presets share an equal term. */
+/* Takes events and presets, separated by spaces. As in PAPI, two presets share an equal term. */
 static bool fits(const char *names)
 {
     static struct event events[32];
@@ -219,8 +219,6 @@ static void sets_fit_as_the_driver_places_them(void)
 static void presets_that_share_a_marker_conflict(void)
 {
     host_is_another();
-    EXPECT_EQUAL(presets_offered(), p4_map.preset_count - 4); /* less the L2's and L3's accesses */
-    ;
     expect_fit("PAPI_LD_INS PAPI_TOT_INS PAPI_TOT_CYC");
     expect_no_fit("PAPI_LD_INS PAPI_SR_INS", "RAT_ESCR0");
     expect_no_fit("PAPI_VEC_SP PAPI_FP_INS", "ESCR");
@@ -280,6 +278,8 @@ static void an_event_needs_its_companion(void)
 
 static void l3_presets_need_an_l3(void)
 {
+    host_is_another();
+    EXPECT_EQUAL(presets_offered(), 31);
     host_is(prescott);
     EXPECT(target.host_map == &p4_map, "not detected");
     EXPECT_EQUAL(presets_offered(), 29);
