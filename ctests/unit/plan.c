@@ -27,7 +27,7 @@ static struct refusal why;
 
 static void request_begin(const char *processor)
 {
-    target = (struct target){.registry = &registry, .chosen = true};
+    target = (struct target){.registry = &registry, .chosen = true, .offline = true};
     target.map = processor ? registry_choose(&registry, processor, &(struct refusal){0}) : NULL;
     event_count = 0;
     request = (struct plan_request){.target = &target, .items = items};
@@ -154,15 +154,27 @@ static void expect_valid_plan(void)
     EXPECT(plan.lower_bound <= plan.run_count, "the bound %zu is too high", plan.lower_bound);
 }
 
-/* Tries every way to deal the remaining items into fewer than `best` runs. */
-static size_t fewest_runs(size_t *run_of, size_t placed, size_t used, size_t best)
+/* Bit n of `chosen` stands for item n. */
+static bool items_fit(unsigned chosen)
 {
-    if (placed == request.item_count)
+    size_t run_of[BRUTE_FORCE_ITEMS];
+    for (size_t i = 0; i < request.item_count; i++)
+        run_of[i] = chosen >> i & 1;
+    return run_fits(run_of, request.item_count, 1);
+}
+
+/* Tries every way to deal the parts into runs. Parts and runs are sets of items, as bits. */
+static size_t fewest_runs(const unsigned *parts, size_t left, unsigned *runs, size_t used,
+                          size_t best)
+{
+    if (left == 0)
         return used;
     for (size_t run = 0; run <= used && used + (run == used) < best; run++) {
-        run_of[placed] = run;
-        if (run_fits(run_of, placed + 1, run))
-            best = fewest_runs(run_of, placed + 1, used + (run == used), best);
+        const unsigned before = runs[run];
+        runs[run] |= *parts;
+        if (items_fit(runs[run]))
+            best = fewest_runs(parts + 1, left - 1, runs, used + (run == used), best);
+        runs[run] = before;
     }
     return best;
 }
@@ -170,8 +182,10 @@ static size_t fewest_runs(size_t *run_of, size_t placed, size_t used, size_t bes
 static void expect_optimal_plan(void)
 {
     expect_valid_plan();
-    size_t run_of[BRUTE_FORCE_ITEMS];
-    EXPECT_EQUAL(plan.run_count, fewest_runs(run_of, 0, 0, SIZE_MAX));
+    unsigned parts[BRUTE_FORCE_ITEMS], runs[BRUTE_FORCE_ITEMS + 1] = {0};
+    for (size_t i = 0; i < request.item_count; i++)
+        parts[i] = 1U << i;
+    EXPECT_EQUAL(plan.run_count, fewest_runs(parts, request.item_count, runs, 0, SIZE_MAX));
     EXPECT_EQUAL(plan.lower_bound, plan.run_count);
 }
 
@@ -185,6 +199,18 @@ static void small_plans_equal_brute_force(void)
     for (const struct map *const *map = registry.maps; *map; map++) {
         for (size_t turn = 0; turn < 66; turn++) {
             real_items_draw(*map, 1 + turn % BRUTE_FORCE_ITEMS);
+            expect_optimal_plan();
+        }
+    }
+}
+
+static void small_plans_of_thin_maps_equal_brute_force(void)
+{
+    seed = 5;
+    const struct map *map;
+    for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
+        for (size_t count = 4; map->thin && count <= 9; count++) {
+            real_items_draw(map, count);
             expect_optimal_plan();
         }
     }
@@ -216,8 +242,8 @@ static void expect_whole_map_in(const char *processor, size_t runs)
 
 static void whole_maps_take_the_fewest_runs(void)
 {
-    expect_whole_map_in("itanium", 58);
-    expect_whole_map_in("power8", 239);
+    expect_whole_map_in("itanium", 58); /* 230 events on four counters */
+    expect_whole_map_in("power8", 239); /* 955 on four, and four more on PMC5 and PMC6 */
 }
 
 static void presets_stay_whole_and_share_their_events(void)
@@ -251,7 +277,7 @@ static bool kernel_takes_three(const size_t *run, size_t count, void *calls, str
     return count <= 3 || refuse(reason, REFUSAL_CONFLICT, "the kernel takes three");
 }
 
-static void events_without_alternatives_are_left_to_the_second_judge(void)
+static void events_without_rules_are_left_to_the_kernel(void)
 {
     request_begin(NULL);
     for (; event_count <= SET_MAX_EVENTS; event_count++) {
@@ -267,11 +293,10 @@ static void events_without_alternatives_are_left_to_the_second_judge(void)
     request.item_count = 20;
     expect_valid_plan();
     EXPECT_EQUAL(plan.run_count, 7);
-    EXPECT(calls < 11000, "the judge was asked %zu times", calls);
+    EXPECT(calls < 11000, "the kernel was asked %zu times", calls);
 }
 
-/* Two rings of 5 and 15 items. An item conflicts with its neighbours, and with all the other ring.
- */
+/* Two rings, of 5 and 15 items. An item conflicts with its neighbours and with the other ring. */
 static bool rings_allow(const size_t *run, size_t count, void *unused)
 {
     (void)unused;
@@ -325,31 +350,6 @@ static bool some_run_holds(const size_t *wanted, size_t count)
     return held;
 }
 
-/* Bit n of `chosen` stands for item n. */
-static bool items_fit(unsigned chosen)
-{
-    size_t run_of[BRUTE_FORCE_ITEMS];
-    for (size_t i = 0; i < request.item_count; i++)
-        run_of[i] = chosen >> i & 1;
-    return run_fits(run_of, request.item_count, 1);
-}
-
-/* Tries every way to deal the parts into runs, each of which starts with `runs[used]`'s items. */
-static size_t fewest_runs_of_parts(const unsigned *parts, size_t left, unsigned *runs, size_t used,
-                                   size_t best)
-{
-    if (left == 0)
-        return used;
-    for (size_t run = 0; run <= used && used + (run == used) < best; run++) {
-        const unsigned before = runs[run];
-        runs[run] |= *parts;
-        if (items_fit(runs[run]))
-            best = fewest_runs_of_parts(parts + 1, left - 1, runs, used + (run == used), best);
-        runs[run] = before;
-    }
-    return best;
-}
-
 static unsigned group_draw(struct plan_group *group, size_t *places, size_t count)
 {
     unsigned chosen = 0;
@@ -361,7 +361,7 @@ static unsigned group_draw(struct plan_group *group, size_t *places, size_t coun
     return chosen;
 }
 
-static void expect_wishes_met(void)
+static void expect_groups_and_every_run_complete(void)
 {
     for (size_t run = 0; run < plan.run_count; run++) {
         size_t present[SET_MAX_EVENTS];
@@ -376,7 +376,7 @@ static void expect_wishes_met(void)
         CU_ASSERT(run_holds(plan.run_of[i], &i, 1));
 }
 
-static void groups_and_every_equal_brute_force(void)
+static void plans_with_groups_equal_brute_force(void)
 {
     enum {
         GROUPS = 3,
@@ -404,14 +404,14 @@ static void groups_and_every_equal_brute_force(void)
             if (!(covered >> i & 1))
                 parts[count++] = 1U << i;
 
-        const size_t fewest = fewest_runs_of_parts(parts, count, runs, 0, SIZE_MAX);
+        const size_t fewest = fewest_runs(parts, count, runs, 0, SIZE_MAX);
         if (!EXPECT_EQUAL(plan_make(&request, &plan, &why), fewest != SIZE_MAX) ||
             fewest == SIZE_MAX)
             continue;
         made++;
         EXPECT_EQUAL(plan.run_count, fewest ? fewest : 1);
         EXPECT_EQUAL(plan.lower_bound, plan.run_count);
-        expect_wishes_met();
+        expect_groups_and_every_run_complete();
     }
     EXPECT(made > TURNS / 4 && made < TURNS - TURNS / 10, "%d plans were made", made);
 }
@@ -454,7 +454,7 @@ static void every_run_of_a_pentium_4_may_start(void)
         "LOAD_PORT_REPLAY",        "IOQ_ACTIVE_ENTRIES", "IOQ_ALLOCATION"};
     seed = 4;
     for (size_t turn = 0; turn < 100; turn++) {
-        real_items_draw(registry.maps[0], turn % 20);
+        real_items_draw(registry_find(&registry, "p4"), turn % 20);
         for (size_t i = 0; i < 6; i++)
             native_add(special[random_below(&seed, LENGTH_OF(special))]);
         size_t left_out = 0;
@@ -476,9 +476,9 @@ static void every_run_of_a_pentium_4_may_start(void)
     }
 }
 
-SUITE(TEST(groups_and_every_equal_brute_force), TEST(a_marker_stays_with_its_counter),
+SUITE(TEST(plans_with_groups_equal_brute_force), TEST(a_marker_stays_with_its_counter),
       TEST(every_run_of_a_pentium_4_may_start), TEST(small_plans_equal_brute_force),
+      TEST(small_plans_of_thin_maps_equal_brute_force),
       TEST(plans_are_valid_at_any_size_and_proven_up_to_twenty),
       TEST(whole_maps_take_the_fewest_runs), TEST(presets_stay_whole_and_share_their_events),
-      TEST(events_without_alternatives_are_left_to_the_second_judge),
-      TEST(the_exact_step_mends_any_plan))
+      TEST(events_without_rules_are_left_to_the_kernel), TEST(the_exact_step_mends_any_plan))

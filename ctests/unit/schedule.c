@@ -1,12 +1,11 @@
-/* The scheduler and the conflict finder against an exhaustive search, on made-up maps and real
- * ones.
- */
+/* The scheduler and the conflict finder against an exhaustive search, on made-up and real maps. */
 #include <string.h>
 
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/registry.h"
 
@@ -14,6 +13,7 @@ enum {
     MOST_EVENTS = 8,
     MADE_UP_SETS = 4000,
     REAL_SETS = 1500,
+    THIN_SETS = 400,
 };
 
 static uint64_t seed;
@@ -199,11 +199,12 @@ static bool expect_oracle_verdict(void)
     return fits;
 }
 
-static void expect_random_sets(int sets, void (*event_draw)(struct event *event))
+static void expect_random_sets(int sets, size_t fewest_events,
+                               void (*event_draw)(struct event *event))
 {
     int fitting = 0;
     for (int set = 0; set < sets; set++) {
-        list.count = 1 + random_below(&seed, MOST_EVENTS);
+        list.count = fewest_events + random_below(&seed, MOST_EVENTS + 1 - fewest_events);
         list.cpu_wide = random_below(&seed, 2);
         for (size_t i = 0; i < list.count; i++) {
             event_draw(&events[i]);
@@ -307,12 +308,12 @@ static void modern_draw(struct event *event)
     }
 }
 
-static void so_do_pairs_spares_hybrids_and_leaders(void)
+static void pairs_spares_hybrids_and_leaders_get_the_oracles_verdict(void)
 {
     seed = 4;
     for (int watchdog = false; watchdog <= true; watchdog++) {
         target = (struct target){.watchdog = watchdog};
-        expect_random_sets(MADE_UP_SETS / 2, modern_draw);
+        expect_random_sets(MADE_UP_SETS / 2, 1, modern_draw);
     }
 }
 
@@ -320,21 +321,35 @@ static void made_up_sets_get_the_oracles_verdict(void)
 {
     seed = 1;
     target = (struct target){.watchdog = false};
-    expect_random_sets(MADE_UP_SETS, made_up_draw);
+    expect_random_sets(MADE_UP_SETS, 1, made_up_draw);
 }
 
-static void so_they_do_beside_a_reservation(void)
+static void sets_beside_a_reservation_get_the_oracles_verdict(void)
 {
     seed = 2;
     target = (struct target){.watchdog = true};
-    expect_random_sets(MADE_UP_SETS, made_up_draw);
+    expect_random_sets(MADE_UP_SETS, 1, made_up_draw);
 }
 
-static void real_draw(struct event *event)
+static void expect_resolved(const char *name, struct event *event)
 {
-    const char *name = target.map->events[random_below(&seed, target.map->event_count)].name;
     struct refusal why;
     EXPECT(catalog_resolve(&target, name, event, &why), "%s", why.reason);
+}
+
+static void native_draw(struct event *event)
+{
+    expect_resolved(target.map->events[random_below(&seed, target.map->event_count)].name, event);
+}
+
+/* Many events of a thin map need a mask, which its presets give. */
+static void preset_term_draw(struct event *event)
+{
+    const struct preset *preset;
+    do
+        preset = &target.map->presets[random_below(&seed, target.map->preset_count)];
+    while (preset_term_count(preset) == 0);
+    expect_resolved(preset->terms[random_below(&seed, preset_term_count(preset))].event, event);
 }
 
 static void real_sets_get_the_oracles_verdict(void)
@@ -342,7 +357,26 @@ static void real_sets_get_the_oracles_verdict(void)
     seed = 3;
     for (const struct map *const *map = registry.maps; *map; map++) {
         target = (struct target){.registry = &registry, .map = *map, .chosen = true};
-        expect_random_sets(REAL_SETS, real_draw);
+        expect_random_sets(REAL_SETS, 1, native_draw);
+    }
+}
+
+/* One map for each set of rules. Arm has none but the number of its counters. */
+static void thin_maps_sets_get_the_oracles_verdict(void)
+{
+    static const struct {
+        const char *name;
+        size_t fewest_events; /* more where there are eight counters, so that some sets fail */
+    } processors[] = {{"skx", 1},  {"icx", 5},    {"spr", 5},    {"adl", 5},
+                      {"zen5", 1}, {"power9", 1}, {"power10", 1}};
+    seed = 5;
+    for (size_t i = 0; i < LENGTH_OF(processors); i++) {
+        target = (struct target){.registry = &registry,
+                                 .map = registry_find(&registry, processors[i].name),
+                                 .chosen = true,
+                                 .offline = true,
+                                 .machine.watchdog = true};
+        expect_random_sets(THIN_SETS, processors[i].fewest_events, preset_term_draw);
     }
 }
 
@@ -483,10 +517,11 @@ static void a_reason_names_the_crowded_kind_of_core(void)
     expect_reason("event0 and event1 compete for C of little; ");
 }
 
-SUITE(TEST(so_do_pairs_spares_hybrids_and_leaders),
+SUITE(TEST(pairs_spares_hybrids_and_leaders_get_the_oracles_verdict),
       TEST(thirty_two_counters_are_judged_and_explained),
       TEST(a_reason_names_the_crowded_kind_of_core), TEST(made_up_sets_get_the_oracles_verdict),
-      TEST(so_they_do_beside_a_reservation), TEST(real_sets_get_the_oracles_verdict),
+      TEST(sets_beside_a_reservation_get_the_oracles_verdict),
+      TEST(real_sets_get_the_oracles_verdict), TEST(thin_maps_sets_get_the_oracles_verdict),
       TEST(a_reason_names_the_counters), TEST(a_reason_names_only_the_register_at_fault),
       TEST(a_reason_names_a_reservation_only_if_it_matters),
       TEST(a_long_list_is_searched_to_its_end))
