@@ -74,8 +74,7 @@ static uint64_t config_plain(enum architecture architecture, uint64_t config)
 {
     if (architecture == INTEL && config == 0x100)
         return 0xc0;
-    /* These POWER events exist on each of PMC1 to PMC4, and a table may name one counter or none.
-     */
+    /* These POWER events exist on each of PMC1 to PMC4, and a table may name any or none. */
     const uint64_t selector = config & 0xffff;
     if (architecture == POWER && (selector == 0x2 || selector == 0x1e || selector == 0xc040))
         return config & ~UINT64_C(0xf0000);

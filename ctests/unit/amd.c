@@ -1,36 +1,16 @@
 /* The Zen maps: their hosts, header, rules and presets. libpfm4 is kept out of it. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "ctests/support/presets.h"
+#include "ctests/support/chosen_map.h"
 #include "ctests/support/random.h"
-#include "ctests/support/recorded_host.h"
-#include "ctests/support/suite.h"
-#include "lib/base/host_files.h"
-#include "lib/base/text.h"
-#include "lib/model/catalog.h"
 #include "native_maps/amd/map-amd.h"
-#include "native_maps/registry.h"
 
 static const char *const processors[] = {"zen2", "zen3", "zen4", "zen5"};
 
-static struct target target;
 static struct event event;
-static struct refusal why;
-
-static void choose(const char *processor, struct machine machine)
-{
-    setenv("LIBPFM_FORCE_PMU", "none", true);
-    target =
-        (struct target){.registry = &registry, .chosen = true, .offline = true, .machine = machine};
-    target.map = registry_choose(&registry, processor, &why);
-    CU_ASSERT_PTR_NOT_NULL_FATAL(target.map);
-}
 
 static void host_record(const char *vendor, int family, int model, bool has_pmu)
 {
-    setenv("LIBPFM_FORCE_PMU", "none", true);
     char cpuinfo[128];
     snprintf(cpuinfo, sizeof cpuinfo, "vendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %d\n", vendor,
              family, model);
@@ -39,8 +19,6 @@ static void host_record(const char *vendor, int family, int model, bool has_pmu)
     recorded_host_file("/proc/sys/kernel/nmi_watchdog", "1\n");
     if (has_pmu)
         recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
-    CU_ASSERT(target_read(&target, &registry, NULL, &why));
-    recorded_host_end();
 }
 
 static void hosts_are_told_by_family_and_model(void)
@@ -49,22 +27,25 @@ static void hosts_are_told_by_family_and_model(void)
         int family, model;
         const char *map;
     } hosts[] = {
-        {0x17, 0x01, "none"}, {0x17, 0x18, "none"}, {0x17, 0x31, "zen2"}, {0x17, 0x71, "zen2"},
+        {0x17, 0x01, "-"},    {0x17, 0x18, "-"},    {0x17, 0x31, "zen2"}, {0x17, 0x71, "zen2"},
         {0x17, 0xa0, "zen2"}, {0x19, 0x01, "zen3"}, {0x19, 0x21, "zen3"}, {0x19, 0x50, "zen3"},
         {0x19, 0x11, "zen4"}, {0x19, 0x61, "zen4"}, {0x19, 0xa0, "zen4"}, {0x1a, 0x02, "zen5"},
-        {0x1a, 0x11, "zen5"}, {0x1a, 0x44, "zen5"}, {0x1a, 0x50, "none"}, {0x15, 0x30, "none"},
+        {0x1a, 0x11, "zen5"}, {0x1a, 0x44, "zen5"}, {0x1a, 0x50, "-"},    {0x15, 0x30, "-"},
     };
     for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
         host_record("AuthenticAMD", hosts[i].family, hosts[i].model, true);
-        EXPECT_TEXT(target.host_map ? target.host_map->name : "none", hosts[i].map);
+        expect_host_map(hosts[i].map);
     }
     host_record("GenuineIntel", 0x19, 0x11, true);
-    CU_ASSERT_PTR_NULL(target.host_map);
+    expect_host_map("-");
+    recorded_host_end();
 }
 
 static void a_host_without_a_pmu_lists_and_counts_none_of_it(void)
 {
     host_record("AuthenticAMD", 0x1a, 0x02, false);
+    CU_ASSERT(target_read(&target, &registry, NULL, &why));
+    recorded_host_end();
     CU_ASSERT_PTR_NULL(target_listed_map(&target));
     CU_ASSERT_FALSE(catalog_resolve(&target, "RETIRED_INSTRUCTIONS", &event, &why));
     CU_ASSERT(catalog_resolve(&target, "zen5::RETIRED_INSTRUCTIONS", &event, &why));
@@ -77,7 +58,7 @@ static void each_name_of_the_header_is_on_some_processor(void)
     for (int code = PNE_AMD_FIRST; code < PNE_AMD_NATNAME_GUARD; code++) {
         bool known = false;
         for (size_t i = 0; i < LENGTH_OF(processors); i++) {
-            choose(processors[i], (struct machine){0});
+            map_choose(processors[i]);
             known |= catalog_resolve(&target, pmumap_amd_event_name(code), &event, &why);
         }
         EXPECT(known, "%s", why.reason);
@@ -89,7 +70,7 @@ static void each_name_of_the_header_is_on_some_processor(void)
 
 static void masks_combine_only_where_the_hardware_adds_them(void)
 {
-    choose("zen5", (struct machine){0});
+    map_choose("zen5");
     CU_ASSERT(catalog_resolve(
         &target, "amd64_fam1ah_zen5::retired_fp_ops_by_type:vector_mul:scalar_add", &event, &why));
     EXPECT_EQUAL(event.config, 0x310a);
@@ -108,8 +89,7 @@ static void masks_combine_only_where_the_hardware_adds_them(void)
             EXPECT_TEXT(why.reason, "cannot be given with another mask");
 }
 
-/* Linux takes a set if its pairs, its other events and the watchdog do not outnumber the counters.
- */
+/* Linux takes a set that has a counter for each event and the watchdog, and two for a pair. */
 static void sets_fit_while_counters_last(void)
 {
     static const char *const paired[] = {"RETIRED_SSE_AVX_FLOPS", "r0803", "r1000103:u"};
@@ -121,7 +101,8 @@ static void sets_fit_while_counters_last(void)
     for (int round = 0; round < 1000; round++) {
         const struct machine machine = {.watchdog = random_below(&seed, 2),
                                         .counters = 4 + (unsigned)random_below(&seed, 3)};
-        choose(processors[random_below(&seed, LENGTH_OF(processors))], machine);
+        map_choose(processors[random_below(&seed, LENGTH_OF(processors))]);
+        target.machine = machine;
         const struct event_list list = {.events = members, .count = 1 + random_below(&seed, 7)};
         unsigned needed = machine.watchdog;
         for (size_t i = 0; i < list.count; i++) {
@@ -139,30 +120,28 @@ static void sets_fit_while_counters_last(void)
 
 static void a_conflict_names_the_pairs_and_the_watchdog(void)
 {
-    choose("zen4", (struct machine){.watchdog = true});
-    CU_ASSERT_FATAL(catalog_resolve(&target, "RETIRED_SSE_AVX_FLOPS", &event, &why));
-    const struct event *members[] = {&event, &event, &event};
-    CU_ASSERT_FALSE(conflict_check(&target, &(struct event_list){members, 3, false}, &why));
-    EXPECT_TEXT(why.reason, "two counters");
+    map_choose("zen4");
+    target.machine.watchdog = true;
+    expect_set("RETIRED_SSE_AVX_FLOPS r103 r203", "two counters");
     EXPECT_TEXT(why.reason, "kernel.nmi_watchdog=0");
 }
 
-static void presets_count_alone_beside_the_watchdog_or_name_another(void)
+#define STOCK_ZEN2                                                                                 \
+    "BR_INS BR_MSP BR_TKN FP_INS FP_OPS L1_DCA L2_DCH L2_DCM L2_DCR L2_ICH L2_ICM L2_ICR TLB_DM "  \
+    "TLB_IM TOT_CYC TOT_INS "
+#define STOCK_ZEN3                                                                                 \
+    STOCK_ZEN2 "BR_CN BR_NTK BR_PRC BR_UCN FAD_INS FDV_INS FML_INS FSQ_INS L1_DCM L2_ICA VEC_INS "
+#define STOCK_ZEN4 STOCK_ZEN3 "FMA_INS L2_TCH L2_TCM"
+
+/* The lists are those of PAPI 7.2. */
+static void presets_fit_and_cover_stocks(void)
 {
-    static const size_t counts[] = {40, 44, 55, 57};
-    static struct event terms[PRESET_MAX_TERMS];
+    static const size_t offered[] = {40, 44, 55, 57};
+    static const char *const stock[] = {STOCK_ZEN2 "L1_ICM", STOCK_ZEN3, STOCK_ZEN4, STOCK_ZEN4};
     for (size_t i = 0; i < LENGTH_OF(processors); i++) {
-        choose(processors[i], (struct machine){.watchdog = true});
-        size_t offered = 0;
-        for (size_t n = 0; n < target.map->preset_count; n++) {
-            const struct preset *preset = &target.map->presets[n];
-            CU_ASSERT_PTR_EQUAL(preset_find(target.map, preset->name), preset);
-            if (preset_term_count(preset) == 0)
-                EXPECT_TEXT(preset->note, "; count ");
-            else
-                offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
-        }
-        EXPECT_EQUAL(offered, counts[i]);
+        map_choose(processors[i]);
+        target.machine.watchdog = true;
+        expect_presets(offered[i], stock[i]);
     }
 }
 
@@ -205,7 +184,7 @@ static void totals_are_the_sums_of_their_parts(void)
     };
     for (size_t n = 0; n < LENGTH_OF(sums); n++) {
         for (size_t i = sums[n].first; i <= sums[n].last; i++) {
-            choose(processors[i], (struct machine){0});
+            map_choose(processors[i]);
             EXPECT(preset_count(sums[n].total) ==
                        preset_count(sums[n].one) + preset_count(sums[n].other),
                    "%s on %s", sums[n].total, processors[i]);
@@ -217,6 +196,5 @@ SUITE(TEST(hosts_are_told_by_family_and_model),
       TEST(a_host_without_a_pmu_lists_and_counts_none_of_it),
       TEST(each_name_of_the_header_is_on_some_processor),
       TEST(masks_combine_only_where_the_hardware_adds_them), TEST(sets_fit_while_counters_last),
-      TEST(a_conflict_names_the_pairs_and_the_watchdog),
-      TEST(presets_count_alone_beside_the_watchdog_or_name_another),
+      TEST(a_conflict_names_the_pairs_and_the_watchdog), TEST(presets_fit_and_cover_stocks),
       TEST(totals_are_the_sums_of_their_parts))

@@ -104,16 +104,16 @@ static void a_polled_count_never_falls_after_its_first_turn(void)
         uint64_t last = count_of(&event);
         for (int poll = 0; poll < 500; poll++) {
             work(&event, 1 + random_below(&seed, 2 * MILLISECONDS), (double)random_below(&seed, 9));
-            uint64_t foreign = 0;
-            count_read(&event, false, &foreign);
+            uint64_t unsettled = 0;
+            count_read(&event, false, &unsettled);
             const uint64_t count = count_of(&event);
-            EXPECT(count >= last && count == foreign, "round %d, poll %d", round, poll);
+            EXPECT(count >= last && count == unsettled, "round %d, poll %d", round, poll);
             last = count;
         }
     }
 }
 
-static void regions_before_the_first_turn_are_made_up(void)
+static void regions_before_the_first_turn_are_credited_later(void)
 {
     for (unsigned waits = 1; waits < 11; waits++) {
         struct event event = {.groups = 11, .counters = 1};
@@ -131,7 +131,7 @@ static void regions_before_the_first_turn_are_made_up(void)
     }
 }
 
-static void no_rate_is_made_up(void)
+static void an_event_without_a_recent_turn_gets_no_estimate(void)
 {
     struct event event = {.groups = 4};
     uint64_t count = 0;
@@ -152,4 +152,5 @@ static void no_rate_is_made_up(void)
 
 SUITE(TEST(regions_of_any_length_add_up), TEST(a_long_interval_owes_nothing_to_an_earlier_phase),
       TEST(a_polled_count_never_falls_after_its_first_turn),
-      TEST(regions_before_the_first_turn_are_made_up), TEST(no_rate_is_made_up))
+      TEST(regions_before_the_first_turn_are_credited_later),
+      TEST(an_event_without_a_recent_turn_gets_no_estimate))

@@ -172,13 +172,16 @@ static void random_text_is_refused_or_one_tree(void)
     static const char *const pieces[] = {"N0", "N9", "2", ".", "+",    "-", "*",   "/",
                                          "(",  ")",  ",", "|", "min(", "#", "\xff"};
     uint64_t seed = 3;
+    size_t trees = 0;
     for (int trial = 0; trial < 10 * TRIALS; trial++) {
         char text[64] = "";
         for (size_t n = random_below(&seed, 8); n > 0; n--)
             text_append(text, sizeof text, "%s", pieces[random_below(&seed, LENGTH_OF(pieces))]);
         const struct formula *formula = parse(text, trial % 2);
         EXPECT(!formula || formula->size == parsed.length, "%s", text);
+        trees += formula && formula->size > 1;
     }
+    EXPECT(trees > 50, "only %zu texts with an operator were taken", trees);
 }
 
 SUITE(TEST(examples_have_their_values), TEST(mistakes_are_located),

@@ -1,57 +1,15 @@
 /* The Intel maps, and through them what all thin maps share. libpfm4 is kept out of it. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "ctests/support/presets.h"
-#include "ctests/support/recorded_host.h"
-#include "ctests/support/suite.h"
-#include "lib/base/host_files.h"
-#include "lib/base/text.h"
-#include "lib/model/catalog.h"
+#include "ctests/support/chosen_map.h"
 #include "native_maps/intel/map-intel.h"
 #include "native_maps/intel/rules.h"
-#include "native_maps/registry.h"
 
-static struct target target;
 static struct event event;
-static struct refusal why;
-
-static void choose(const char *processor, struct machine machine)
-{
-    setenv("LIBPFM_FORCE_PMU", "none", 1);
-    target =
-        (struct target){.registry = &registry, .chosen = true, .offline = true, .machine = machine};
-    target.map = registry_choose(&registry, processor, &why);
-    CU_ASSERT_PTR_NOT_NULL_FATAL(target.map);
-}
 
 static bool expect_known(const char *name, struct event *resolved)
 {
     return EXPECT(catalog_resolve(&target, name, resolved, &why), "%s", why.reason);
-}
-
-static void expect_refused(const char *name, const char *reason)
-{
-    if (EXPECT(!catalog_resolve(&target, name, &event, &why) || !event_available(&event, &why),
-               "%s is taken", name))
-        EXPECT_TEXT(why.reason, reason);
-}
-
-/* The names are separated by spaces. */
-static bool fit(const char *names)
-{
-    static struct event events[MAP_MAX_COUNTERS];
-    const struct event *members[MAP_MAX_COUNTERS];
-    struct event_list list = {.events = members};
-    char copy[512];
-    text_copy(copy, sizeof copy, names);
-    for (char *rest = copy; rest; list.count++) {
-        members[list.count] = &events[list.count];
-        if (!expect_known(strsep(&rest, " "), &events[list.count]))
-            return false;
-    }
-    return conflict_check(&target, &list, &why);
 }
 
 static void host_record(int number, bool hybrid)
@@ -71,7 +29,6 @@ static void host_record(int number, bool hybrid)
     } else {
         recorded_host_file(PMU_DIRECTORY "/cpu/type", "4\n");
     }
-    CU_ASSERT(target_read(&target, &registry, NULL, &why));
 }
 
 static void hosts_are_told_by_their_model(void)
@@ -86,8 +43,7 @@ static void hosts_are_told_by_their_model(void)
                  {0xbe, false, "adl_grt"}, {0xaa, true, "-"},    {0, false, "-"}};
     for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
         host_record(hosts[i].number, hosts[i].hybrid);
-        const char *found = target.host_map ? target.host_map->name : "-";
-        EXPECT(strcmp(found, hosts[i].map) == 0, "%#x is %s", hosts[i].number, found);
+        expect_host_map(hosts[i].map);
     }
     recorded_host_end();
 }
@@ -109,7 +65,7 @@ static void names_take_masks_settings_and_prefixes(void)
         {"power8", "icl::L1D:REPLACEMENT", "icx::L1D:REPLACEMENT", 0x151},
     };
     for (size_t i = 0; i < LENGTH_OF(samples); i++) {
-        choose(samples[i].processor, (struct machine){0});
+        map_choose(samples[i].processor);
         if (!expect_known(samples[i].name, &event))
             continue;
         EXPECT(strcmp(event.name, samples[i].listed) == 0, "%s", event.name);
@@ -119,16 +75,16 @@ static void names_take_masks_settings_and_prefixes(void)
 
 static void names_that_would_count_something_else_are_refused(void)
 {
-    choose("gnr", (struct machine){0});
-    expect_refused("L2_RQSTS", "needs a mask");
-    expect_refused("L2_RQSTS:RFO_HIT:CODE_RD_MISS", "cannot be given with another mask");
-    expect_refused("L2_RQSTS:PF_MISS", "no mask or qualifier");
-    expect_refused("CYCLE_ACTIVITY:STALLS_TOTAL:c=1", "itself sets c to 4");
-    expect_refused("CPU_CLK_UNHALTED:REF_TSC:c=1", "fixed counter");
-    expect_refused("UOPS_ISSUED:ANY:c=256", "at most 255");
-    expect_refused("ICACHE:MISSES", "no such event");
-    choose("adl", (struct machine){0});
-    expect_refused("adl_grt::L1D:REPLACEMENT", "this kind of core");
+    map_choose("gnr");
+    expect_set("L2_RQSTS", "needs a mask");
+    expect_set("L2_RQSTS:RFO_HIT:CODE_RD_MISS", "cannot be given with another mask");
+    expect_set("L2_RQSTS:PF_MISS", "no mask or qualifier");
+    expect_set("CYCLE_ACTIVITY:STALLS_TOTAL:c=1", "itself sets c to 4");
+    expect_set("CPU_CLK_UNHALTED:REF_TSC:c=1", "fixed counter");
+    expect_set("UOPS_ISSUED:ANY:c=256", "at most 255");
+    expect_set("ICACHE:MISSES", "no such event");
+    map_choose("adl");
+    expect_set("adl_grt::L1D:REPLACEMENT", "this kind of core");
 }
 
 static void every_constant_names_an_event_of_some_model(void)
@@ -140,7 +96,7 @@ static void every_constant_names_an_event_of_some_model(void)
         const char *name = pmumap_intel_event_name(code);
         bool known = false;
         for (size_t model = 0; !known && model < MODEL_COUNT; model++) {
-            choose(intel_family.models[model].name, (struct machine){0});
+            map_choose(intel_family.models[model].name);
             known = catalog_resolve(&target, name, &event, &why);
         }
         char constant[EVENT_NAME_SIZE] = "", found[EVENT_NAME_SIZE] = "";
@@ -152,22 +108,34 @@ static void every_constant_names_an_event_of_some_model(void)
     }
 }
 
-static void presets_count_alone_beside_the_watchdog(void)
+#define STOCK                                                                                      \
+    "BR_CN BR_INS BR_MSP BR_NTK BR_PRC BR_TKN BR_UCN CA_SHR DP_OPS L1_DCM L1_ICM L1_TCM L2_DCA "   \
+    "L2_DCM L2_DCR L2_ICA L2_ICH L2_ICM L2_ICR L2_LDM L2_TCA L2_TCM L2_TCR L3_DCA L3_DCR L3_ICA "  \
+    "L3_ICR L3_LDM L3_TCA L3_TCM LD_INS LST_INS REF_CYC SP_OPS SR_INS TOT_CYC TOT_INS VEC_DP "     \
+    "VEC_SP "
+
+/* The lists are those of PAPI 7.2, which has none for Granite Rapids or Alder Lake. */
+static void presets_fit_and_cover_stocks(void)
 {
-    static const size_t at_least[MODEL_COUNT] = {55, 48, 48, 48, 15, 48, 15};
-    for (size_t model = 0; model < MODEL_COUNT; model++) {
-        choose(intel_family.models[model].name, (struct machine){.watchdog = true});
-        size_t offered = 0;
-        for (size_t i = 0; i < target.map->preset_count; i++) {
-            const struct preset *preset = &target.map->presets[i];
-            struct event terms[PRESET_MAX_TERMS];
-            EXPECT(preset_find(target.map, preset->name) == preset, "%s twice", preset->name);
-            if (preset->terms[0].event)
-                offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
-            else
-                EXPECT_TEXT(preset->note, "; count ");
-        }
-        EXPECT(offered >= at_least[model], "%s has %zu", target.map->name, offered);
+    static const struct {
+        const char *map;
+        size_t offered;
+        const char *stock;
+    } maps[] = {
+        {"skx", 69,
+         STOCK "CA_CLN CA_ITV CA_SNP FUL_CCY FUL_ICY L1_LDM L1_STM L2_DCW L2_STM L2_TCW L3_DCW "
+               "L3_TCR L3_TCW MEM_WCY PRF_DM RES_STL STL_CCY STL_ICY TLB_DM TLB_IM"},
+        {"icx", 65, STOCK "FP_INS FP_OPS VEC_INS"},
+        {"spr", 66, STOCK "FP_INS FP_OPS VEC_INS"},
+        {"gnr", 66, ""},
+        {"adl", 26, ""},
+        {"adl_glc", 66, ""},
+        {"adl_grt", 27, ""},
+    };
+    for (size_t i = 0; i < LENGTH_OF(maps); i++) {
+        map_choose(maps[i].map);
+        target.machine.watchdog = true;
+        expect_presets(maps[i].offered, maps[i].stock);
     }
 }
 
@@ -187,8 +155,9 @@ static void operations_are_weighed_by_the_vectors_length(void)
     static const int elements[] = {1, 1, 2, 4, 4, 8, 8, 16}; /* doubles at the even bits */
     static const char *const processors[] = {"skx", "icx", "spr", "gnr", "adl_glc"};
     for (size_t i = 0; i < LENGTH_OF(processors); i++) {
-        choose(processors[i], (struct machine){0});
-        for (unsigned bit = 0; bit < (i < 4 ? 8 : 6); bit++) {
+        map_choose(processors[i]);
+        const unsigned bits = strcmp(processors[i], "adl_glc") == 0 ? 6 : 8; /* no AVX-512 */
+        for (unsigned bit = 0; bit < bits; bit++) {
             EXPECT_EQUAL(weight_of("PAPI_FP_OPS", bit), elements[bit]);
             EXPECT_EQUAL(weight_of("PAPI_SP_OPS", bit), bit % 2 ? elements[bit] : 0);
             EXPECT_EQUAL(weight_of("PAPI_DP_OPS", bit), bit % 2 ? 0 : elements[bit]);
@@ -204,43 +173,45 @@ static void operations_are_weighed_by_the_vectors_length(void)
 
 static void the_machine_decides_what_fits(void)
 {
-    choose("skx", (struct machine){0});
-    CU_ASSERT(fit(FOUR " cycles instructions ref-cycles"));
-    CU_ASSERT_FALSE(fit(FOUR " r10c7"));
-    choose("skx", (struct machine){.watchdog = true});
-    CU_ASSERT(fit(FOUR " rc0"));
-    CU_ASSERT_FALSE(fit(FOUR " CPU_CLK_UNHALTED"));
-    EXPECT_TEXT(why.reason, "NMI watchdog");
-    choose("skx", (struct machine){.smt_off = true});
-    CU_ASSERT(fit(FOUR " r1d1 r2d1 r4d1 r8d1"));
-    CU_ASSERT_FALSE(fit("r81d0 r1d1 r2d1 r4d1 r8d1"));
-    choose("icx", (struct machine){.counters = 4});
-    CU_ASSERT_FALSE(fit(FOUR " r10c7"));
+    map_choose("skx");
+    expect_set(FOUR " cycles instructions ref-cycles", NULL);
+    expect_set(FOUR " r10c7", "compete for");
+    map_choose("skx");
+    target.machine.watchdog = true;
+    expect_set(FOUR " rc0", NULL);
+    expect_set(FOUR " CPU_CLK_UNHALTED", "NMI watchdog");
+    map_choose("skx");
+    target.machine.smt_off = true;
+    expect_set(FOUR " r1d1 r2d1 r4d1 r8d1", NULL);
+    expect_set("r81d0 r1d1 r2d1 r4d1 r8d1", "compete for");
+    map_choose("icx");
+    target.machine.counters = 4;
+    expect_set(FOUR " r10c7", "compete for");
 }
 
 static void codes_keep_to_their_counters(void)
 {
-    choose("icx", (struct machine){0});
-    CU_ASSERT(fit("r151 r2124 r2224 r2424 r40004a3"));
-    CU_ASSERT_FALSE(fit("r151 r2124 r2224 r2424 rc000ca3"));
-    choose("spr", (struct machine){0});
-    CU_ASSERT(fit("r151 r2124 r2224 r2424 r412e"));
-    CU_ASSERT_FALSE(fit("r4a4 r8a4"));
-    CU_ASSERT(fit(FOUR " r10c7 r20c7 r40c7 r80c7 r8000 TOPDOWN_M:BAD_SPEC r8700"));
-    CU_ASSERT_FALSE(fit("r8000 TOPDOWN_M:RETIRING:k"));
+    map_choose("icx");
+    expect_set("r151 r2124 r2224 r2424 r40004a3", NULL);
+    expect_set("r151 r2124 r2224 r2424 rc000ca3", "compete for");
+    map_choose("spr");
+    expect_set("r151 r2124 r2224 r2424 r412e", NULL);
+    expect_set("r4a4 r8a4", "compete for");
+    expect_set(FOUR " r10c7 r20c7 r40c7 r80c7 r8000 TOPDOWN_M:BAD_SPEC r8700", NULL);
+    expect_set("r8000 TOPDOWN_M:RETIRING:k", "METRIC0");
     if (expect_known("r8200", &event))
         CU_ASSERT_STRING_EQUAL(event.leader, "TOPDOWN:SLOTS");
 }
 
 static void a_hybrid_has_a_code_and_counters_for_each_kind(void)
 {
-    choose("adl", (struct machine){0});
-    CU_ASSERT(fit("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND r1c7"));
-    CU_ASSERT_FALSE(
-        fit("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND ICACHE:MISSES"));
-    EXPECT_TEXT(why.reason, "of cpu_atom");
+    map_choose("adl");
+    expect_set("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND r1c7", NULL);
+    expect_set("rc4 rc5 r412e r4f2e BR_INST_RETIRED:COND BR_MISP_RETIRED:COND ICACHE:MISSES",
+               "of cpu_atom");
 
     host_record(0x97, true);
+    expect_host_map("adl");
     if (expect_known("BR_INST_RETIRED:COND", &event) && EXPECT_EQUAL(event.encoding_count, 2)) {
         EXPECT_EQUAL(event.encodings[0].type, 4);
         EXPECT_EQUAL(event.encodings[0].config, 0x11c4);
@@ -252,20 +223,20 @@ static void a_hybrid_has_a_code_and_counters_for_each_kind(void)
     recorded_host_end();
 }
 
-static void top_down_metrics_need_the_hosts_word(void)
+static void top_down_metrics_are_refused_unless_sysfs_lists_them(void)
 {
     host_record(0x8f, false);
-    expect_refused("TOPDOWN_M:RETIRING", "virtual machines");
+    expect_host_map("spr");
+    expect_set("TOPDOWN_M:RETIRING", "virtual machines");
     recorded_host_file(PMU_DIRECTORY "/cpu/events/topdown-retiring", "event=0x00,umask=0x80\n");
     CU_ASSERT(expect_known("TOPDOWN_M:RETIRING", &event) && !event.unavailable);
-    expect_refused("r8400", "virtual machines");
+    expect_set("r8400", "virtual machines");
     recorded_host_end();
 }
 
 SUITE(TEST(names_take_masks_settings_and_prefixes), TEST(hosts_are_told_by_their_model),
       TEST(names_that_would_count_something_else_are_refused),
-      TEST(every_constant_names_an_event_of_some_model),
-      TEST(presets_count_alone_beside_the_watchdog),
+      TEST(every_constant_names_an_event_of_some_model), TEST(presets_fit_and_cover_stocks),
       TEST(operations_are_weighed_by_the_vectors_length), TEST(the_machine_decides_what_fits),
       TEST(codes_keep_to_their_counters), TEST(a_hybrid_has_a_code_and_counters_for_each_kind),
-      TEST(top_down_metrics_need_the_hosts_word))
+      TEST(top_down_metrics_are_refused_unless_sysfs_lists_them))

@@ -219,7 +219,7 @@ static struct tally events_tally(void)
     return tally;
 }
 
-static void the_drivers_limits_bar_only_on_its_host(void)
+static void the_drivers_limits_apply_only_on_its_host(void)
 {
     elsewhere();
     EXPECT_EQUAL(events_tally().unavailable, 0);
@@ -290,10 +290,10 @@ static size_t presets_offered(void)
 static void presets_fit(void)
 {
     elsewhere();
-    EXPECT_EQUAL(presets_offered(), itanium_map.preset_count - 3); /* all but three of branches */
-    ;
+    EXPECT_EQUAL(presets_offered(), 62);
     on_itanium(NEWER_DRIVER);
-    EXPECT(presets_offered() >= 54, "the driver leaves only %zu presets", presets_offered());
+    EXPECT_EQUAL(presets_offered(),
+                 54); /* eight of the L3's and L2's need a unit mask of 8 or more */
 
     const struct preset_term *terms = preset_find(&itanium_map, "PAPI_FP_OPS")->terms;
     EXPECT(terms[0].weight == 4 && strcmp(terms[0].event, "FP_OPS_RETIRED_HI") == 0 &&
@@ -305,6 +305,6 @@ static void presets_fit(void)
 SUITE(TEST(enum_and_table_agree), TEST(only_merced_is_detected), TEST(config_follows_the_layout),
       TEST(an_unknown_layout_is_not_guessed), TEST(registers_hold_the_codes),
       TEST(thresholds_stay_below_the_most_increments), TEST(conflicts_name_their_resource),
-      TEST(random_sets_follow_the_rules), TEST(the_drivers_limits_bar_only_on_its_host),
+      TEST(random_sets_follow_the_rules), TEST(the_drivers_limits_apply_only_on_its_host),
       TEST(raw_codes_obey_the_same_rules), TEST(generic_events_become_the_right_natives),
       TEST(presets_fit))

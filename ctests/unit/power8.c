@@ -239,7 +239,7 @@ static void codes_are_decoded(void)
 
 static void every_preset_fits_even_cpu_wide(void)
 {
-    CU_ASSERT(power8_map.preset_count >= 45);
+    size_t offered = 0;
     for (size_t i = 0; i < power8_map.preset_count; i++) {
         const struct preset *preset = &power8_map.presets[i];
         CU_ASSERT_PTR_EQUAL(preset_find(&power8_map, preset->name), preset);
@@ -249,7 +249,7 @@ static void every_preset_fits_even_cpu_wide(void)
             continue;
         }
         static struct event terms[PRESET_MAX_TERMS];
-        EXPECT(preset_fits(&target, preset, terms, &why), "%s: %s", preset->name, why.reason);
+        offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
 
         char names[256] = "";
         for (size_t n = 0; n < preset_term_count(preset); n++)
@@ -258,6 +258,7 @@ static void every_preset_fits_even_cpu_wide(void)
         if (strstr(names, "PM_DATA_FROM_"))
             EXPECT_TEXT(preset->note, "Demand loads");
     }
+    EXPECT_EQUAL(offered, 56);
 }
 
 /* Adds the preset's weights to a tally for each event. */
