@@ -48,6 +48,23 @@ run 0 sh -c 'cat rank0.json rank1.json | pmumap report -M cpi --csv --html page 
 has out '^solve,cpi,0.5555555556,0.1111111111,'
 has page '&#60;i&#62;x'
 
+# timed FILE HERTZ CYCLES: an event that divides by the clock rate, and a metric of that event.
+timed() {
+    cat >"$1" <<END
+{"format": "pmumap-stat", "version": 2, "command": ["x"], "seconds": 3,
+ "metrics": {"names": "twice", "processor": "", "definitions": "METRIC,twice,2 * BUSY"}, "counts": [
+  {"event": "BUSY", "count": $(($3 / $2)), "formula": "N0 / clock rate", "clock_rate": $2, "operands": [$3]},
+  {"event": "twice", "count": $((2 * $3 / $2)), "kind": "metric"}]}
+END
+}
+timed short.json 1000 2000
+timed long.json 1000 6000
+timed faster.json 2000 6000
+run 0 pmumap report --csv short.json long.json
+has out '^,BUSY,8,2,4,6,' '^,twice,16,4,8,12,'
+run 0 pmumap report --csv short.json faster.json
+has out '^,BUSY,,2,,3,' '^,twice,,4,,6,'
+
 head -c 300 rank0.json >cut.json
 head -c 900 "$stored/papi/rank_000000.json" >cut-papi.json
 sed 's/"version": 2/"version": 3/' rank0.json >newer.json
@@ -80,3 +97,15 @@ done
 run 0 pmumap report --html page --csv own100.json own3000.json
 equal "$(cell total ^,half,) $(cell samples ^,half,)" '50 2'
 has page 'Breakdown: split' 'title="most: 75.0%"' '<polyline'
+
+# No ratio is summed, even if only a metric names it. RATE is the clock rate itself.
+printf '%s\n' CPU,perf 'EVENT,THIRD,DERIVED_INFIX,N0/(N0*3),FAULTS' EVENT,RATE,DERIVED_PS,FAULTS,FAULTS >own.csv
+echo 'METRIC,whole,3 * THIRD' >site
+run 0 env PAPI_USER_EVENTS_FILE=own.csv PMUMAP_METRICS=site pmumap stat -e RATE -M whole --json true
+hertz=$(json counts 0 count)
+equal "$(json counts 0 clock_rate)" "$hertz"
+cat out out >both.json
+run 0 pmumap report --json both.json
+equal "$(json rows 1 name) $(json rows 1 total)" "RATE $hertz"
+run 0 pmumap report --csv both.json
+equal "$(cell total '^,(THIRD|whole),')" '0.3333333333 1'

@@ -45,6 +45,12 @@ between 2000 "$(cell count FAULTS | cut -d. -f1)" 2400
 between 950 "$(cell stddev FAULTS | cut -d. -f1)" 1050
 equal "$(cell repeats FAULTS)" 3
 
+# People are shown four digits of a mean. Here it is never whole.
+printf '%s\n' CPU,perf 'EVENT,THIRD,DERIVED_INFIX,N0*100/(N0*3),FAULTS' >own.csv
+run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat -r 3 -e THIRD,PAGE-FAULTS true
+has out '^THIRD +33\.33 '
+lacks out '\.[0-9]{4}'
+
 # A rank that fails when it is run again has not done the work, so only its first run is kept.
 run 9 env PMI_RANK=0 pmumap stat -r 3 -e PAGE-FAULTS --csv sh -c 'mkdir once || exit 9'
 has err 'MPI_Init only once'

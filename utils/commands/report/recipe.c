@@ -107,7 +107,8 @@ const struct recipe *recipe_find(struct recipes *recipes, const struct sample *s
             (const void *)stored->site_text);
     for (const struct entry *entry = sample->entries; entry < sample->entries + sample->count;
          entry++)
-        fprintf(out, "\n%zu %s", entry->pass, is_count(entry) ? entry->name : "");
+        fprintf(out, "\n%zu %s %s", entry->pass, is_count(entry) ? entry->name : "",
+                entry->formula ? entry->formula : "");
     if (fclose(out) != 0)
         out_of_memory();
     if (!recipes->index)
@@ -145,10 +146,28 @@ void hosts_add(json_t **hosts, const struct sample *sample)
                                 json_null());
 }
 
+static size_t pool_size(const struct pool *pool)
+{
+    return pool->recipe->pass_count * pool->recipe->set->term_count;
+}
+
+/* A term that is a ratio is computed anew from the sums of its operands. */
+static void ratio_add(struct pool *pool, size_t place, const struct entry *entry)
+{
+    if (!pool->ratios)
+        pool->ratios = allocate(pool_size(pool) * sizeof *pool->ratios);
+    struct entry *sums = &pool->ratios[place];
+    if (!sums->formula)
+        *sums = (struct entry){.formula = entry->formula,
+                               .operand_count = entry->operand_count,
+                               .clock_rate = entry->clock_rate};
+    entry_sum(sums, entry);
+}
+
 void pool_add(struct pool *pool, const struct sample *sample)
 {
     const struct recipe *recipe = pool->recipe;
-    const size_t width = recipe->set->term_count, size = recipe->pass_count * width;
+    const size_t width = recipe->set->term_count, size = pool_size(pool);
     double *own = allocate((size + recipe->pass_count) * sizeof *own), *seconds = own + size;
     for (size_t i = 0; i < size + recipe->pass_count; i++)
         own[i] = NAN;
@@ -157,6 +176,8 @@ void pool_add(struct pool *pool, const struct sample *sample)
         seconds[entry->pass] = entry->seconds;
         if (recipe->terms[i] != SIZE_MAX)
             own[entry->pass * width + recipe->terms[i]] = (double)entry->value;
+        if (recipe->terms[i] != SIZE_MAX && entry->formula)
+            ratio_add(pool, entry->pass * width + recipe->terms[i], entry);
         if (entry->machine_wide)
             hosts_add(&pool->hosts, sample);
     }
@@ -180,12 +201,16 @@ void pool_evaluate(const struct pool *pool, bool mean, double *values)
     const size_t width = recipe->set->term_count;
     const double samples = (double)pool->sample_count,
                  hosts = (double)json_object_size(pool->hosts);
-    double *terms = allocate(recipe->pass_count * width * sizeof *terms);
+    double *terms = allocate(pool_size(pool) * sizeof *terms);
     struct metric_run *runs = allocate(recipe->pass_count * sizeof *runs);
-    for (size_t i = 0; i < recipe->pass_count * width; i++)
-        terms[i] = pool->terms[i] / (mean                              ? samples
-                                     : recipe->machine_wide[i % width] ? samples / hosts
-                                                                       : 1);
+    for (size_t i = 0; i < pool_size(pool); i++) {
+        const double divisor = mean                              ? samples
+                               : recipe->machine_wide[i % width] ? samples / hosts
+                                                                 : 1;
+        terms[i] = pool->ratios && pool->ratios[i].formula
+                       ? entry_evaluate(&pool->ratios[i], divisor)
+                       : pool->terms[i] / divisor;
+    }
     for (size_t pass = 0; pass < recipe->pass_count; pass++)
         runs[pass] =
             (struct metric_run){terms + pass * width, mean ? pool->seconds[2 * pass] / samples
@@ -197,6 +222,7 @@ void pool_evaluate(const struct pool *pool, bool mean, double *values)
 
 void pool_free(struct pool *pool)
 {
+    free(pool->ratios);
     free(pool->terms);
     free(pool->seconds);
     json_decref(pool->hosts);

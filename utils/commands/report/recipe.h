@@ -32,8 +32,9 @@ void recipes_free(struct recipes *recipes);
 struct pool {
     const struct recipe *recipe;
     size_t sample_count;
-    double *terms;   /* by pass and term */
-    double *seconds; /* by pass: the sum, and then the longest */
+    double *terms;        /* by pass and term */
+    struct entry *ratios; /* likewise, for the terms that have a formula; NULL if none has */
+    double *seconds;      /* by pass: the sum, and then the longest */
     json_t *hosts;
 };
 

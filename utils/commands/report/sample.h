@@ -25,7 +25,14 @@ struct entry {
     const char *formula; /* of an event that the user has defined, over these */
     size_t operand_count;
     double operands[DEFINITION_MAX_TERMS];
+    double clock_rate;
 };
+
+/* Adds all but the value. `sums` has the entry's formula and clock rate from the start. */
+void entry_sum(struct entry *sums, const struct entry *entry);
+
+/* The entry's formula on its operands, each divided by `divisor`. */
+double entry_evaluate(const struct entry *entry, double divisor);
 
 /* A number that is unknown is -1. */
 struct origin {
@@ -38,7 +45,8 @@ struct stored_metrics {
     const char *names, *processor, *site_text;
 };
 
-/* The texts of `metrics` must last as long as the summary, and the others until it is added. */
+/* The texts of `metrics` and the formulas come from summary_keep(). The others last until it is
+ * added. */
 struct sample {
     const char *region, *cpus;
     struct origin origin;

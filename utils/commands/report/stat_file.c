@@ -34,6 +34,12 @@ static bool count_read(const struct node *row, struct entry *entry)
     const long pass = index_at(row, "pass", 1);
     entry->value = node_number(count);
     entry->pass = (size_t)pass - 1;
+    entry->operand_count = 0;
+    const struct node *operands = node_get(row, "operands");
+    if (operands)
+        FOR_EACH_CHILD (operand, operands)
+            if (entry->operand_count < DEFINITION_MAX_TERMS)
+                entry->operands[entry->operand_count++] = (double)node_number(operand);
     return pass >= 1 && pass <= PLAN_MAX_ITEMS &&
            (has_type(count, NODE_NULL) || (has_type(count, NODE_NUMBER) && !isnan(entry->value)));
 }
@@ -49,19 +55,16 @@ static bool row_read(struct stat_file *file, const struct node *row)
                           .seconds = real_at(row, "seconds", file->pass_seconds),
                           .estimate = has_type(node_get(row, "estimate"), NODE_TRUE),
                           .machine_wide = has_type(node_get(row, "machine_wide"), NODE_TRUE),
-                          .formula = text_at(row, "formula")};
+                          .formula = summary_keep(file->summary, text_at(row, "formula"))};
     entry.share = real_at(row, "share", entry.estimate ? NAN : 1);
+    entry.clock_rate = entry.formula ? real_at(row, "clock_rate", NAN) : NAN;
     if (!entry.name || !count_read(row, &entry))
         return false;
     /* Release 0.1 wrote this for a division by 0, and did not mark another component's count. */
     if (!file->has_version && entry.value == (long double)INT64_MIN)
         entry.value = NAN;
     entry.has_no_sum = !file->has_version && strstr(entry.name, ":::");
-    const struct node *operands = node_get(row, "operands"), *again = node_get(row, "again");
-    if (operands)
-        FOR_EACH_CHILD (operand, operands)
-            if (entry.operand_count < DEFINITION_MAX_TERMS)
-                entry.operands[entry.operand_count++] = (double)node_number(operand);
+    const struct node *again = node_get(row, "again");
     entry_add(&file->sample, entry);
     entry.kind = ENTRY_AGAIN;
     if (again) {

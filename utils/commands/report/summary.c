@@ -113,12 +113,12 @@ static struct series *series_find(struct summary *summary, struct section *secti
                                   const struct entry *entry, size_t pool)
 {
     const char *name = summary_keep(summary, entry->name);
-    const char *formula = summary_keep(summary, entry->formula);
     size_t place = 0;
     for (unsigned twin = 0;; twin++) {
         char key[96];
-        snprintf(key, sizeof key, "%p %p %d %zu %u", (const void *)name, (const void *)formula,
-                 entry->kind, entry->kind == ENTRY_METRIC ? pool : 0, twin);
+        snprintf(key, sizeof key, "%p %p %d %zu %u", (const void *)name,
+                 (const void *)entry->formula, entry->kind, entry->kind == ENTRY_METRIC ? pool : 0,
+                 twin);
         place = index_find(&section->index, key, section->count);
         if (place == section->count || section->series[place].last_sample != section->sample_count)
             break;
@@ -133,21 +133,11 @@ static struct series *series_find(struct summary *summary, struct section *secti
                                      .parent = summary_keep(summary, entry->parent),
                                      .pass = entry->pass,
                                      .share = 1,
-                                     .formula = formula,
-                                     .operand_count = entry->operand_count}};
+                                     .formula = entry->formula,
+                                     .operand_count = entry->operand_count,
+                                     .clock_rate = entry->clock_rate}};
     }
     return &section->series[place];
-}
-
-static void entry_sum(struct entry *sums, const struct entry *entry)
-{
-    sums->estimate |= entry->estimate;
-    sums->machine_wide |= entry->machine_wide;
-    sums->has_no_sum |= entry->has_no_sum;
-    if (isnan(entry->share) || entry->share < sums->share)
-        sums->share = entry->share;
-    for (size_t i = 0; i < entry->operand_count; i++)
-        sums->operands[i] += entry->operands[i];
 }
 
 static bool is_rate_in_timeline(const struct entry *entry)
@@ -225,32 +215,6 @@ void summary_add(struct summary *summary, const struct sample *sample)
 
 /* The document */
 
-static bool operand_push(size_t number, void *stack, struct refusal *why)
-{
-    return number < DEFINITION_MAX_TERMS &&
-           formula_push(stack, (struct formula){.kind = FORMULA_TERM, .index = number}, why);
-}
-
-static bool name_refuse(const char *name, void *stack, struct refusal *why)
-{
-    (void)stack;
-    return refuse(why, REFUSAL_UNKNOWN, "%s is no operand", name);
-}
-
-static double formula_value(const struct entry *sums, double divisor)
-{
-    static struct formula_stack stack;
-    const struct formula_scope scope = {operand_push, name_refuse, &stack};
-    struct refusal unheard;
-    double operands[DEFINITION_MAX_TERMS];
-    for (size_t i = 0; i < DEFINITION_MAX_TERMS; i++)
-        operands[i] = i < sums->operand_count ? sums->operands[i] / divisor : NAN;
-    stack.length = 0;
-    return formula_parse(&stack, sums->formula, FORMULA_INFIX, &scope, &unheard)
-               ? formula_evaluate(formula_top(&stack), operands, NULL)
-               : NAN;
-}
-
 static double metric_value(const struct pool *pool, const char *name, bool mean)
 {
     const struct metric_set *set = pool->recipe->set;
@@ -281,7 +245,7 @@ static long double series_value(const struct section *section, const struct seri
                                ? (double)samples / (double)json_object_size(series->hosts)
                                : 1;
     if (sums->formula)
-        return formula_value(sums, divisor);
+        return entry_evaluate(sums, divisor);
     if (mean)
         return series->count ? sums->value / series->count : NAN;
     if (sums->kind == ENTRY_TIME && strcmp(sums->name, "seconds") == 0)

@@ -7,11 +7,16 @@
 
 #include "utils/commands/stat/components.h"
 
+static const struct definition *item_ratio(const struct item *item)
+{
+    return item->definition && !item->definition->is_sum ? item->definition : NULL;
+}
+
 static char *item_unit(const struct item *item)
 {
     if (item->papi_code)
         return component_item_unit(item);
-    if (item->definition && !item->definition->is_sum)
+    if (item_ratio(item))
         return duplicate("");
     const struct event *event = item->events[0];
     return duplicate(event->unit == UNIT_SOFTWARE && software_is_clock(event->config) ? "ns"
@@ -30,12 +35,15 @@ static void term_line_add(struct figures *figures, size_t event)
             return;
         }
     }
-    const struct item *item = job->selection.items[job->metric_items.places[event]];
+    const size_t selected = job->metric_items.places[event];
+    const struct item *item = job->selection.items[selected];
     figures->lines[figures->count++] =
         (struct line){.name = term->name,
                       .unit = *term->unit ? duplicate(term->unit) : item_unit(item),
                       .term = place,
-                      .machine_wide = term->machine_wide};
+                      .machine_wide = term->machine_wide,
+                      .ratio = item_ratio(item),
+                      .selected = selected};
 }
 
 static void metric_line_add(struct figures *figures, size_t place)
@@ -76,7 +84,9 @@ void figures_prepare(struct figures *figures, const struct job *job)
                           .unit = item_unit(item),
                           .item = item,
                           .term = NO_TERM,
-                          .machine_wide = item_is_machine_wide(item)};
+                          .machine_wide = item_is_machine_wide(item),
+                          .ratio = item_ratio(item),
+                          .selected = i};
     }
     for (size_t i = 0; i < set->event_count; i++)
         term_line_add(figures, i);
@@ -92,13 +102,25 @@ static const struct item_counts *counts_find(const struct figures *figures,
     return column && place->runs[pass].counts ? &place->runs[pass].counts[column - 1] : NULL;
 }
 
-/* A formula is applied to the sums, so that a ratio is that of the whole place. */
-static long double item_value(const struct item *item, const struct item_counts *counts,
-                              unsigned repeats, double *operands)
+static void operands_fill(const struct item_counts *counts, unsigned repeats, double *operands)
 {
-    const struct definition *definition = item->definition;
     for (size_t i = 0; i < DEFINITION_MAX_TERMS; i++)
         operands[i] = (double)counts->terms[i] / repeats;
+}
+
+void figures_operands(const struct figures *figures, const struct place *place,
+                      const struct line *line, size_t pass, double *operands)
+{
+    operands_fill(counts_find(figures, place, pass, line->selected), place->runs[pass].repeats,
+                  operands);
+}
+
+/* A formula is applied to the sums, so that a ratio is that of the whole place. */
+static long double item_value(const struct item *item, const struct item_counts *counts,
+                              unsigned repeats)
+{
+    const struct definition *definition = item->definition;
+    double operands[DEFINITION_MAX_TERMS];
     long long sum = 0;
     if (item_share(item, counts) == 0)
         return NAN;
@@ -108,6 +130,7 @@ static long double item_value(const struct item *item, const struct item_counts 
     }
     if (item_sum(item, counts, &sum))
         return (long double)sum / repeats;
+    operands_fill(counts, repeats, operands);
     double constants[CONSTANT_COUNT] = {0};
     if (formula_mentions(definition->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
         constants[CONSTANT_CLOCK_RATE] = papi_clock_rate();
@@ -124,8 +147,8 @@ static void terms_work_out(struct figures *figures, const struct place *place, s
         const size_t at = job->metric_items.places[i];
         const struct item *item = job->selection.items[at];
         const struct item_counts *counts = counts_find(figures, place, pass, at);
-        double operands[DEFINITION_MAX_TERMS], *share = &figures->term_shares[set->events[i].term];
-        events[i] = counts ? (double)item_value(item, counts, run->repeats, operands) : NAN;
+        double *share = &figures->term_shares[set->events[i].term];
+        events[i] = counts ? (double)item_value(item, counts, run->repeats) : NAN;
         if (counts)
             *share = fmin(*share, item_share(item, counts));
     }
@@ -184,8 +207,7 @@ static void item_line_fill(const struct figures *figures, const struct place *pl
     const size_t at = (size_t)(line - figures->lines), pass = figures->job->plan.run_of[at];
     const struct item_counts *counts = counts_find(figures, place, pass, at);
     line->pass = counts ? pass : NO_PASS;
-    line->value =
-        counts ? item_value(line->item, counts, place->runs[pass].repeats, line->operands) : NAN;
+    line->value = counts ? item_value(line->item, counts, place->runs[pass].repeats) : NAN;
     line->share = counts ? item_share(line->item, counts) : 1;
 }
 

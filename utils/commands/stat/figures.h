@@ -15,13 +15,14 @@ struct line {
     const struct metric *metric; /* or NULL */
     bool *uses;                  /* of a metric: by term */
     bool machine_wide;
+    const struct definition *ratio; /* an event's, if its formula is no sum; or NULL */
+    size_t selected;                /* that event's place in the selection */
 
     /* At the place that was last worked out. With repeats, these come from the mean counts. */
-    size_t pass;                           /* NO_PASS if none has counted it */
-    long double value;                     /* NAN if it is undefined */
-    double share;                          /* of the time, in which it was counted */
-    double bar;                            /* a part's share of its breakdown; or NAN */
-    double operands[DEFINITION_MAX_TERMS]; /* of an item whose formula is no sum */
+    size_t pass;       /* NO_PASS if none has counted it */
+    long double value; /* NAN if it is undefined */
+    double share;      /* of the time, in which it was counted */
+    double bar;        /* a part's share of its breakdown; or NAN */
 };
 
 struct figures {
@@ -36,6 +37,10 @@ struct figures {
 void figures_prepare(struct figures *figures, const struct job *job);
 void figures_work_out(struct figures *figures, const struct place *place);
 void figures_free(struct figures *figures);
+
+/* The mean counts of a ratio's terms, in a pass that has counted it. */
+void figures_operands(const struct figures *figures, const struct place *place,
+                      const struct line *line, size_t pass, double *operands);
 
 /* Notes one repeat's values in the spreads of the sums' places. */
 void figures_note_repeat(struct figures *figures, const struct tally *repeat, struct tally *sums);

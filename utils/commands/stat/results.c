@@ -7,6 +7,7 @@
 
 #include "lib/base/launcher.h"
 #include "lib/base/text_file.h"
+#include "utils/commands/stat/components.h"
 #include "utils/output/stored.h"
 #include "utils/output/table.h"
 
@@ -48,6 +49,8 @@ static json_t *value_of_mean(long double value, enum format format)
 {
     if (!isfinite(value) && format != FORMAT_JSON)
         return json_string("undefined");
+    if (format == FORMAT_TEXT && value != roundl(value))
+        return value_rounded(value);
     /* Ten digits are shown, and a large count should not turn into a power of ten. */
     return value_of_real(format != FORMAT_JSON && fabsl(value) >= 1e9 ? roundl(value) : value);
 }
@@ -60,29 +63,50 @@ static double line_deviation(const struct results *results, const struct place *
 
 /* Rows for scripts */
 
-/* What `report` needs to compute a formula from sums. */
-static void row_add_operands(const struct figures *figures, const struct line *line, json_t *row)
+/* What `report` needs to compute a ratio from sums. */
+static void row_add_operands(const struct figures *figures, const struct place *place,
+                             const struct line *line, size_t pass, json_t *row)
 {
-    const struct definition *definition = line->item ? line->item->definition : NULL;
-    if (definition && !definition->is_sum) {
-        static const char *const names[DEFINITION_MAX_TERMS] = {
-            "N0", "N1", "N2", "N3", "N4", "N5", "N6", "N7", "N8", "N9", "N10", "N11"};
-        char formula[FORMULA_TEXT_SIZE];
-        formula_print(definition->formula, names, formula);
-        json_t *operands = json_array();
-        for (size_t i = 0; i < definition->term_count; i++)
-            json_array_append_new(operands, value_of_real(line->operands[i]));
-        json_object_update_new(row, json_pack("{ss so}", "formula", formula, "operands", operands));
-    }
+    if (!line->ratio)
+        return;
+    double counts[DEFINITION_MAX_TERMS];
+    figures_operands(figures, place, line, pass, counts);
+    json_t *operands = json_array();
+    for (size_t i = 0; i < line->ratio->term_count; i++)
+        json_array_append_new(operands, value_of_real(counts[i]));
+    json_object_set_new(row, "operands", operands);
+}
+
+static void row_add_formula(const struct formula *formula, json_t *row)
+{
+    static const char *const names[DEFINITION_MAX_TERMS] = {"N0", "N1", "N2", "N3", "N4",  "N5",
+                                                            "N6", "N7", "N8", "N9", "N10", "N11"};
+    char text[FORMULA_TEXT_SIZE];
+    formula_print(formula, names, text);
+    json_object_set_new(row, "formula", json_string(text));
+    if (formula_mentions(formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
+        json_object_set_new(row, "clock_rate", value_of_real(papi_clock_rate()));
+}
+
+/* The members that the CSV lacks. */
+static void row_add_for_report(const struct figures *figures, const struct place *place,
+                               const struct line *line, json_t *row)
+{
+    if (line->ratio)
+        row_add_formula(line->ratio->formula, row);
+    row_add_operands(figures, place, line, line->pass, row);
     if (line->machine_wide)
         json_object_set_new(row, "machine_wide", json_true());
     json_t *again = json_array();
     for (size_t pass = 0; line->term != NO_TERM && pass < figures->job->plan.run_count; pass++) {
         const struct metric_run *run = &figures->runs[pass];
-        if (pass != line->pass && !isnan(run->terms[line->term]))
-            json_array_append_new(again, json_pack("{sI so so}", "pass", (json_int_t)pass + 1,
-                                                   "count", value_of_real(run->terms[line->term]),
-                                                   "seconds", value_of_seconds(run->seconds)));
+        if (pass == line->pass || isnan(run->terms[line->term]))
+            continue;
+        json_t *count = json_pack("{sI so so}", "pass", (json_int_t)pass + 1, "count",
+                                  value_of_real(run->terms[line->term]), "seconds",
+                                  value_of_seconds(run->seconds));
+        row_add_operands(figures, place, line, pass, count);
+        json_array_append_new(again, count);
     }
     if (json_array_size(again) > 0)
         json_object_set(row, "again", again);
@@ -122,7 +146,7 @@ static json_t *row_make(const struct results *results, const struct place *place
     if (!isnan(time))
         json_object_set_new(row, "time", value_of_seconds(time));
     if (results->format == FORMAT_JSON)
-        row_add_operands(&results->figures, line, row);
+        row_add_for_report(&results->figures, place, line, row);
     return row;
 }
 
@@ -202,7 +226,8 @@ static json_t *text_row_make(const struct results *results, const struct place *
     if (job->regions) {
         json_object_del(row, "host");
         json_object_update_new(
-            row, json_pack("{so so}", "calls", value_of_real(roundl(run->calls) / run->repeats),
+            row, json_pack("{so so}", "calls",
+                           value_of_mean((long double)run->calls / run->repeats, FORMAT_TEXT),
                            "seconds", value_rounded(run->seconds / run->repeats)));
     }
     if (line->metric)
