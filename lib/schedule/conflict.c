@@ -46,11 +46,14 @@ static void minimal_find(const struct target *target, const struct event_list *l
     }
 
     for (size_t i = conflict->count - 1; i-- > 0;) {
-        struct conflict fewer = *conflict;
-        fewer.count--;
-        memmove(&fewer.members[i], &fewer.members[i + 1], (fewer.count - i) * sizeof(size_t));
-        if (!members_fit(target, list, &fewer))
-            *conflict = fewer;
+        size_t *place = &conflict->members[i];
+        const size_t member = *place, after = --conflict->count - i;
+        memmove(place, place + 1, after * sizeof *place);
+        if (members_fit(target, list, conflict)) {
+            memmove(place + 1, place, after * sizeof *place);
+            *place = member;
+            conflict->count++;
+        }
     }
 }
 
@@ -69,19 +72,54 @@ static bool has_twin(const struct event_list *list, size_t first, size_t place)
     return false;
 }
 
-/* Extends `chosen` to a conflicting subset of exactly `size`, from the events at `next` onward. */
-static bool smaller_find(const struct target *target, const struct event_list *list, size_t size,
-                         size_t next, struct conflict *chosen, size_t *budget)
+/* Whether each event takes one counter of the first PMU, and nothing else takes any. */
+static bool takes_single_counters(const struct target *target, const struct event_list *list)
 {
-    if (chosen->count == size) {
-        --*budget;
-        return !members_fit(target, list, chosen);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct event *event = list->events[i];
+        for (unsigned w = 0; w < event->alternative_count; w++)
+            if (event->alternatives[w].paired || event->alternatives[w].pmu != 0)
+                return false;
+        if (event->leader_counters ||
+            (event->alternative_count && event->map->reserved && event->map->reserved(target, 0)))
+            return false;
     }
-    for (size_t i = next; *budget > 0 && i < list->count; i++) {
-        if (list->events[i]->alternative_count == 0 || has_twin(list, next, i))
+    return true;
+}
+
+struct search {
+    const struct target *target;
+    const struct event_list *list;
+    bool single_counters;
+    size_t size, budget;
+};
+
+/* An event that finds a counter whichever the others take is in no minimal conflict. */
+static bool is_candidate(const struct search *search, const struct event *event)
+{
+    uint32_t counters = 0;
+    for (unsigned w = 0; search->single_counters && w < event->alternative_count; w++)
+        if (search->size == 1 || event->alternatives[w].setting_count == 0)
+            counters |= alternative_counters(&event->alternatives[w], 0, search->list->cpu_wide);
+    for (size_t taken = 1; taken < search->size; taken++)
+        counters &= counters - 1;
+    return event->alternative_count > 0 && counters == 0;
+}
+
+/* Extends `chosen` to a conflicting subset of the wanted size, from the events at `next` onward. */
+static bool smaller_find(struct search *search, size_t next, struct conflict *chosen)
+{
+    const struct event_list *list = search->list;
+    if (chosen->count == search->size) {
+        search->budget--;
+        return !members_fit(search->target, list, chosen);
+    }
+    for (size_t i = next; search->budget > 0 && i + search->size - chosen->count <= list->count;
+         i++) {
+        if (!is_candidate(search, list->events[i]) || has_twin(list, next, i))
             continue;
         chosen->members[chosen->count++] = i;
-        if (smaller_find(target, list, size, i + 1, chosen, budget))
+        if (smaller_find(search, i + 1, chosen))
             return true;
         chosen->count--;
     }
@@ -92,10 +130,11 @@ static void smallest_find(const struct target *target, const struct event_list *
                           struct conflict *conflict)
 {
     minimal_find(target, list, conflict);
-    size_t budget = SUBSET_BUDGET;
-    for (size_t size = 1; size < conflict->count; size++) {
-        struct conflict chosen = {0};
-        if (smaller_find(target, list, size, 0, &chosen, &budget))
+    struct search search = {target, list, takes_single_counters(target, list), 1, SUBSET_BUDGET};
+    for (; search.size < conflict->count; search.size++) {
+        struct conflict chosen; /* too large to zero for each of many sets */
+        chosen.count = 0;
+        if (smaller_find(&search, 0, &chosen))
             *conflict = chosen;
     }
 }

@@ -336,7 +336,10 @@ bool schedule_fit_waiving(const struct target *target, const struct event_list *
 
 size_t schedule_crowded_pmu(const struct target *target, const struct event_list *list)
 {
-    return pmus_judge(target, list, (struct waivers){0}, NULL);
+    unsigned pmus = 0;
+    for (size_t i = 0; i < list->count; i++)
+        pmus |= schedule_pmus(list->events[i]);
+    return pmus == 1 ? 0 : pmus_judge(target, list, (struct waivers){0}, NULL);
 }
 
 unsigned schedule_pmus(const struct event *event)

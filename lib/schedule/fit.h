@@ -32,7 +32,7 @@ struct waivers {
 bool schedule_fit_waiving(const struct target *target, const struct event_list *list,
                           struct waivers waivers);
 
-/* The first PMU on which the list does not fit, or MAX_CORE_PMUS if there is none. */
+/* For a list that does not fit: the first PMU on which it does not. */
 size_t schedule_crowded_pmu(const struct target *target, const struct event_list *list);
 
 /* Bit n is set if the event takes a counter of PMU n. */
