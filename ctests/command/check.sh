@@ -49,6 +49,11 @@ run 2 pmumap check --each /dev/null --json
 has err 'names no event'
 equal "$(json)" '[]'
 
+# A group is one set, however many lines it takes.
+printf '{PM_DPTEG_FROM_L3,\nPM_INST_ALL_FROM_DMEM}\nPM_CYC\n' >sets
+run 1 pmumap check --each sets
+equal "$(cut -f 1 out | xargs)" 'conflict ok'
+
 # A bad line is reported, and the answers after it keep their places.
 printf 'PM_CYC\nPM_CYC =1+1\n\377\nPM_CYC\n' >sets
 run 2 pmumap check --each sets

@@ -67,3 +67,6 @@ lines 1
 run 1 pmumap check --cpu skx UOPS_ISSUED:ANY:e
 run 0 pmumap check --cpu skx UOPS_ISSUED:ANY:e:c=1
 run 2 pmumap encode --cpu skx BACLEARS:ANY:e
+# After a group, the letter is always perf's.
+run 0 pmumap encode --cpu skx '{UOPS_ISSUED:ANY}:e'
+equal "$(xargs <out)" 'UOPS_ISSUED:ANY:excl 0x10e'

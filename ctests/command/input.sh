@@ -28,6 +28,12 @@ planned() {
 }
 planned 'PM_CYC:ukpp,software/config=2/kD' 'PM_CYC:u:k:precise=2,software/config=2/:k:pinned'
 planned '{PM_CYC,PM_FLOP}:uk,PM_RUN_CYC' PM_CYC:u:k,PM_FLOP:u:k,PM_RUN_CYC
+planned '{PM_CYC:upp, # or }:h
+    PM_FLOP
+
+}:k {PM_RUN_CYC
+}:uk PM_INST_CMPL' PM_CYC:u:precise=2:k,PM_FLOP:k,PM_RUN_CYC:u:k,PM_INST_CMPL
+planned 'cycles:e,cs:e:u,software/config=2/e' perf::CYCLES:excl,perf::CS:excl:u,software/config=2/:excl
 planned 'software/name=a,config=2/,software/config=3,name="b"/' software/config=2/,software/config=3/
 planned 'export PAPI_EVENTS="PAPI_TOT_CYC=instant, perf:::PM_FLOP=delta"' PAPI_TOT_CYC=instant,PM_FLOP
 planned TAU_METRICS=TIME:PAPI_TOT_CYC:PAPI_NATIVE_PM_FLOP:u PAPI_TOT_CYC,PM_FLOP:u
@@ -57,6 +63,9 @@ run 2 pmumap plan --file program.c
 has err 'program.c:5: PM_FLOPP' 'program.c:5: zebra'
 
 printf 'PM_CYC\r\n\r\n# two\r\nPM_CYC PM_CYK\r\n' >list
+printf 'PM_CYC\n{PM_FLOP\r\n\nPM_CYK\n}:u PM_FLIP\n{PM_CYC\n\n' >groups
+run 2 pmumap plan --file groups
+has err '^pmumap: groups:4: PM_CYK' '^pmumap: groups:5: PM_FLIP' '^pmumap: groups:6: .*never closed'
 for subcommand in explain encode check plan; do
     run 2 pmumap $subcommand --file list
     has err '^pmumap: list:4: PM_CYK: .*PM_CYC'

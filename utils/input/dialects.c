@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/catalog.h"
 #include "lib/model/family.h"
 
 /* TAU's own timers, and what ends an array in C. */
@@ -53,29 +54,57 @@ static void prefix_translate(const struct target *target, const char *word, char
         family_constant_name(*family, after("PNE_", word), name, EVENT_NAME_SIZE);
 }
 
-/* Makes perf's joined letters, as in cycles:upp or cpu/event=1/kD, a qualifier each. */
-static void modifiers_translate(char *name)
+/* Whether the event that the name stands for has a mask or qualifier e, or is unknown. */
+static bool may_have_own_e(const struct target *target, const char *name)
 {
-    static const char letters[] = "ukhGHDep";
+    struct refusal unheard;
+    const struct item *item = item_find(target, name, &unheard);
+    if (!item || item->is_preset)
+        return true;
+    struct modifier modifier;
+    for (size_t n = 0; catalog_modifier(item->events[0], n, &modifier); n++)
+        if (strcasecmp(modifier.name, "e") == 0)
+            return true;
+    return false;
+}
+
+static const char perf_letters[] = "ukhGHDep";
+
+static void letters_append(char *name, const char *letters, size_t length)
+{
     static const char *const qualifiers[] = {"u", "k", "h", "mg", "mh", "pinned", "excl"};
-    char *given = strchr(name, '\0');
-    while (given > name && strchr(letters, given[-1]))
-        given--;
-    if (given == name || !*given || !strchr(":/", given[-1]))
-        return;
-    if (strcmp(given - 1, ":e") == 0) /* alone it is libpfm4's edge, which was refused */
-        return;
-    char parts[EVENT_NAME_SIZE] = "";
     int precision = 0;
-    for (const char *letter = given; *letter; letter++)
-        if (*letter == 'p')
+    for (size_t i = 0; i < length; i++)
+        if (letters[i] == 'p')
             precision++;
         else
-            text_append(parts, sizeof parts, ":%s", qualifiers[strchr(letters, *letter) - letters]);
+            text_append(name, EVENT_NAME_SIZE, ":%s",
+                        qualifiers[strchr(perf_letters, letters[i]) - perf_letters]);
     if (precision)
-        text_append(parts, sizeof parts, ":precise=%d", precision);
-    given[given[-1] == ':' ? -1 : 0] = '\0';
-    text_append(name, EVENT_NAME_SIZE, "%s", parts);
+        text_append(name, EVENT_NAME_SIZE, ":precise=%d", precision);
+}
+
+/*
+ * Makes perf's joined letters, as in cycles:upp or cpu/event=1/kD, a qualifier each. A lone :e is
+ * left to an event that has its own, such as the edge of x86.
+ */
+static void modifiers_translate(const struct target *target, char *name)
+{
+    char given[EVENT_NAME_SIZE];
+    text_copy(given, sizeof given, name);
+    const char *slash = strrchr(given, '/');
+    const char *part = slash ? slash : strchrnul(given, ':');
+    name[part - given + (slash != NULL)] = '\0';
+    for (size_t length; *part; part += 1 + length) {
+        length = strcspn(part + 1, ":");
+        const bool is_lone_e = *part == ':' && length == 1 && part[1] == 'e';
+        if (length > 0 && strspn(part + 1, perf_letters) == length &&
+            !(is_lone_e && may_have_own_e(target, name)))
+            letters_append(name, part + 1, length);
+        else
+            text_append(name, EVENT_NAME_SIZE, "%s%.*s", part == slash ? "" : ":", (int)length,
+                        part + 1);
+    }
 }
 
 /* Moves the value of perf's term name=LABEL out of the name. */
@@ -108,7 +137,7 @@ bool dialect_find(const struct target *target, const char *word, struct item **i
                   struct refusal *why)
 {
     /* What PAPI takes as it stands keeps that meaning. */
-    *item = strstr(word, "name=") ? NULL : item_find(target, word, why);
+    *item = strchr(word, '=') && strstr(word, "name=") ? NULL : item_find(target, word, why);
     if (*item || is_counterless(word, strlen(word)))
         return true;
     char name[EVENT_NAME_SIZE];
@@ -123,7 +152,7 @@ bool dialect_find(const struct target *target, const char *word, struct item **i
     label_take(name, label);
     *item = item_find(target, name, why);
     if (!*item) {
-        modifiers_translate(name);
+        modifiers_translate(target, name);
         *item = item_find(target, name, why);
     }
     if (*item && (*ending || *label))

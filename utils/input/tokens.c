@@ -19,6 +19,7 @@ enum {
 
 /* Spreadsheets add the semicolons and quotes, and scripts the backslash at a line's end. */
 #define SEPARATORS " \t\f,;\"'\\"
+#define WORD_ENDS SEPARATORS "{}\n"
 
 void tokens_of_text(struct tokens *words, const char *text)
 {
@@ -64,7 +65,8 @@ void tokens_close(struct tokens *words)
 {
     input_close(words);
     free(words->buffer);
-    words->buffer = NULL;
+    free(words->group_lines);
+    words->buffer = words->group_lines = NULL;
 }
 
 enum status tokens_complain(const struct tokens *words, enum status status, const char *message)
@@ -124,7 +126,7 @@ static enum token line_read(struct tokens *words)
             return words->line++, fail(words, failure);
     }
     if (words->start == words->end)
-        return words->group ? fail(words, "a group's { is never closed") : TOKEN_END;
+        return TOKEN_END;
     words->line++;
     words->rest = words->buffer + words->start;
     const bool ended = words->start + length < words->end;
@@ -141,6 +143,8 @@ static void line_clean(struct tokens *words)
 {
     char *const line = words->rest;
     for (char *at = line; *at; at++) {
+        while (!words->in_comment && (signed char)at[0] > '/' && at[1]) /* most of any name */
+            at++;
         const bool slash = *at == '/' && (at == line || strchr(SEPARATORS "{}", at[-1]));
         if (words->in_comment ? at[0] == '*' && at[1] == '/' : slash && at[1] == '*') {
             words->in_comment = !words->in_comment;
@@ -175,33 +179,85 @@ static void assignment_skip(struct tokens *words)
 
 /* Words */
 
-/* The braces of a C array make no group. Returns NULL, or what is wrong. */
-static const char *brace_take(struct tokens *words)
+/*
+ * A group's modifiers follow its }, but belong to each of its names. So its lines are joined into
+ * one, which keeps their line ends. Returns TOKEN_WORD, or TOKEN_ERROR.
+ */
+static enum token group_lines_join(struct tokens *words)
+{
+    const size_t first_line = words->line;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        out_of_memory();
+    fputs(words->rest, out);
+    enum token token = TOKEN_WORD;
+    while (!strchr(words->rest, '}') && ftell(out) < LONGEST_LINE &&
+           (token = line_read(words)) == TOKEN_WORD) {
+        line_clean(words);
+        fprintf(out, "\n%s", words->rest);
+    }
+    if (fclose(out) != 0)
+        out_of_memory();
+    free(words->group_lines);
+    words->rest = words->group_lines = text;
+    words->line = first_line;
+    return token == TOKEN_ERROR || strchr(text, '}') ? token
+                                                     : fail(words, "a group's { is never closed");
+}
+
+/* Gives the length of what follows a group's }, such as ":uk". */
+static size_t modifiers_length(const char *after_brace)
+{
+    return *after_brace == ':' ? strcspn(after_brace, WORD_ENDS) : 0;
+}
+
+static enum token group_open(struct tokens *words)
 {
     static size_t groups;
+    if (words->group)
+        return fail(words, "a group in braces cannot hold another");
+    if (!strchr(words->rest, '}') && group_lines_join(words) != TOKEN_WORD)
+        return TOKEN_ERROR;
+    words->group = ++groups;
+    const char *modifiers = strchr(words->rest, '}') + 1;
+    const size_t length = modifiers_length(modifiers);
+    /* Only perf has groups, so this e is never libpfm4's edge. */
+    if (length == strlen(":e") && modifiers[1] == 'e')
+        text_copy(words->group_modifiers, sizeof words->group_modifiers, ":excl");
+    else if (!text_append(words->group_modifiers, sizeof words->group_modifiers, "%.*s",
+                          (int)length, modifiers))
+        return fail(words, "a group's modifiers are too long; the limit is 127 characters");
+    return TOKEN_WORD;
+}
+
+static enum token group_close(struct tokens *words)
+{
+    if (!words->group)
+        return fail(words, "a } closes no group");
+    words->group = 0;
+    words->group_modifiers[0] = '\0';
+    words->rest += modifiers_length(words->rest);
+    return TOKEN_WORD;
+}
+
+/* The braces of a C array make no group. Returns TOKEN_WORD, or TOKEN_ERROR. */
+static enum token brace_take(struct tokens *words)
+{
     const bool opens = *words->rest++ == '{';
     words->in_array |= opens && words->rest[strspn(words->rest, " \t")] == '"';
-    if (words->in_array) {
-        words->in_array = opens;
-        return NULL;
-    }
-    if (opens == (words->group != 0))
-        return opens ? "a group in braces cannot hold another" : "a } closes no group";
-    words->group = opens ? ++groups : 0;
-    const char *closing = opens ? strchr(words->rest, '}') : NULL;
-    words->rest += strlen(words->group_modifiers);
-    words->group_modifiers[0] = '\0';
-    if (closing && closing[1] == ':')
-        text_append(words->group_modifiers, sizeof words->group_modifiers, "%.*s",
-                    (int)strcspn(closing + 1, SEPARATORS "{}"), closing + 1);
-    return NULL;
+    if (!words->in_array)
+        return opens ? group_open(words) : group_close(words);
+    words->in_array = opens;
+    return TOKEN_WORD;
 }
 
 static enum token word_take(struct tokens *words)
 {
     char *end = words->rest;
     for (;; end++) {
-        end += strcspn(end, SEPARATORS "{}/:^");
+        end += strcspn(end, WORD_ENDS "/:^");
         if (*end == '/') /* pmu/event=1,umask=2/ is one name */
             end = strchr(end + 1, '/') ? strchr(end + 1, '/') : end;
         else if ((*end != ':' && *end != '^') || tau_separates(words->rest, end))
@@ -226,11 +282,14 @@ enum token tokens_next(struct tokens *words)
     }
     for (;;) {
         words->rest += strspn(words->rest, SEPARATORS);
-        if (*words->rest != '{' && *words->rest != '}')
+        if (*words->rest == '\n') { /* within a group */
+            words->rest++;
+            words->line++;
+        } else if (*words->rest != '{' && *words->rest != '}') {
             break;
-        const char *failure = brace_take(words);
-        if (failure)
-            return fail(words, failure);
+        } else if (brace_take(words) == TOKEN_ERROR) {
+            return TOKEN_ERROR;
+        }
     }
     if (*words->rest)
         return word_take(words);

@@ -25,7 +25,8 @@ struct tokens {
     bool after_return;
     char *rest; /* of the current line, or NULL between lines */
     bool in_comment, in_array;
-    char group_modifiers[32]; /* as in {A,B}:u */
+    char *group_lines;         /* of the last group that had several, joined; or NULL */
+    char group_modifiers[128]; /* as in {A,B}:u */
 };
 
 struct item;
