@@ -119,14 +119,19 @@ AC_SUBST([PAPI_CPPFLAGS])
 # Checks the configured copy for what the component needs of it, whatever its release.
 AC_DEFUN([PMUMAP_PAPI_INTERNALS], [
 papi_wrappers_used() {
-    test "$(papi_make_expand '$(words $(filter %/framework_papi.c %/framework_hl.c,$(SOURCES)))')" = 2
+    papi_sources=$(papi_make_expand '$(SOURCES) $(OSFILESSRC)')
+    for wrapper in "$srcdir"/components/pmumap/entry/framework_*.c; do
+        echo "$papi_sources" | grep -qF "/${wrapper##*/}" || { echo "$wrapper is not used"; return 1; }
+    done
 }
 
-# Were one renamed, papi.c would still compile, and go round our repair of it.
+# Were one renamed, PAPI's file would still compile, and go round our repair of it.
 papi_helpers_called() {
-    for name in $(sed -n 's/^.define \(_papi_[[a-z_A-Z]]*\) .*/\1/p' \
-        "$srcdir/components/pmumap/entry/framework_papi.c"); do
-        grep -qw "$name" papi/src/papi.c || { echo "papi.c does not call $name"; return 1; }
+    for wrapper in "$srcdir"/components/pmumap/entry/framework_*.c; do
+        wrapped=$(sed -n 's/^.include "\(.*\.c\)".*/\1/p' "$wrapper")
+        for name in $(sed -n 's/^.define \(_[[a-z_A-Z]]*\) .*/\1/p' "$wrapper"); do
+            grep -qw "$name" "papi/src/$wrapped" || { echo "$wrapped does not use $name"; return 1; }
+        done
     done
 }
 
@@ -137,7 +142,7 @@ papi_component_compiles() {
         $CPPFLAGS $CFLAGS "$srcdir"/components/pmumap/*/*.c
 }
 
-PMUMAP_PAPI_NEEDS([a Makefile that compiles papi.c and papi_hl.c], [papi_wrappers_used])
+PMUMAP_PAPI_NEEDS([a Makefile that compiles the files that pmumap wraps], [papi_wrappers_used])
 PMUMAP_PAPI_NEEDS([the helpers that pmumap replaces], [papi_helpers_called])
 PMUMAP_PAPI_NEEDS([the internal interfaces that pmumap uses], [papi_component_compiles])
 ])

@@ -14,9 +14,6 @@ ENTRY_POINTS(DECLARE)
 /* Unlike the framework's own, it is safe before init, after shutdown and at the table's end. */
 EventSetInfo_t *pmumap_find_event_set(int handle);
 
-/* The framework's own needs a thread's record, and there is none after shutdown. */
-void pmumap_note_event_code(unsigned code, int update);
-
 /* The framework's own releases a user-defined event's first terms several times. */
 int pmumap_remove_event(EventSetInfo_t *info, int code);
 

@@ -16,12 +16,6 @@ EventSetInfo_t *pmumap_find_event_set(int handle)
     return event_set_find(handle);
 }
 
-void pmumap_note_event_code(unsigned code, int update)
-{
-    if (PAPI_is_initialized() != PAPI_NOT_INITED)
-        _papi_hwi_set_papi_event_code(code, update);
-}
-
 int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
     if (info->CmpIdx < 0) /* a set that has no component yet has no event */
@@ -63,6 +57,22 @@ static int uncore_explain(int outcome)
     return outcome;
 }
 
+/* The framework has two conflicts of its own, and calls the second a bug for a defined event. */
+static int clash_explain(const EventSetInfo_t *info, int code)
+{
+    struct refusal why;
+    char name[PAPI_MAX_STR_LEN] = "";
+    PAPI_event_code_to_name(code, name);
+    if (_papi_hwi_lookup_EventCodeIndex(info, (unsigned)code) >= 0)
+        refuse(&why, REFUSAL_CONFLICT, "%s is in the set already", name);
+    else
+        refuse(&why, REFUSAL_CONFLICT,
+               "%s is counted by an event that overflows in this set; add it before the overflow "
+               "is set",
+               name);
+    return entry_fail(report(&why));
+}
+
 /* One read then gives core and uncore counts. The framework only compares the two indices. */
 static int uncore_add_to_core_set(EventSetInfo_t *info, int code)
 {
@@ -75,7 +85,12 @@ static int uncore_add_to_core_set(EventSetInfo_t *info, int code)
 PUBLIC int PAPI_add_event(int EventSet, int Event)
 {
     EventSetInfo_t *info = event_set_find(EventSet);
+    const unsigned reports = report_count();
     int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
+    if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) &&
+        component_is_ours(info->CmpIdx) && !framework_multiplexes(info) &&
+        report_count() == reports)
+        return clash_explain(info, Event);
     if (outcome == PAPI_EINVAL && info) {
         const int owner = _papi_hwi_component_index(Event);
         if (info->CmpIdx == OUR_COMPONENT && owner == UNCORE_COMPONENT)
@@ -162,6 +177,12 @@ PUBLIC int PAPI_enum_cmp_event(int *EventCode, int modifier, int cidx)
     if (cidx == UNCORE_COMPONENT)
         component_complete(cidx);
     return FRAMEWORK(PAPI_enum_cmp_event)(EventCode, modifier, cidx);
+}
+
+PUBLIC void PAPI_perror(const char *msg)
+{
+    FRAMEWORK(PAPI_perror)(msg);
+    report_recall(_papi_hwi_errno);
 }
 
 static unsigned long thread_id(void)

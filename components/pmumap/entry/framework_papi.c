@@ -3,9 +3,8 @@
 
 ENTRY_POINTS(WEAKEN)
 
-/* Three of its helpers go wrong, and it calls ours instead. See entry.h. */
+/* Two of its helpers go wrong, and it calls ours instead. See entry.h. */
 #define _papi_hwi_lookup_EventSet pmumap_find_event_set
-#define _papi_hwi_set_papi_event_code pmumap_note_event_code
 #define _papi_hwi_remove_event pmumap_remove_event
 
 #include "papi.c" /* NOLINT(bugprone-suspicious-include) */

@@ -14,6 +14,7 @@
 static struct last_refusal {
     _Atomic unsigned ticket;
     unsigned count;
+    int code;
     char reason[sizeof((struct refusal *)NULL)->reason];
 } last_refusals[1024] SPARSE;
 static _Thread_local unsigned ticket;
@@ -35,6 +36,7 @@ static void refusal_remember(const struct refusal *why)
         own->ticket = ticket;
     }
     own->count++;
+    own->code = report_code(why);
     text_copy(own->reason, sizeof own->reason, why->reason);
 }
 
@@ -78,4 +80,12 @@ int report(const struct refusal *why)
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
     return report_code(why);
+}
+
+/* The framework says PAPI_ENOEVNT of a name or a preset that it lacks, whatever our reason was. */
+void report_recall(int code)
+{
+    const struct last_refusal *own = own_refusal();
+    if (own && (own->code == code || code == PAPI_ENOEVNT) && !reasons_are_wanted())
+        fprintf(stderr, "pmumap's last refusal: %s\n", own->reason);
 }

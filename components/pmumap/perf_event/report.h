@@ -10,6 +10,10 @@ int report_code(const struct refusal *why);
 /* Returns that code, and prints the reason if the user has asked for reasons. */
 __attribute__((cold)) int report(const struct refusal *why);
 
+/* Prints the calling thread's last reason, if it can have led to `code` and was not printed then.
+ */
+void report_recall(int code);
+
 /* The reason that the calling thread has last reported, or "". */
 const char *report_last(void);
 
