@@ -109,6 +109,20 @@ static void any_one_failure_leaves_the_set_as_it_was(void)
     EXPECT_EQUAL(__lsan_do_recoverable_leak_check(), 0);
 }
 
+/* The kernel gives ENODEV for a CPU that is offline, and a driver gives it for its own reasons. */
+static void a_drivers_refusal_is_not_blamed_on_the_cpu(void)
+{
+    SKIP_UNLESS_COUNTING();
+    const int set = SET_OF(NULL);
+    EXPECT_OK(set_cpu(set, cpu_allowed(0)));
+    const int code = code_of("perf::PAGE-FAULTS");
+    failure = ENODEV;
+    failing_call = calls;
+    EXPECT_TEXT(VERBOSE_TEXT(PAPI_add_event(set, code)), "driver cannot count it");
+    failing_call = -1;
+    PAPI_shutdown();
+}
+
 static long allocations;
 
 /* ASan calls this for every allocation. */
@@ -143,4 +157,5 @@ static void the_hot_path_neither_calls_the_kernel_nor_allocates(void)
 }
 
 SUITE(TEST(any_one_failure_leaves_the_set_as_it_was),
+      TEST(a_drivers_refusal_is_not_blamed_on_the_cpu),
       TEST(the_hot_path_neither_calls_the_kernel_nor_allocates))

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "lib/count/kernel.h"
 #include "lib/count/process.h"
@@ -77,9 +78,18 @@ static bool pmu_lacks_levels(const struct counter_request *request)
     return descriptor >= 0;
 }
 
+/* A CPU that cannot be taken offline has no file to say so. */
+static bool cpu_is_online(int cpu)
+{
+    const bool is_present = host_file_exists("/sys/devices/system/cpu/cpu%d", cpu);
+    return host_file_number(is_present, "/sys/devices/system/cpu/cpu%d/online", cpu);
+}
+
 static bool support_refuse(const struct counter_request *request, struct refusal *why)
 {
-    if (request->cpu >= 0 && (errno == ENODEV || request->cpu >= sysconf(_SC_NPROCESSORS_CONF)))
+    const int cause = errno;
+    if (request->cpu >= sysconf(_SC_NPROCESSORS_CONF) ||
+        (request->cpu >= 0 && cause == ENODEV && !cpu_is_online(request->cpu)))
         return refuse(why, REFUSAL_INVALID, "%s: CPU %d is not online", request->name,
                       request->cpu);
     if (pmu_lacks_levels(request))
@@ -89,7 +99,7 @@ static bool support_refuse(const struct counter_request *request, struct refusal
                       request->name);
     return refuse(why, REFUSAL_UNSUPPORTED,
                   "%s: this host's driver cannot count it%s (%s); choose another event",
-                  request->name, request->signal ? " with overflow" : "", strerror(errno));
+                  request->name, request->signal ? " with overflow" : "", strerror(cause));
 }
 
 static bool open_refuse(const struct counter_request *request, struct refusal *why)
