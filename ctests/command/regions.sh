@@ -21,6 +21,27 @@ run 0 pmumap stat --regions --file many -M cpu_time --csv marked
 between 800 "$(cell count 'period=390,.*,work,0,2,')" 810
 equal "$(cell pass 'period=(1|390),.*,inner,') $(cell unit '^cpu_time,.*,inner,')" '1 2 s'
 
+# A launcher's ranks 1, 4 and 5 are on hosts that the variable does not reach.
+cat >launch <<'END'
+for rank in 0 2 3; do PMI_SIZE=6 PMI_RANK=$rank marked; done
+END
+run 1 pmumap stat --regions -e PAGE-FAULTS sh launch
+has err 'counts of ranks 1, 4-5 are missing.*PMUMAP_REGIONS'
+has out '^inner +3 ' 'not the whole job: it lacks ranks 1, 4-5'
+# The rank of the shell that starts the job is none of its ranks.
+run 1 env SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 pmumap stat --regions -e PAGE-FAULTS --json -o job.json sh launch
+run 1 pmumap report --json job.json
+equal "$(json missing_ranks)" '[[1,1],[4,5]]'
+# Rank 1 reports in the first pass only.
+run 1 pmumap stat --regions --file many sh -c \
+    'export PMI_SIZE=2; PMI_RANK=0 marked; if mkdir once; then PMI_RANK=1 marked; fi'
+has err 'counts of rank 1 are missing'
+# Inside the job, stat answers for its own rank, and report for the others.
+run 0 env PMI_SIZE=4 PMI_RANK=2 pmumap stat --regions -e PAGE-FAULTS --json -o rank2.json marked
+run 1 pmumap report rank2.json
+has out 'it lacks ranks 0-1, 3\.'
+rm -r launch job.json rank2.json once
+
 for failure in 'open:never ended' 'stray:had not begun' 'stop:stopped inside' 'die:called _exit'; do
     run 1 pmumap stat --regions -e PAGE-FAULTS marked "${failure%:*}"
     has err "${failure#*:}"

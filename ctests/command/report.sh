@@ -48,6 +48,21 @@ run 0 sh -c 'cat rank0.json rank1.json | pmumap report -M cpi --csv --html page 
 has out '^solve,cpi,0.5555555556,0.1111111111,'
 has page '&#60;i&#62;x'
 
+# A gap in the ranks is named wherever the sums are shown.
+rank 3 900 900
+run 1 pmumap report rank0.json rank1.json rank3.json
+has out 'not the whole job: it lacks rank 2\.' '^PAPI_TOT_INS +2700 '
+run 1 pmumap report --csv --html page rank0.json rank3.json
+has err 'counts of ranks 1-2 are missing'
+has page 'it lacks ranks 1-2\.'
+# Without a launcher, PAPI puts a random number in a file's name.
+for number in 000000 000002 481516; do
+    cp "$stored/papi/rank_000000.json" "rank_$number.json"
+done
+run 1 pmumap report --json rank_000000.json rank_000002.json
+equal "$(json missing_ranks)" '[[1,1]]'
+run 0 pmumap report rank_481516.json
+
 # timed FILE HERTZ CYCLES: an event that divides by the clock rate, and a metric of that event.
 timed() {
     cat >"$1" <<END

@@ -15,6 +15,14 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_
 set -- mpirun -host localhost:3 -n 3
 exec </dev/null
 
+# refused PATTERN COMMAND...: it fails, and says so on standard error.
+refused() {
+    pattern=$1
+    shift
+    ! timeout 120 "$@" >output 2>said || fail "$* succeeded"
+    grep -q "$pattern" said || fail "$(cat said)"
+}
+
 # report_expect EVENT FILE...
 report_expect() {
     event=$1
@@ -31,11 +39,13 @@ seq 390 | sed 's/^/PAGE-FAULTS:period=/' >two-passes
 run "$pmumap" stat --regions --file two-passes --json -o all.json "$@" ./ranks
 report_expect perf::PAGE-FAULTS:period=390 all.json
 
+# The last rank loses the variable, as one on another host may.
+refused 'counts of rank 2 are missing' "$pmumap" stat --regions -e PAGE-FAULTS "$@" sh -c \
+    '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 2 ] || unset PMUMAP_REGIONS; exec ./ranks'
+
 # One name for all is refused, whether the ranks overlap or come one after another.
 for delay in 0 '${PMI_RANK:-$OMPI_COMM_WORLD_RANK}'; do
     rm -f one.json
-    ! timeout 120 "$@" sh -c "sleep $delay; exec \"\$0\" stat --json -o one.json true" "$pmumap" 2>said ||
-        fail "three ranks shared a file"
-    grep -q 'one.json: another' said || fail "$(cat said)"
-    [ ! -e one.json ] || run "$pmumap" report one.json
+    refused 'one.json: another' "$@" sh -c "sleep $delay; exec \"\$0\" stat --json -o one.json true" "$pmumap"
+    [ ! -e one.json ] || refused 'counts of ranks.* are missing' "$pmumap" report one.json
 done

@@ -11,7 +11,7 @@
 #define REGIONS_RECORDS_PREFIX "process-"
 
 enum region_record {
-    RECORD_PROCESS = 'P', /* rank, pid, host name; comes first */
+    RECORD_PROCESS = 'P', /* rank, the job's size, pid, host name; comes first */
     RECORD_REGION = 'R',  /* thread id, calls, nanoseconds, a count for each event, name */
     RECORD_FAILURE = 'F', /* the reason for which the process has no counts */
     RECORD_END = 'E',

@@ -99,13 +99,14 @@ static void records_begin(void)
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
+    const struct launcher launcher = launcher_read();
     pthread_mutex_lock(&process.lock);
     if (!*process.path) {
         text_append(process.path, sizeof process.path, "%s/" REGIONS_RECORDS_PREFIX "XXXXXX",
                     process.folder);
         const int file = mkostemp(process.path, O_CLOEXEC);
-        if (file < 0 || dprintf(file, "%c %ld %ld %s%c", RECORD_PROCESS, launcher_read().rank,
-                                (long)getpid(), host, '\0') < 0)
+        if (file < 0 || dprintf(file, "%c %ld %ld %ld %s%c", RECORD_PROCESS, launcher.rank,
+                                launcher.size, (long)getpid(), host, '\0') < 0)
             fprintf(stderr, "pmumap: the regions of process %ld on %s are lost: %s: %s\n",
                     (long)getpid(), host, process.folder, strerror(errno));
         if (file >= 0)

@@ -7,6 +7,7 @@
 #include "utils/commands/report/document.h"
 #include "utils/output/output.h"
 #include "utils/output/status.h"
+#include "utils/ranks.h"
 
 enum {
     COLOURS = 8,
@@ -375,6 +376,10 @@ void html_print(FILE *out, const json_t *document)
 
     fputs(head, out);
     runs_print(out, json_object_get(document, "runs"));
+    char warning[CELL_SIZE];
+    missing_ranks_describe(json_object_get(document, "missing_ranks"), warning);
+    if (*warning)
+        text_print(out, "<p><strong>", warning, "</strong></p>\n");
     if (count > 0)
         times_print(out, sections, count);
     breakdowns_print(out, rows, sections, count);

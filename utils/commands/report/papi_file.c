@@ -1,4 +1,5 @@
 /* Reads the output of PAPI's high-level API. */
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -130,8 +131,8 @@ bool papi_file_read(const struct node *document, const char *path, struct summar
 {
     const char *slash = strrchr(path, '/'), *base = slash ? slash + 1 : path;
     const bool has_rank = strncmp(base, "rank_", strlen("rank_")) == 0;
-    struct origin origin = {.rank = has_rank ? strtol(base + strlen("rank_"), NULL, 10) : -1,
-                            .process = -1};
+    const long rank = has_rank ? strtol(base + strlen("rank_"), NULL, 10) : -1;
+    struct origin origin = {.rank = rank < INT_MAX ? rank : -1, .process = -1};
     const struct node *threads = node_get(document, "threads");
     if (!has_type(threads, NODE_OBJECT))
         return refuse(why, REFUSAL_MALFORMED, "it has no threads in the form of PAPI 7");
@@ -143,6 +144,7 @@ bool papi_file_read(const struct node *document, const char *path, struct summar
                           "a region of its thread %.20s lacks its name, time or counts",
                           thread->key);
     }
+    ranks_note(&summary->papi_ranks, origin.rank, 0);
     summary_note_run(summary,
                      json_pack("{so so}", "papi", value_of_text(text_at(document, "papi_version")),
                                "processor", value_of_text(text_at(document, "cpu_info"))),

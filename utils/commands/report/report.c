@@ -172,6 +172,7 @@ static void text_print(const json_t *document)
     }
     if (json_array_size(runs) > RUNS_SHOWN)
         paragraph_print(stdout, "and %zu other commands", json_array_size(runs) - RUNS_SHOWN);
+    missing_ranks_print(stdout, json_object_get(document, "missing_ranks"));
     for (size_t first = 0, end = 0; first < json_array_size(rows); first = end) {
         const json_t *head = json_array_get(rows, first);
         const double samples = row_number(head, "samples");
@@ -203,11 +204,11 @@ static enum status page_write(const char *path, const json_t *document)
     return complain(STATUS_BAD_INPUT, "%s", why.reason);
 }
 
-static enum status summary_print(const struct invocation *invocation, const struct summary *summary)
+static enum status summary_print(const struct invocation *invocation, struct summary *summary)
 {
     const char *page = invocation->options[OPTION_HTML];
     json_t *document = summary_document(summary), *rows = json_object_get(document, "rows");
-    const enum status status = page ? page_write(page, document) : STATUS_YES;
+    enum status status = page ? page_write(page, document) : STATUS_YES;
     for (size_t i = 0; i < json_array_size(rows); i++)
         json_object_del(json_array_get(rows, i), "profile");
     if (invocation->format == FORMAT_JSON)
@@ -216,6 +217,9 @@ static enum status summary_print(const struct invocation *invocation, const stru
         rows_print(stdout, FORMAT_CSV, json_incref(rows));
     else if (!page)
         text_print(document);
+    status =
+        status_worse(status, missing_ranks_complain(json_object_get(document, "missing_ranks"),
+                                                    "the figures are those of the other ranks"));
     json_decref(document);
     return status;
 }

@@ -14,15 +14,21 @@ static double real_at(const struct node *object, const char *key, double if_miss
     return isnan(number) ? if_missing : number;
 }
 
+static long index_of(const struct node *node, long if_missing)
+{
+    const long double number = node_number(node);
+    return number >= 0 && number < INT_MAX ? (long)number : if_missing;
+}
+
 static long index_at(const struct node *object, const char *key, long if_missing)
 {
-    const double number = real_at(object, key, -1);
-    return number >= 0 && number < INT_MAX ? (long)number : if_missing;
+    return index_of(node_get(object, key), if_missing);
 }
 
 struct stat_file {
     struct summary *summary;
     bool has_version;
+    bool started_job; /* its rows are of other ranks than stat's own */
     double seconds, pass_seconds, interval;
     struct origin origin;
     struct sample sample;
@@ -123,6 +129,7 @@ static bool rows_read(struct stat_file *file, const struct node *rows, struct re
         const struct sample next = sample_of_row(file, row);
         if (number++ == 0 || !samples_match(&file->sample, &next)) {
             sample_flush(file);
+            file->started_job |= next.origin.rank != file->origin.rank;
             file->sample = next;
             file->sample.seconds = real_at(row, "seconds", file->seconds);
             file->sample.calls = real_at(row, "calls", NAN);
@@ -146,6 +153,18 @@ static void run_note(struct summary *summary, const struct node *document)
                                value_of_real(real_at(document, "passes", NAN)), "repeats",
                                value_of_real(real_at(document, "repeats", 1))),
                      real_at(document, "seconds", NAN));
+}
+
+static void ranks_read(const struct stat_file *file, const struct node *document)
+{
+    struct ranks *ranks = &file->summary->ranks;
+    if (!file->started_job)
+        ranks_note(ranks, file->origin.rank, index_at(document, "ranks", 0));
+    const struct node *missing = node_get(document, "missing_ranks");
+    if (missing)
+        FOR_EACH_CHILD (gap, missing)
+            if (gap->size == 3) /* with its two numbers */
+                ranks_note_gap(ranks, index_of(gap + 1, -1), index_of(gap + 2, -1));
 }
 
 bool stat_file_read(const struct node *document, struct summary *summary, struct refusal *why)
@@ -178,5 +197,8 @@ bool stat_file_read(const struct node *document, struct summary *summary, struct
                                     summary_keep(summary, site ? site : "")};
     }
     run_note(summary, document);
-    return rows_read(&file, counts, why) && (!timeline || rows_read(&file, timeline, why));
+    if (!rows_read(&file, counts, why) || (timeline && !rows_read(&file, timeline, why)))
+        return false;
+    ranks_read(&file, document);
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "utils/commands/report/summary.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -351,7 +352,25 @@ static int times_compare(const void *first, const void *second)
     return (one > other) - (one < other);
 }
 
-json_t *summary_document(const struct summary *summary)
+/*
+ * Without a launcher, PAPI takes a random number below a million for the rank. So the numbers are
+ * ranks only if there is a rank 0, or if more of them are present than missing.
+ */
+static json_t *missing_ranks_find(struct summary *summary)
+{
+    const struct ranks *papi = &summary->papi_ranks;
+    long lowest = LONG_MAX, highest = 0;
+    for (size_t i = 0; i < papi->seen_count; i++) {
+        lowest = papi->seen[i].rank < lowest ? papi->seen[i].rank : lowest;
+        highest = papi->seen[i].rank > highest ? papi->seen[i].rank : highest;
+    }
+    const bool are_ranks = lowest == 0 || (size_t)highest < 2 * papi->seen_count;
+    for (size_t i = 0; are_ranks && i < papi->seen_count; i++)
+        ranks_note(&summary->ranks, papi->seen[i].rank, 0);
+    return ranks_missing(&summary->ranks);
+}
+
+json_t *summary_document(struct summary *summary)
 {
     json_t *runs = json_array(), *rows = json_array(), *timeline = json_array();
     for (void *at = json_object_iter(summary->runs); at;
@@ -371,7 +390,8 @@ json_t *summary_document(const struct summary *summary)
         for (size_t n = 0; n < section->count; n++)
             json_array_append_new(timeline, interval_row_make(section, &section->series[n]));
     free(intervals);
-    return json_pack("{so so so}", "runs", runs, "rows", rows, "timeline", timeline);
+    return json_pack("{so so so so}", "runs", runs, "missing_ranks", missing_ranks_find(summary),
+                     "rows", rows, "timeline", timeline);
 }
 
 void summary_free(struct summary *summary)
@@ -392,5 +412,7 @@ void summary_free(struct summary *summary)
     json_decref(summary->index);
     json_decref(summary->texts);
     json_decref(summary->runs);
+    ranks_free(&summary->ranks);
+    ranks_free(&summary->papi_ranks);
     recipes_free(&summary->recipes);
 }

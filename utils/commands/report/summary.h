@@ -3,6 +3,7 @@
 #define PMUMAP_UTILS_COMMANDS_REPORT_SUMMARY_H
 
 #include "utils/commands/report/recipe.h"
+#include "utils/ranks.h"
 
 /* It begins zeroed, but for the recipes' target and names, and for `profiles`. */
 struct summary {
@@ -11,6 +12,7 @@ struct summary {
     size_t count;
     struct section *sections;
     json_t *index, *texts, *runs;
+    struct ranks ranks, papi_ranks; /* of stat's files, and in the names of PAPI's */
 };
 
 /* A copy that lasts as long as the summary. Equal texts give the same pointer, and NULL gives NULL.
@@ -24,7 +26,7 @@ void summary_add(struct summary *summary, const struct sample *sample);
 
 /* The document of `report --json`. A profile is the least and greatest value in each of some bins.
  */
-json_t *summary_document(const struct summary *summary);
+json_t *summary_document(struct summary *summary);
 
 void summary_free(struct summary *summary);
 

@@ -130,10 +130,11 @@ static bool tasks_count(struct pass *pass, struct tally *tally, struct refusal *
 static bool regions_count(struct pass *pass, struct tally *tally, struct refusal *why)
 {
     struct regions regions;
-    const bool counted = regions_prepare(&regions, &pass->items, why) &&
-                         child_prepare(&pass->child, pass->job->argv, why) &&
-                         command_start(pass, why) && end_await(pass, NO_DEADLINE) &&
-                         regions_collect(&regions, pass->number, pass->child.pid, tally, why);
+    const bool counted =
+        regions_prepare(&regions, &pass->items, why) &&
+        child_prepare(&pass->child, pass->job->argv, why) && command_start(pass, why) &&
+        end_await(pass, NO_DEADLINE) &&
+        regions_collect(&regions, pass->number, pass->child.pid, tally, &pass->results->ranks, why);
     regions_remove(&regions);
     return counted;
 }

@@ -5,12 +5,12 @@
 #include <unistd.h>
 
 #include "lib/base/host_files.h"
+#include "lib/base/launcher.h"
 #include "lib/base/text.h"
-#include "lib/count/region_records.h"
 #include "utils/output/stored.h"
 
 struct process {
-    long rank, pid;
+    long rank, job_size, pid;
     unsigned age; /* ids go up from the command's, and wrap round */
     char *host;
     size_t count;
@@ -85,6 +85,7 @@ static bool process_read(const struct collection *all, FILE *in, struct process 
         kind = (unsigned char)*text;
         if (kind == RECORD_PROCESS && !process->host) {
             process->rank = strtol(rest, &rest, 10);
+            process->job_size = strtol(rest, &rest, 10);
             process->pid = strtol(rest, &rest, 10);
             process->age = (unsigned)(process->pid - all->command);
             process->host = duplicate(text_trim(rest));
@@ -183,8 +184,20 @@ static void processes_file(const struct collection *all, size_t pass, struct tal
     }
 }
 
+/* If all have stat's own rank, stat is inside the job, and the other ranks have their own. */
+static void ranks_account(const struct collection *all, struct ranks *ranks)
+{
+    const struct launcher own = launcher_read();
+    bool is_inside = true;
+    for (size_t i = 0; i < all->count; i++)
+        is_inside &= all->processes[i].rank == own.rank && all->processes[i].job_size == own.size;
+    for (size_t i = 0; !is_inside && i < all->count; i++)
+        ranks_note(ranks, all->processes[i].rank, all->processes[i].job_size);
+    ranks_find_gaps(ranks);
+}
+
 bool regions_collect(const struct regions *regions, size_t pass, pid_t command, struct tally *tally,
-                     struct refusal *why)
+                     struct ranks *ranks, struct refusal *why)
 {
     struct collection all = {.regions = regions, .command = command, .why = why};
     const bool whole =
@@ -192,9 +205,11 @@ bool regions_collect(const struct regions *regions, size_t pass, pid_t command, 
         (all.count > 0 ||
          refuse(why, REFUSAL_LOST,
                 "--regions: the command marked no region with PAPI_hl_region_begin, or did so in "
-                "another libpapi; see with ldd that it loads pmumap's"));
-    if (whole)
+                "another libpapi; see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS));
+    if (whole) {
         processes_file(&all, pass, tally);
+        ranks_account(&all, ranks);
+    }
     for (size_t i = 0; i < all.count; i++) {
         for (size_t n = 0; n < all.processes[i].count; n++)
             free(all.processes[i].records[n].text);

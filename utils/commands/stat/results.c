@@ -32,6 +32,7 @@ bool results_close(struct results *results, bool keep, struct refusal *why)
     figures_free(&results->figures);
     json_decref(results->host);
     json_decref(results->rank);
+    ranks_free(&results->ranks);
     return output_file_close(&results->file, keep, why);
 }
 
@@ -196,6 +197,9 @@ static void document_begin(const struct results *results)
     json_t *members =
         json_pack("{ss si so sO sO}", "format", STORED_FORMAT, "version", STORED_VERSION, "command",
                   command, "host", results->host, "rank", results->rank);
+    const long job_size = launcher_read().size;
+    if (job_size > 0)
+        json_object_set_new(members, "ranks", json_integer(job_size));
     if (job->pid)
         json_object_set_new(members, "pid", json_integer(job->pid));
     if (job->interval)
@@ -304,6 +308,7 @@ static void tables_write(FILE *out, json_t *events, json_t *metrics, const struc
             out, "%.3f seconds elapsed, with a spread of %.2f%%, in the mean of %u runs",
             ending->seconds.mean, 100 * spread_deviation(&ending->seconds) / ending->seconds.mean,
             ending->seconds.count);
+    missing_ranks_print(out, ending->missing_ranks);
 }
 
 /* Both */
@@ -358,6 +363,8 @@ static void document_write(struct results *results, const struct tally *tally,
                   json_pack("{si so sI si}", "status", ending->status, "seconds",
                             value_of_seconds(ending->seconds.mean), "passes",
                             (json_int_t)ending->passes, "repeats", (int)ending->seconds.count));
+    if (json_array_size(ending->missing_ranks) > 0)
+        members_write(out, json_pack("{sO}", "missing_ranks", ending->missing_ranks));
     fputs("  \"counts\": [", out);
     results->row_count = 0;
     tally_write(results, tally, NO_TIME, NULL, NULL);

@@ -4,12 +4,14 @@
 
 #include "utils/commands/stat/figures.h"
 #include "utils/output/output_file.h"
+#include "utils/ranks.h"
 
 struct results {
     struct output_file file;
     enum format format;
     struct figures figures;
     json_t *host, *rank;
+    struct ranks ranks;   /* of a job that the command has started, with --regions */
     size_t row_count;     /* printed so far, of the timeline or the counts */
     const char *unserved; /* a line whose multiplexed events have had no turn; or NULL */
 };
@@ -18,6 +20,7 @@ struct results {
 struct ending {
     int status;
     size_t passes;
+    json_t *missing_ranks; /* in any pass, from ranks_missing() */
     struct spread seconds; /* of all its passes together, over the repeats */
 };
 

@@ -6,6 +6,7 @@
 #include "lib/base/launcher.h"
 #include "utils/commands/stat/child.h"
 #include "utils/commands/stat/pass.h"
+#include "utils/commands/stat/regions.h"
 #include "utils/input/event_lists.h"
 #include "utils/runs.h"
 
@@ -134,9 +135,15 @@ static int job_run(const struct job *job, const struct invocation *invocation)
     interruptions_hold();
     repeats_take(&session);
     const bool has_counts = session.ending.passes > 0;
+    session.ending.missing_ranks = ranks_missing(&session.results.ranks);
     if (has_counts)
         results_write(&session.results, &session.sums, &session.ending);
     tally_clear(&session.sums);
+    session.failed |=
+        missing_ranks_complain(session.ending.missing_ranks,
+                               "a rank reports only if it marks a region. " REGIONS_REMOTE_NEEDS) !=
+        STATUS_YES;
+    json_decref(session.ending.missing_ranks);
     if (session.results.unserved) {
         complain(STATUS_NO,
                  "%s is undefined, as the run was too short for each event to have a turn on the "
