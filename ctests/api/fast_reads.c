@@ -1,9 +1,7 @@
 /* Reads in user space against the kernel's own read of the very same counters. */
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -91,15 +89,6 @@ static void fast_reads_lie_between_the_kernels(void)
     for (int i = 0; i < 3; i++)
         pthread_join(loads[i], NULL);
     run_anywhere();
-}
-
-static long kernel_reads_made(void)
-{
-    char text[256] = "";
-    const int file = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
-    const char *field = read(file, text, sizeof text - 1) > 0 ? strstr(text, "syscr:") : NULL;
-    close(file);
-    return field ? strtol(field + strlen("syscr:"), NULL, 10) : -1;
 }
 
 /* A clock that ran on by the wall clock alone would drift. An anchor lives for 16 ms at most. */

@@ -150,6 +150,31 @@ static void regions_add_up_by_start_and_stop(void)
     sums_expect(by_start_and_stop);
 }
 
+/* A third of the events wait at any time, and their counts must not suffer for it. */
+static void a_waiting_event_is_polled_without_the_kernel(void)
+{
+    BEGIN();
+    SKIP_UNLESS(kernel_reads_made() >= 0, "the kernel does not count system calls");
+    const int set = crowded_set();
+    const int judge = pinned_counter_open();
+    const long long length = pmu.turn / 40;
+    const long long polls = 2 * round_length() / length;
+    long long counts[MOST_EVENTS] = {0};
+    int outcome = PAPI_start(set);
+    long reads = -kernel_reads_made();
+    for (long long poll = 0; poll < polls && outcome == PAPI_OK; poll++) {
+        loop_run(length);
+        outcome = PAPI_read(set, counts);
+    }
+    reads += kernel_reads_made();
+    EXPECT_OK(outcome);
+    sums_are_between(set, counts, polls * length, raw_read(judge).count);
+    EXPECT_BETWEEN(0, reads, polls * too_many_events() * 9 / 10);
+    close(judge);
+    EXPECT_OK(PAPI_stop(set, NULL));
+    set_discard(set);
+}
+
 /* A region that is counted before every group has had a turn must not give the others 0. */
 static void the_first_regions_are_refused_or_right(void)
 {
@@ -342,6 +367,7 @@ static void a_second_threads_read_scales_nothing_twice(void)
 
 SUITE(TEST(each_long_interval_is_estimated), TEST(regions_add_up_by_read_and_reset),
       TEST(regions_add_up_by_accum), TEST(regions_add_up_by_start_and_stop),
+      TEST(a_waiting_event_is_polled_without_the_kernel),
       TEST(the_first_regions_are_refused_or_right),
       TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(a_pinned_member_starves_nobody),
       TEST(the_programs_pinned_counters_starve_nobody), TEST(a_handlers_read_scales_nothing_twice),

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <err.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -60,6 +61,15 @@ void sleep_times(int count)
 {
     while (count-- > 0)
         usleep(300);
+}
+
+long kernel_reads_made(void)
+{
+    char text[256] = "";
+    const int file = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
+    const char *field = read(file, text, sizeof text - 1) > 0 ? strstr(text, "syscr:") : NULL;
+    close(file);
+    return field ? strtol(field + strlen("syscr:"), NULL, 10) : -1;
 }
 
 long switches_so_far(void)

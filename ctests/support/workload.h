@@ -16,6 +16,9 @@ void sleep_times(int count);
 /* By the scheduler's own books. A sleep that is over before it begins makes none. */
 long switches_so_far(void);
 
+/* The thread's calls of read(), or -1 if the kernel does not count them. */
+long kernel_reads_made(void);
+
 /* The n-th CPU that the process could use at its start, wrapping around. */
 int cpu_allowed(int n);
 void run_on_cpu(int cpu);

@@ -34,7 +34,7 @@ static enum estimate_outcome count_read(struct event *event, bool settles, uint6
 {
     const struct estimate_terms terms = {event->interval, 20 * MILLISECONDS * event->groups,
                                          settles};
-    return estimate_count(&event->estimate, event->now, &terms, count);
+    return estimate_count(&event->estimate, &event->now, &terms, count);
 }
 
 static uint64_t count_of(struct event *event)
@@ -46,7 +46,7 @@ static uint64_t count_of(struct event *event)
 
 static void reset(struct event *event)
 {
-    estimate_learn(&event->estimate, event->now, event->interval, true);
+    estimate_learn(&event->estimate, &event->now, event->interval, true);
     event->estimate.base = event->now;
     event->interval += 2;
     event->truth = 0;

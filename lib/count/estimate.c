@@ -1,7 +1,5 @@
 #include "lib/count/estimate.h"
 
-#include "lib/count/clock.h"
-
 #ifdef __SIZEOF_INT128__
 __extension__ typedef unsigned __int128 wide;
 #else
@@ -10,8 +8,6 @@ typedef long double wide;
 
 #define ONE ((wide)(UINT64_C(1) << 32))
 
-/* A shorter turn says more about the calls around a region than about the region. */
-#define SHORTEST_TURN (200 * MICROSECONDS)
 /* So much running tells the rate, however much time is to be filled. */
 #define TELLING_TURN (4 * MILLISECONDS)
 /* A rate stands for at most this much running, and loses half its weight in this much waiting. */
@@ -34,13 +30,13 @@ static uint64_t growth(uint64_t from, uint64_t to)
 }
 
 /* Each group is read at a moment of its own, so its own times are better wherever they will do. */
-static inline struct stretch stretch_between(struct reading from, struct reading to)
+static inline struct stretch stretch_between(const struct reading *from, const struct reading *to)
 {
-    const uint64_t running = growth(from.running, to.running);
-    const uint64_t missed = from.away == to.away
-                                ? growth(from.enabled - from.running, to.enabled - to.running)
-                                : growth(running, growth(from.present, to.present));
-    return (struct stretch){growth(from.total, to.total), running, missed};
+    const uint64_t running = growth(from->running, to->running);
+    const uint64_t missed = from->away == to->away
+                                ? growth(from->enabled - from->running, to->enabled - to->running)
+                                : growth(running, growth(from->present, to->present));
+    return (struct stretch){growth(from->total, to->total), running, missed};
 }
 
 static uint64_t saturated(wide value)
@@ -82,46 +78,59 @@ static inline struct rate rate_update(struct rate rate, struct stretch stretch)
         weight < LONGEST_MEMORY ? weight : LONGEST_MEMORY};
 }
 
-static inline struct progress progress_load(const struct estimate *estimate, unsigned interval)
+static inline void progress_copy(const struct estimate *estimate, struct progress *copy)
 {
-    struct progress progress;
     unsigned version = 0;
     do {
         version = atomic_load_explicit(&estimate->version, memory_order_acquire);
-        progress = estimate->progress[version % 2];
+        *copy = estimate->progress[version % 2];
         atomic_thread_fence(memory_order_acquire);
     } while (version != atomic_load_explicit(&estimate->version, memory_order_relaxed));
-    if (progress.interval == interval && progress.rate.weight > 0)
-        return progress;
-    return (struct progress){
-        .interval = interval, .mark = estimate->base, .fraction = estimate->fraction};
 }
 
-static void progress_store(struct estimate *estimate, const struct progress *progress)
+/* Carries the estimate on to `now`, from `last` or else from the base. The two may be one. */
+__attribute__((always_inline)) static inline void
+progress_advance(const struct estimate *estimate, const struct progress *last,
+                 const struct reading *now, unsigned interval, struct progress *next)
 {
-    const unsigned version = atomic_load_explicit(&estimate->version, memory_order_relaxed) + 1;
-    estimate->progress[version % 2] = *progress;
-    atomic_store_explicit(&estimate->version, version, memory_order_release);
-}
-
-__attribute__((always_inline)) static inline struct progress
-progress_at(const struct estimate *estimate, struct reading now, unsigned interval)
-{
-    struct progress progress = progress_load(estimate, interval);
-    const struct stretch stretch = stretch_between(progress.mark, now);
-    progress.mark = now;
-    const uint64_t lacking = progress.rate.weight > 0 ? 0 : evidence_lacking(stretch);
-    progress.rate = rate_update(progress.rate, stretch);
-    uint64_t events = progress.rate.events;
+    const bool goes_on = last->interval == interval && last->rate.weight > 0;
+    const struct stretch stretch = stretch_between(goes_on ? &last->mark : &estimate->base, now);
+    struct rate rate = rate_update(goes_on ? last->rate : (struct rate){0}, stretch);
+    uint64_t events = rate.events;
+    const uint64_t lacking = goes_on ? 0 : evidence_lacking(stretch);
     if (lacking > 0) {
         if (estimate->recent.weight > 0)
             events = events_mean(estimate->recent.events, lacking, stretch);
-        progress.rate.weight = 0; /* the interval has no rate of its own yet */
+        rate.weight = 0; /* the interval has no rate of its own yet */
     }
-    const wide filled = (wide)events * stretch.missed + progress.fraction;
+    const wide filled =
+        (wide)events * stretch.missed + (goes_on ? last->fraction : estimate->fraction);
     const uint64_t whole = saturated(filled / ONE);
-    progress.fraction = whole < UINT32_MAX ? (uint32_t)(filled - whole * ONE) : 0;
-    progress.count = saturated((wide)progress.count + stretch.counted + whole);
+    next->count = saturated((wide)(goes_on ? last->count : 0) + stretch.counted + whole);
+    next->fraction = whole < UINT32_MAX ? (uint32_t)(filled - whole * ONE) : 0;
+    next->rate = rate;
+    next->mark = *now;
+    next->interval = interval;
+}
+
+/* For the one reader that settles, which so needs no copy. */
+static inline uint64_t progress_settle(struct estimate *estimate, const struct reading *now,
+                                       unsigned interval)
+{
+    const unsigned version = atomic_load_explicit(&estimate->version, memory_order_relaxed);
+    struct progress *next = &estimate->progress[(version + 1) % 2];
+    progress_advance(estimate, &estimate->progress[version % 2], now, interval, next);
+    if (next->rate.weight > 0)
+        atomic_store_explicit(&estimate->version, version + 1, memory_order_release);
+    return next->count;
+}
+
+__attribute__((noinline)) static struct progress
+progress_foresee(const struct estimate *estimate, const struct reading *now, unsigned interval)
+{
+    struct progress progress;
+    progress_copy(estimate, &progress);
+    progress_advance(estimate, &progress, now, interval, &progress);
     return progress;
 }
 
@@ -137,10 +146,10 @@ __attribute__((cold)) static uint64_t debt_pay(struct estimate *estimate, struct
                                            : saturated((wide)rate.events * estimate->owed / ONE);
 }
 
-enum estimate_outcome estimate_count(struct estimate *estimate, struct reading now,
-                                     const struct estimate_terms *terms, uint64_t *count)
+enum estimate_outcome estimate_fill(struct estimate *estimate, const struct reading *now,
+                                    const struct estimate_terms *terms, uint64_t *count)
 {
-    const struct stretch whole = stretch_between(estimate->base, now);
+    const struct stretch whole = stretch_between(&estimate->base, now);
     *count = whole.counted;
     if (whole.missed > 0 && whole.running == 0) {
         const bool has_rate = estimate->recent.weight > 0;
@@ -152,37 +161,25 @@ enum estimate_outcome estimate_count(struct estimate *estimate, struct reading n
             return ESTIMATE_TOO_EARLY;
         }
     }
-    if (whole.missed > 0) {
-        const struct progress progress = progress_at(estimate, now, terms->interval);
-        if (terms->settles && progress.rate.weight > 0)
-            progress_store(estimate, &progress);
-        *count = progress.count;
-    }
-    if (estimate->owed > 0 || estimate->left_owing)
+    if (whole.missed > 0)
+        *count = terms->settles ? progress_settle(estimate, now, terms->interval)
+                                : progress_foresee(estimate, now, terms->interval).count;
+    if (estimate_may_owe(estimate))
         *count += debt_pay(estimate, whole, terms->patience);
     return ESTIMATED;
 }
 
-void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval, bool by_reset)
+void estimate_learn(struct estimate *estimate, const struct reading *now, unsigned interval,
+                    bool by_reset)
 {
-    const struct stretch whole = stretch_between(estimate->base, now);
+    const struct stretch whole = stretch_between(&estimate->base, now);
     const bool read_as_zero = estimate->recent.weight == 0;
     estimate->owed =
         by_reset && estimate->left_owing ? estimate->owed + (read_as_zero ? whole.missed : 0) : 0;
-    estimate->left_owing = false;
+    atomic_store_explicit(&estimate->left_owing, false, memory_order_relaxed);
     if (whole.missed > 0)
-        estimate->fraction = progress_at(estimate, now, interval).fraction;
+        estimate->fraction = progress_foresee(estimate, now, interval).fraction;
     estimate->recent = rate_update(estimate->recent, whole);
     estimate->unbroken = whole.running > 0 && whole.missed == 0;
     estimate->waited = whole.running > 0 ? 0 : estimate->waited + whole.missed;
-}
-
-bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience)
-{
-    return estimate->waited > (estimate->recent.weight >= SHORTEST_TURN ? patience / 2 : 0);
-}
-
-bool estimate_is_served(const struct estimate *estimate)
-{
-    return estimate->unbroken && estimate->recent.weight >= SHORTEST_TURN;
 }

@@ -12,6 +12,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "lib/count/clock.h"
+
+/* A shorter turn says more about the calls around a region than about the region. */
+#define SHORTEST_TURN (200 * MICROSECONDS)
+
 struct reading {
     uint64_t total, enabled, running;
     uint64_t present, away; /* on a hybrid: the time on its kind of core, and on the others */
@@ -60,15 +65,42 @@ struct estimate_terms {
     bool settles;      /* the read stores its progress, which only one reader at a time may do */
 };
 
-enum estimate_outcome estimate_count(struct estimate *estimate, struct reading now,
-                                     const struct estimate_terms *terms, uint64_t *count);
+static inline bool estimate_may_owe(const struct estimate *estimate)
+{
+    return estimate->owed > 0 || atomic_load_explicit(&estimate->left_owing, memory_order_relaxed);
+}
+
+/* Serves any case. */
+enum estimate_outcome estimate_fill(struct estimate *estimate, const struct reading *now,
+                                    const struct estimate_terms *terms, uint64_t *count);
+
+/* Spares the call to an event that has had its counter throughout, as in a set that fits. */
+static inline enum estimate_outcome estimate_count(struct estimate *estimate,
+                                                   const struct reading *now,
+                                                   const struct estimate_terms *terms,
+                                                   uint64_t *count)
+{
+    const struct reading *base = &estimate->base;
+    if (now->enabled - now->running != base->enabled - base->running || now->away != base->away ||
+        now->total < base->total || estimate_may_owe(estimate))
+        return estimate_fill(estimate, now, terms, count);
+    *count = now->total - base->total;
+    return ESTIMATED;
+}
 
 /* At the end of an interval: keeps what it has shown, for the next ones. */
-void estimate_learn(struct estimate *estimate, struct reading now, unsigned interval,
+void estimate_learn(struct estimate *estimate, const struct reading *now, unsigned interval,
                     bool by_reset);
 
 /* Whether it has gone without a turn for too long, or else has just had a good one. */
-bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience);
-bool estimate_is_served(const struct estimate *estimate);
+static inline bool estimate_is_overdue(const struct estimate *estimate, uint64_t patience)
+{
+    return estimate->waited > (estimate->recent.weight >= SHORTEST_TURN ? patience / 2 : 0);
+}
+
+static inline bool estimate_is_served(const struct estimate *estimate)
+{
+    return estimate->unbroken && estimate->recent.weight >= SHORTEST_TURN;
+}
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "lib/count/reading.h"
 #include "lib/count/rehearsal.h"
+#include "lib/count/turns.h"
 #include "lib/model/map.h"
 
 /* Mapping a page costs about as much as it then saves in this many starts. */
@@ -18,41 +19,6 @@ enum {
 /* Nothing shows that prctl() has disabled a parked set's software events, so a start asks the
  * kernel if that was not done this recently. */
 #define CONFIRMATION_LIFE MILLISECONDS
-
-/*
- * The kernel moves one group to the back of the queue at each tick that finds the set running.
- * Short regions would wait long for their first turns, or for ever in a thread that sleeps between
- * them. A group that is opened anew goes to the back too, so do that to those that have had theirs.
- */
-static void turns_hurry(struct counter_set *set)
-{
-    const struct layout *layout = set->layout;
-    bool overdue = false;
-    bool served = false;
-    FOR_EACH_COUNTER (counter, layout) {
-        overdue |=
-            counter->estimate && estimate_is_overdue(counter->estimate, layout_patience(layout));
-        served |= counter->estimate && estimate_is_served(counter->estimate);
-    }
-    if (!overdue)
-        set->hurries = 0;
-    /* A group that can never run must not keep us at this. */
-    if (!overdue || !served || set->hurries >= layout->group_count)
-        return;
-    set->hurries++;
-    user_reads_end(set);
-    FOR_EACH_GROUP (group, layout) {
-        struct counter *leader = group->counters;
-        if (group->count == 1 && leader->estimate && estimate_is_served(leader->estimate) &&
-            !leader->request.signal)
-            counter_renew(leader);
-    }
-    if (set->user.path != PATH_NONE)
-        user_reads_map(set);
-    struct refusal unheard;
-    if (set_is_running(set))
-        layout_enable(layout, &unheard);
-}
 
 static bool may_hurry(const struct counter_set *set, enum reader reader)
 {
@@ -200,8 +166,8 @@ static bool disabled_set_prepare(struct counter_set *set, enum reader reader, st
         turns_hurry(set);
     user_reads_suspend(set);
     /* A system call inside the interval disturbs what hardware events measure. */
-    const bool reads_registers = set->layout->hardware && set->user.path != PATH_NONE;
-    if (!set->user.mapped && (reads_registers || ++set->disabled_starts >= STARTS_BEFORE_MAPPING))
+    const bool needs_pages = set->layout->hardware && user_reads_need_pages(&set->user);
+    if (!set->user.mapped && (needs_pages || ++set->disabled_starts >= STARTS_BEFORE_MAPPING))
         user_reads_map(set);
     return true;
 }

@@ -13,14 +13,22 @@ enum {
     WORD_TOTALS,
 };
 
+/* What the opener's last snapshot has shown; see turns_read(). */
+enum turn {
+    TURN_UNKNOWN,
+    TURN_FOUND_WAITING,
+    TURN_WAITING,
+};
+
 struct group {
     struct counter *counters; /* the leader first */
     size_t count;
     size_t word;
     const struct group *residence; /* of a shared group on a hybrid */
     uint64_t base_enabled;
-    uint64_t base_missed; /* enabled less running, at the base */
-    uint64_t anchor_enabled, anchor_running;
+    uint64_t base_missed;                    /* enabled less running, at the base */
+    uint64_t anchor_enabled, anchor_running; /* while it waits, the first is less the set's time */
+    enum turn turn;
 };
 
 /* All in one block. */

@@ -17,8 +17,10 @@ enum user_path {
 
 struct user_reads {
     enum user_path path;
-    bool mapped;  /* user_reads_map() has been tried */
-    bool guarded; /* registers are read in a restartable sequence; see user_counter.h */
+    bool mapped;        /* user_reads_map() has been tried */
+    bool guarded;       /* registers are read in a restartable sequence; see user_counter.h */
+    bool follows_turns; /* it is multiplexed, on PATH_NONE; see turns_read() */
+    bool turns_known;
     bool has_hardware, has_software, has_clock;
     bool minds_switches; /* a switch moves some total: a clock's, or a count of switches */
     bool needs_time;

@@ -2,20 +2,13 @@
 
 #include <unistd.h>
 
+#include "lib/count/turns.h"
 #include "lib/count/user_read.h"
-
-/* The kernel rotates groups at each tick, and ticks at least 100 times a second. */
-#define LONGEST_TURN (10 * MILLISECONDS)
 
 enum {
     MOST_EVENTS_A_NANOSECOND = 64, /* 16 a cycle at 4 GHz */
     BRIEF_VISIT_PARTS = 32,
 };
-
-uint64_t layout_patience(const struct layout *layout)
-{
-    return 2 * layout->group_count * LONGEST_TURN;
-}
 
 __attribute__((cold)) static bool child_may_read(const struct counter_set *set, struct refusal *why)
 {
@@ -29,20 +22,26 @@ __attribute__((cold)) static bool child_may_read(const struct counter_set *set, 
 
 /* Unless the layout is private, a base is read backward and counts forward, so that the first
  * group's time lies within the others'. */
-static bool groups_read(struct counter_set *set, bool for_base, bool advances, uint64_t *words,
+static bool groups_read(struct counter_set *set, bool for_base, bool by_opener, uint64_t *words,
                         struct refusal *why)
 {
     const struct layout *layout = set->layout;
     if (likely(layout->one_read))
         return group_read(layout->groups, words, why);
     const bool backward = for_base && !layout->private;
-    for (size_t i = 0; i < layout->group_count; i++)
-        if (!group_read(&layout->groups[backward ? layout->group_count - 1 - i : i], words, why))
+    if (by_opener && set->user.follows_turns) {
+        if (!turns_read(set, words, why))
             return false;
+    } else {
+        for (size_t i = 0, last = layout->group_count - 1; i <= last; i++)
+            if (!group_read(&layout->groups[backward ? last - i : i], words, why))
+                return false;
+    }
     /* No record can be missing between two advances of a log, so each new base makes one. */
     FOR_EACH_COUNTER (counter, layout)
         if (counter->handle.ring.page && !counter->request.signal)
-            words[counter->word] = ring_count_switches(&counter->handle.ring, advances || for_base);
+            words[counter->word] =
+                ring_count_switches(&counter->handle.ring, by_opener || for_base);
     return true;
 }
 
@@ -151,8 +150,8 @@ static enum read_outcome group_estimate(const struct group *group,
     for (struct counter *counter = group->counters; counter < group->counters + group->count;
          counter++) {
         uint64_t count = 0;
-        outcome =
-            estimate_count(counter->estimate, reading_of(group, counter, words), terms, &count);
+        const struct reading now = reading_of(group, counter, words);
+        outcome = estimate_count(counter->estimate, &now, terms, &count);
         if (counter->request.role == ROLE_MEMBER)
             count_add(&counts[counter->slot], count);
     }
@@ -223,11 +222,10 @@ enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, u
     for (size_t slot = 0; slot < layout->slot_count; slot++)
         counts[slot] = set->written ? layout->offsets[slot] : 0;
 
+    const struct estimate_terms terms = {interval, turns_patience(layout), reader == READER_OPENER};
     enum read_outcome worst = READ_COUNTED;
     FOR_EACH_GROUP (group, layout) {
         if (unlikely(group->counters->estimate)) {
-            const struct estimate_terms terms = {interval, layout_patience(layout),
-                                                 reader == READER_OPENER};
             const enum read_outcome outcome = group_estimate(group, &terms, words, counts, why);
             if (outcome == READ_FAILED)
                 return outcome;
@@ -268,11 +266,13 @@ bool counter_set_times(struct counter_set *set, struct turn_times *times, struct
 void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
                     const uint64_t *words)
 {
-    FOR_EACH_GROUP (group, set->layout)
+    FOR_EACH_GROUP (group, set->layout) {
         for (struct counter *counter = group->counters;
-             counter < group->counters + group->count && counter->estimate; counter++)
-            estimate_learn(counter->estimate, reading_of(group, counter, words), interval,
-                           by_reset);
+             counter < group->counters + group->count && counter->estimate; counter++) {
+            const struct reading now = reading_of(group, counter, words);
+            estimate_learn(counter->estimate, &now, interval, by_reset);
+        }
+    }
 }
 
 void snapshot_make_base(struct counter_set *set, const uint64_t *words)

@@ -35,7 +35,4 @@ void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
 /* Between base_move_begin() and base_move_end(). */
 void snapshot_make_base(struct counter_set *set, const uint64_t *words);
 
-/* The enabled time in which each shared group should get a turn. */
-uint64_t layout_patience(const struct layout *layout);
-
 #endif

@@ -45,6 +45,9 @@ void user_reads_begin(struct counter_set *set)
     user->guarded = user->has_hardware && target_is_hybrid(set->engine->target);
     user->needs_time = user->has_clock || set->layout->shared;
     user->path = path_choose(set);
+    const struct layout *layout = set->layout;
+    user->follows_turns = user->path == PATH_NONE && layout->shared && layout->private &&
+                          layout->group_count > 1 && !layout->sampling;
 }
 
 void user_reads_end(struct counter_set *set)
@@ -66,6 +69,8 @@ void user_reads_map(struct counter_set *set)
         counter_map(layout->counters);
     FOR_EACH_COUNTER (counter, layout) {
         counter->lock = NO_LOCK;
+        if (user->follows_turns && counter->estimate && counter->request.hardware)
+            counter_map(counter);
         if (user->path != PATH_NONE && counter->request.hardware &&
             !(counter_map(counter) && counter->page->cap_user_rdpmc))
             user->path = PATH_NONE;
@@ -74,7 +79,7 @@ void user_reads_map(struct counter_set *set)
 
 void user_reads_suspend(struct counter_set *set)
 {
-    set->user.anchored = set->user.comparable = false;
+    set->user.anchored = set->user.comparable = set->user.turns_known = false;
     /* We could not enable it again, had the program disabled it with prctl(). */
     sentinel_drop(&set->user.sentinel, true);
 }

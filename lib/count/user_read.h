@@ -18,6 +18,11 @@ void user_reads_begin(struct counter_set *set);
 /* Closes the paths, drops the sentinel, and chooses the path anew. */
 void user_reads_end(struct counter_set *set);
 
+static inline bool user_reads_need_pages(const struct user_reads *user)
+{
+    return user->path != PATH_NONE || user->follows_turns;
+}
+
 /*
  * Maps the pages of the hardware counters, or else the leader's alone. Without them, reads go on
  * through the kernel. Those that have no page yet must be disabled: if a running counter has been

@@ -255,6 +255,7 @@ static void multiplexed_measure(void)
     for (const long long begin = PAPI_get_virt_usec(); PAPI_get_virt_usec() - begin < 100000;)
         continue;
     MEASURE("read, multiplexed", "1", PAPI_read(set, values));
+    MEASURE("read + reset, multiplexed", "1", BOTH(PAPI_read(set, values), PAPI_reset(set)));
 }
 
 int main(int argc, char **argv)
