@@ -61,6 +61,17 @@ enum status metrics_complain(const struct refusal *why)
     return complain(bad_input ? STATUS_BAD_INPUT : STATUS_NO, "%s", why->reason);
 }
 
+bool metrics_have_name(const struct scope *scope, const char *name)
+{
+    struct refusal why;
+    struct metric_set *set = metrics_find(scope, name, true, &why);
+    const bool known = set != NULL;
+    if (!known && why.kind != REFUSAL_UNKNOWN)
+        exit((int)metrics_complain(&why));
+    metrics_free(set);
+    return known;
+}
+
 void metrics_report_left_out(const struct metric_set *set)
 {
     for (size_t i = 0; i < set->left_out_count; i++) {

@@ -17,6 +17,9 @@ struct metric_set *metrics_find(const struct scope *scope, const char *names, bo
 /* Reports a refusal of metrics_find(): a bad name or file is bad input, and the rest is a no. */
 enum status metrics_complain(const struct refusal *why);
 
+/* Whether it names a metric or a group. A site's file that cannot be read ends the program. */
+bool metrics_have_name(const struct scope *scope, const char *name);
+
 /* Says what the groups lack here, with one line for each reason. */
 void metrics_report_left_out(const struct metric_set *set);
 

@@ -100,8 +100,11 @@ has err 'line 2 of bad .*closing bracket' 'line 3 of bad .*is a group' 'line 4 .
     'line 13 .*no map'
 has out PAPI_TOT_INS
 run 2 pmumap plan --cpu skx -M open
-run 2 env PMUMAP_METRICS=absent pmumap list --metrics
-has err 'PMUMAP_METRICS: cannot open absent'
+for words in 'list --metrics' 'explain mine' 'validate mine'; do
+    # shellcheck disable=SC2086 # a list of words
+    run 2 env PMUMAP_METRICS=absent pmumap $words
+    has err 'PMUMAP_METRICS: cannot open absent'
+done
 seq -f 'METRIC,m%g,1' 1025 >long
 run 2 env PMUMAP_METRICS=long pmumap list --metrics
 has err 'more than 1024'

@@ -276,11 +276,7 @@ static struct {
 
 static struct item *metric_name_find(const char *name)
 {
-    struct refusal why;
-    struct metric_set *set = metrics_find(metric_names.scope, name, true, &why);
-    const bool known = set != NULL;
-    metrics_free(set);
-    return known ? &metric_names.item : NULL;
+    return metrics_have_name(metric_names.scope, name) ? &metric_names.item : NULL;
 }
 
 static enum status metrics_explain(const struct explaining *explaining, const char *names)

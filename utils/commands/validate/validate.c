@@ -23,13 +23,8 @@ static const struct scope *scope_of_names;
 /* A metric or a group stands in the selection as an item without events. */
 static struct item *metric_item_find(const char *name)
 {
-    struct refusal why;
-    struct metric_set *set = metrics_find(scope_of_names, name, true, &why);
-    if (!set && why.kind == REFUSAL_UNKNOWN)
+    if (!metrics_have_name(scope_of_names, name))
         return NULL;
-    if (!set)
-        exit((int)metrics_complain(&why));
-    metrics_free(set);
     char copy[EVENT_NAME_SIZE];
     text_copy(copy, sizeof copy, name);
     return item_alias(&(struct item){.name = copy}, "", "");
