@@ -34,7 +34,7 @@ run 0 pmumap explain --cpu power8 0x400F0
 has out '^ +PM_LD_MISS_L1 +0x3e054'
 run 0 pmumap explain --cpu power8 --json 0x80000000
 equal "$(json 0 name): $(json 0 formula)" 'PAPI_L1_DCM: PM_LD_MISS_L1 + PM_ST_MISS_L1'
-[ "$(json 0 note)" != null ] || fail 'the caveat is missing'
+has out '"note": "[^"]'
 run 0 pmumap explain --cpu p4 --csv branch_retired:mmtp:k:u=0
 has out '^name,property,value$' ',perf,perf stat -e r5200080000000000:k$' ',presets,.*PAPI_BR_TKN' \
     ',fields\.[0-9]+\.name,CCCR$'

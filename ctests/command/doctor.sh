@@ -3,14 +3,17 @@
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
 
-problems=$(pmumap doctor --csv | grep -c '^[^,]*,problem,' || true)
-verdict=$((problems > 0))
+# A host has a problem exactly if the kernel will not count its cycles.
+verdict=1
+! host_counts cycles || verdict=0
 run $verdict pmumap doctor --csv
 for subject in Processor Map Topology SMT Caches 'Core kinds' 'Virtual machine' PMU Capabilities \
     perf_event_paranoid 'NMI watchdog' 'User-space reads' 'Open files limit' 'Trial: page faults'; do
     has out "^$subject,(ok|note|problem),."
 done
-lacks out '^[^,]*,problem,.*,$'
+lacks out '^[^,]*,problem,.*,$' # each has a remedy
+! host_lacks_pmu || has out '^PMU,problem,'
+! host_counts || has out '^Trial: page faults,ok,' '^Trial: task clock,ok,'
 
 run $verdict pmumap doctor --json
 equal "$(json 0 subject)" Processor

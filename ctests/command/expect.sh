@@ -57,12 +57,33 @@ lines() {
     equal "$(($(wc -l <out)))" "$1"
 }
 
+# json STEP...: what these keys and indexes lead to in out. Nothing, if they lead nowhere.
 json() {
     json_at "$@" <out
 }
 
-counting_works() {
-    "$top_builddir/ctests/support/host_counts"
+# host_counts [kernel|cpus|cycles]: what the kernel says, and not the command.
+host_counts() {
+    "$top_builddir/ctests/support/host_counts" "$@"
+}
+
+skip_unless_counting() {
+    host_counts || skip 'perf_event_open is not permitted here'
+}
+
+# A user may also be refused the cycles of a PMU that is there.
+host_lacks_pmu() {
+    ! host_counts cycles && [ -z "$(find /sys/bus/event_source/devices -name 'cpu*' -o -name 'armv*')" ]
+}
+
+# A site's metrics whose values are known: a breakdown of two levels, and one that is undefined.
+split_metrics_write() {
+    cat >"$1" <<'END'
+METRIC,most,75 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,GROUP,split,PARENT,split
+METRIC,half,50 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,PARENT,most
+METRIC,rest,100 - most,UNIT,%,GROUP,split,PARENT,split
+METRIC,void,perf::EMULATION-FAULTS / perf::EMULATION-FAULTS,GROUP,split
+END
 }
 
 # cell COLUMN REGEX: that column of the rows of the CSV in out which match. No cell may be quoted.

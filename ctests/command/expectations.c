@@ -1,5 +1,6 @@
 /* What validate expects of the maps' presets, and how it comes to a verdict. */
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "ctests/support/suite.h"
 #include "lib/model/preset.h"
@@ -12,7 +13,7 @@ static struct expectations found;
 
 static const struct cache_sizes server = {48 << 10, 32 << 10, 2 << 20, 105 << 20};
 
-/* With the note that the map gives it. */
+/* Fills `found`, by the note that the map gives the preset. Returns why it is untested, or NULL. */
 static const char *find(const char *processor, const char *name)
 {
     const struct preset *preset = preset_find(registry_find(&registry, processor), name);
@@ -29,18 +30,24 @@ static double expected_on(const char *kernel)
     return -1;
 }
 
-static bool kernel_exists(const char *name)
+/* Of the architectures for which kernels are written. */
+static bool host_has_vector_fma(void)
 {
-    for (size_t i = 0; i < kernels.count; i++)
-        if (strcmp(kernels.all[i].name, name) == 0)
-            return true;
+#if defined(__x86_64__) || defined(__i386__)
+    return __builtin_cpu_supports("fma");
+#elif defined(__powerpc64__)
+    return getauxval(AT_HWCAP) & PPC_FEATURE_HAS_VSX;
+#elif defined(__aarch64__)
+    return true;
+#else
     return false;
+#endif
 }
 
 static void notes_change_what_is_expected(void)
 {
     kernels_make(&kernels, &server);
-    SKIP_UNLESS(kernel_exists("fma-double-128"), "the processor has no fused multiply-add");
+    SKIP_UNLESS(host_has_vector_fma(), "the processor has no fused multiply-add");
     CU_ASSERT(!find("skx", "PAPI_FP_INS") && expected_on("fma-double-128") == 16);
     CU_ASSERT(expected_on("add-double-128") == 8);
     CU_ASSERT(!find("zen4", "PAPI_FP_INS") && expected_on("fma-double-128") == 8);

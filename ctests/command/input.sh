@@ -110,7 +110,7 @@ has err 'p4' 'itanium' 'power8'
 run 2 env PMUMAP_CPU=zebra pmumap list
 run 2 sh -c 'pmumap list >/dev/full'
 run 2 sh -c 'pmumap check PM_CYC >&-'
-for subcommand in '' list explain encode check plan stat doctor; do
+for subcommand in '' list explain encode check plan stat report doctor validate; do
     run 0 pmumap $subcommand --help
     has out "^Usage: pmumap $subcommand" '^Examples:'
     lacks out '.{81}'

@@ -3,26 +3,15 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void pages_touch(size_t count)
-{
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE), size = count * page;
-    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        abort();
-    madvise(memory, size, MADV_NOHUGEPAGE);
-    for (size_t offset = 0; offset < size; offset += page)
-        ((volatile char *)memory)[offset] = 1;
-    munmap(memory, size);
-}
+#include "ctests/support/workload.h"
 
 static void region_run(const char *name, size_t pages)
 {
     PAPI_hl_region_begin(name);
-    pages_touch(pages);
+    fault_pages(pages);
     PAPI_hl_region_end(name);
 }
 
@@ -42,14 +31,14 @@ static void threads_run(void *(*run)(void *))
         pthread_join(threads[i], NULL);
 }
 
-/* For stat -p: each thread waits for a byte of input. */
+/* For stat -p: the last thread prints a line to say that all are there. Each waits for a byte. */
 static void *reader_run(void *pages)
 {
     char byte = 0;
     if (*(size_t *)pages == 800 && write(STDOUT_FILENO, "\n", 1) != 1)
         abort();
     if (read(STDIN_FILENO, &byte, 1) == 1)
-        pages_touch(*(size_t *)pages);
+        fault_pages(*(size_t *)pages);
     return NULL;
 }
 
@@ -59,7 +48,7 @@ static void child_run(size_t pages, const char *region)
         if (region)
             region_run(region, pages);
         else
-            pages_touch(pages);
+            fault_pages(pages);
         exit(EXIT_SUCCESS);
     }
     wait(NULL);

@@ -5,7 +5,10 @@
 unset PMUMAP_METRICS
 
 # Every map has these groups, and no formula names an event that the map lacks.
-for cpu in $(pmumap list --processors --csv | sed 1d | cut -d, -f1); do
+run 0 pmumap list --processors --csv
+has out '^p4,' '^a64fx,'
+processors=$(sed 1d out | cut -d, -f1)
+for cpu in $processors; do
     run 0 pmumap list --cpu "$cpu" --metrics --csv
     has out '^ipc,basic,.*,yes,$' ',topdown,%,.*,yes,$' ',branch,.*,yes,$' ',cache,.*,yes,$'
     lacks out 'no such event'
@@ -16,7 +19,7 @@ run 0 pmumap list --cpu itanium --metrics cpi-stack
 has out '^cpi-stack +total_cpi ' 'scoreboard_cpi +cycles/instruction'
 lacks out '^(basic|topdown)'
 run 1 pmumap list --metrics no-such-thing
-if ! "$top_builddir/ctests/support/host_counts" cycles && [ ! -e /sys/bus/event_source/devices/cpu ]; then
+if host_lacks_pmu; then
     run 1 pmumap check -M topdown
     has err 'topdown: this host has no PMU'
 fi

@@ -7,14 +7,14 @@ available() {
     pmumap list --csv "$@" | sed -n 's/,.*,yes,$//p'
 }
 
-# expect_plan LIST: leaves the plan in the file plan.
+# expect_plan LIST: each event of the list is in one run, and each run fits.
 expect_plan() {
     run 0 pmumap plan --file "$1"
-    mv out plan
-    equal "$(tr , '\n' <plan | sort)" "$(sort "$1")"
-    pmumap check --each plan >out || fail "a run does not fit"
+    equal "$(tr , '\n' <out | sort)" "$(sort "$1")"
+    pmumap check --each out >verdicts || fail "a run does not fit"
 }
 
+# The processor, and the fewest runs for all of its events.
 for whole in itanium:58 power8:239 p4:; do
     export PMUMAP_CPU="${whole%:*}"
     available >events
@@ -94,5 +94,4 @@ run 1 pmumap plan FRONT_END_EVENT INSTR_RETIRED
 equal "$(cat out)" INSTR_RETIRED
 has err 'left out FRONT_END_EVENT: it counts only the uops that UOP_TYPE marks'
 run 1 pmumap check REPLAY_EVENT:NBOGUS
-cat err >>out
 has out 'without a metric'

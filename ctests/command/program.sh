@@ -1,5 +1,5 @@
 #!/bin/sh
-# The program as it is installed: what it links with, and its time and memory.
+# The program as it is installed: what it links with, and its memory.
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
 

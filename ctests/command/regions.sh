@@ -4,7 +4,7 @@
 . "${top_srcdir:?}/ctests/command/expect.sh"
 
 run 2 pmumap stat --regions --multiplex -e FAULTS marked
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
 run 0 env PAPI_EVENTS=TASK-CLOCK PAPI_MULTIPLEX=1 pmumap stat --regions -e PAGE-FAULTS --csv marked fork
 between 600 "$(cell count ,inner,)" 610

@@ -97,15 +97,10 @@ has err 'cut.json: it is truncated' 'cut-papi.json: it is truncated' 'newer.json
 lines 0
 [ ! -e absent ] || fail 'a page was written'
 
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
 # A site's metrics come with the file.
-cat >site <<'END'
-METRIC,most,75 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,GROUP,split,PARENT,split
-METRIC,half,50 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,PARENT,most
-METRIC,rest,100 - most,UNIT,%,GROUP,split,PARENT,split
-METRIC,void,perf::EMULATION-FAULTS / perf::EMULATION-FAULTS,GROUP,split
-END
+split_metrics_write site
 for pages in 100 3000; do
     run 0 env PMUMAP_METRICS=site pmumap stat -M split -I 1s --json -o "own$pages.json" touch_pages $pages
 done

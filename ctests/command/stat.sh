@@ -15,7 +15,7 @@ run 1 pmumap stat --cpu itanium -e PAPI_FP_OPS touch ran
 has err 'Itanium'
 [ ! -e ran ] || fail 'the command ran'
 
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
 # Starting a process takes some faults more.
 run 0 pmumap stat --json -e page-faults -e TASK-CLOCK -- touch_pages 5000
@@ -111,7 +111,7 @@ else
     echo 'SKIPPED: this build has no net component'
 fi
 
-if "$top_builddir/ctests/support/host_counts" cpus; then
+if host_counts cpus; then
     run 0 pmumap stat --json -e PAGE-FAULTS --per core --bind core:0 touch_pages 5000
     equal "$(json counts 0 scope)" core:0
     between 5000 "$(json counts 0 count)" 1000000000

@@ -3,7 +3,7 @@
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
 
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
 for launcher in PMI_RANK OMPI_COMM_WORLD_RANK SLURM_PROCID; do
     # shellcheck disable=SC2016 # for the command to expand

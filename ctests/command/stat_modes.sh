@@ -9,7 +9,7 @@ for options in '-r 0' '-I 0.1ms' '-I soon' '-p 1,2' '-r 2 -I 1s' '--per thread' 
 done
 [ ! -e ran ] || fail 'the command ran'
 
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
 run 0 pmumap stat true
 has out '^cpu_use +[0-9.e-]+ +CPUs' '^page_fault_rate +[0-9.]+ +per second'
@@ -23,12 +23,7 @@ else
     echo 'SKIPPED: dropping privileges needs root, and perf_event_paranoid at 2'
 fi
 
-cat >site <<'END'
-METRIC,most,75 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,GROUP,split,PARENT,split
-METRIC,half,50 * perf::PAGE-FAULTS / perf::PAGE-FAULTS,UNIT,%,PARENT,most
-METRIC,rest,100 - most,UNIT,%,GROUP,split,PARENT,split
-METRIC,void,perf::EMULATION-FAULTS / perf::EMULATION-FAULTS,GROUP,split
-END
+split_metrics_write site
 export PMUMAP_METRICS=site
 run 0 pmumap stat -M split true
 has out '^most +75.00 +% +#{15}\.{5}$' '^  half +50.00 +% +#{10}\.{10}$' '^void +undefined'

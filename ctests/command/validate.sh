@@ -7,9 +7,9 @@ run 2 pmumap validate PAPI_TOT_IMS
 has err 'PAPI_TOT_INS'
 run 2 pmumap validate --cpu itanium
 has err 'counts on this host'
-counting_works || skip 'perf_event_open is not permitted here'
+skip_unless_counting
 
-if ! "$top_builddir/ctests/support/host_counts" cycles && [ ! -e /sys/bus/event_source/devices/cpu ]; then
+if host_lacks_pmu; then
     run 0 pmumap validate
     has out '^perf::PAGE-FAULTS +right +faults +64 ' '^[0-9] right, 0 wrong'
     has err 'no PMU, so software events are all'

@@ -2,7 +2,7 @@
 # On a real PMU, no preset whose kernels are exact may be wrong.
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
-"$top_builddir/ctests/support/host_counts" cycles || skip 'perf_event counts no instructions here'
+host_counts cycles || skip 'perf_event counts no instructions here'
 
 run 0 pmumap validate --csv PAPI_TOT_INS PAPI_BR_INS PAPI_BR_CN PAPI_BR_UCN PAPI_BR_TKN PAPI_BR_NTK \
     PAPI_LD_INS PAPI_SR_INS PAPI_LST_INS PAPI_FP_OPS PAPI_SP_OPS PAPI_DP_OPS PAPI_FP_INS \

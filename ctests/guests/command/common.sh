@@ -19,7 +19,7 @@ advice_follow() {
     sh -c "$advice"
 }
 
-# The count in the one row of `stat --csv` that begins so.
+# The number that follows these first cells, in the CSV of stat or report.
 count_of() {
     sed -n "s/^$1,\\([0-9]*\\),.*/\\1/p" out
 }
