@@ -8,6 +8,7 @@ set -eu
 unset PMUMAP_CPU PAPI_VERBOSE LD_LIBRARY_PATH MAKEFLAGS MFLAGS
 export PKG_CONFIG_PATH="$libdir/pkgconfig${PKG_CONFIG_PATH:+:$PKG_CONFIG_PATH}"
 
+top_srcdir=$(realpath "${0%/*}/../..")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -24,6 +25,28 @@ skip() {
 
 has() {
     command -v "$1" >/dev/null
+}
+
+# Asks the kernel itself, so that a library that loses the hardware events cannot pass.
+host_counts_cycles() {
+    $CC -D_GNU_SOURCE -I"$top_srcdir" -o host_counts "$top_srcdir/ctests/support/host_counts.c" ||
+        fail "host_counts.c does not compile"
+    ./host_counts cycles
+}
+
+mpi_prepare() {
+    { has mpicc && has mpirun; } || skip "there is no mpicc or no mpirun; install MPICH or Open MPI"
+    # Open MPI would turn down root, and more ranks than cores.
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+}
+
+# headers_compile HEADER...: together and with nothing before them, as C99 and as C++.
+headers_compile() {
+    printf '#include <pmumap/%s>\n' "$@" >headers.c
+    # shellcheck disable=SC2046 # pkg-config gives a list of words
+    set -- -Wall -Wextra -Werror -fsyntax-only $($PKG_CONFIG --cflags papi)
+    $CC -std=c99 "$@" headers.c
+    ! has c++ || c++ "$@" -x c++ headers.c
 }
 
 example_build() {
@@ -57,5 +80,5 @@ benchmark_expect() {
     expect TASK-CLOCK '$2 > 1000000'
     expect GFLOP '$2 > 0'
     expect 'faults.ms' '$2 > 0'
-    ! grep -q PAPI_TOT_INS output || expect 'instructions.cycle' '$2 > 0'
+    ! host_counts_cycles || expect 'instructions.cycle' '$2 > 0'
 }

@@ -4,6 +4,7 @@
 # shellcheck source=doc/installcheck/common.sh
 . "${0%/*}/common.sh"
 
+# names_check PROCESSOR...: each name is known on at least one of them.
 names_check() {
     for processor; do
         PMUMAP_CPU=$processor ./names
@@ -16,10 +17,8 @@ for header in "$includedir"/pmumap/map-*.h; do
     name=${header##*/map-}
     name=${name%.h}
     upper=$(echo "$name" | tr '[:lower:]' '[:upper:]')
-    echo "#include <pmumap/map-$name.h>" | tee -a all.c >alone.c
-    set -- -Wall -Wextra -Werror -fsyntax-only $($PKG_CONFIG --cflags papi)
-    $CC -std=c99 "$@" alone.c
-    ! has c++ || c++ "$@" -x c++ alone.c
+    headers_compile "map-$name.h"
+    set -- "$@" "map-$name.h"
 
     $CC -o names -include "pmumap/map-$name.h" -DEVENT_NAME="pmumap_${name}_event_name" \
         -DGUARD="PNE_${upper}_NATNAME_GUARD" "${0%/*}/names.c" $($PKG_CONFIG --cflags --libs papi)
@@ -35,4 +34,4 @@ for header in "$includedir"/pmumap/map-*.h; do
         ;;
     esac
 done
-$CC "$@" all.c
+headers_compile "$@"

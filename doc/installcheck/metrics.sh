@@ -7,7 +7,9 @@
 metrics_expect() {
     run "$1" 2>errors
     expect gives '$NF == 1000'
-    if grep -q 'topdown: .' errors; then
+    # A PMU may be one that has no map.
+    if ! host_counts_cycles || grep -q 'topdown: .' errors; then
+        grep -q 'topdown: .' errors || fail "no reason is given: $(cat output errors)"
         expect '^cpu_time  ' '$2 > 0 && $3 == "s"'
         expect '^page_fault_rate  ' '$2 > 0'
     else
@@ -16,10 +18,7 @@ metrics_expect() {
     fi
 }
 
-echo '#include <pmumap/pmumap.h>' >alone.c
-set -- -Wall -Wextra -Werror -fsyntax-only $($PKG_CONFIG --cflags papi)
-$CC -std=c99 "$@" alone.c
-! has c++ || c++ "$@" -x c++ alone.c
+headers_compile pmumap.h
 
 example_build metrics
 metrics_expect ./metrics

@@ -4,11 +4,9 @@
 # shellcheck source=doc/installcheck/common.sh
 . "${0%/*}/common.sh"
 
-{ has mpicc && has mpirun; } || skip "there is no mpicc or no mpirun; install MPICH or Open MPI"
+mpi_prepare
 $PKG_CONFIG hwloc || skip "hwloc's headers are missing"
 example_build mpi
-# Open MPI would turn down root, and more ranks than cores.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
 run mpirun -host localhost:3 -n 3 ./mpi </dev/null
 for rank in 0 1 2; do
     expect "rank $rank is bound" '$NF <= $2'

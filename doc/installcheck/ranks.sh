@@ -1,17 +1,14 @@
 #!/bin/sh
 # pmumap stat inside mpirun and around it, and the report over three ranks on this machine.
 # shellcheck disable=SC2016 # awk's fields
-here=${0%/*}
 # shellcheck source=doc/installcheck/common.sh
-. "$here/common.sh"
+. "${0%/*}/common.sh"
 
-{ has mpicc && has mpirun; } || skip "there is no mpicc or no mpirun; install MPICH or Open MPI"
+mpi_prepare
 pmumap=$bindir/pmumap
 [ -x "$pmumap" ] || skip "the command is not installed"
 # shellcheck disable=SC2046 # a list of words
-mpicc -o ranks "$here/ranks.c" $($PKG_CONFIG --cflags --libs papi)
-# Open MPI would turn down root, and more ranks than cores.
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+mpicc -o ranks "${0%/*}/ranks.c" $($PKG_CONFIG --cflags --libs papi)
 set -- mpirun -host localhost:3 -n 3
 exec </dev/null
 
