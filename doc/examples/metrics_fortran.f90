@@ -14,8 +14,10 @@ program metrics_fortran
 
   status = PAPI_VER_CURRENT
   call PAPIF_library_init(status)
+  if (status /= PAPI_VER_CURRENT) error stop 'PAPI does not start'
   set = PAPI_NULL
   call PAPIF_create_eventset(set, status)
+  call check()
 
   call pmumap_metrics_add(set, 'topdown', metrics, status)
   if (status /= PAPI_OK) then
@@ -36,6 +38,7 @@ program metrics_fortran
   print '(3(a, i0))', 'Fortran: a += b * c on ', length, ' doubles, ', passes, &
     ' times, gives ', nint(a(length))
   call pmumap_metrics_print(metrics, status)
+  call check()
   do i = 1, pmumap_metrics_count(metrics)
     name = pmumap_metrics_name(metrics, i)
     print '(2a, es10.3, 1x, a)', name, ' =', pmumap_metrics_value(metrics, name), &
@@ -48,7 +51,7 @@ contains
 
   subroutine check()
     if (status == PAPI_OK) return
-    write (error_unit, '(a)') pmumap_last_refusal()
+    write (error_unit, '(a, i0, 1x, a)') 'PAPI error ', status, pmumap_last_refusal()
     error stop
   end subroutine check
 

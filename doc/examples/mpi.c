@@ -1,12 +1,11 @@
-/* Binds each MPI rank to a core, counts its work, and reduces the counts. Rank n does n + 1 shares.
- */
+/* Binds each MPI rank to a core, counts its work, and reduces the counts. */
 #include <hwloc.h>
 #include <mpi.h>
 #include <stdio.h>
 
 #include "example.h"
 
-/* The ranks of a node take its cores in turn. */
+/* The ranks of a node take its cores in turn. Leave this out if your launcher binds them. */
 static void rank_bind(int rank)
 {
     MPI_Comm node;
@@ -60,7 +59,7 @@ int main(int argc, char **argv)
     CHECK(PAPI_library_init(PAPI_VER_CURRENT));
     int set;
     const int count = set_create(&set);
-    const size_t length = LENGTH * (size_t)(rank + 1);
+    const size_t length = LENGTH * (size_t)(rank + 1); /* rank n does n + 1 shares */
     double *arrays = arrays_map(length);
 
     long long values[EVENTS];

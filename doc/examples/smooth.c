@@ -14,6 +14,8 @@ static void smooth(double *grid)
     static double next[POINTS];
 #else
     double *next = calloc(POINTS, sizeof *next);
+    if (!next)
+        abort();
 #endif
     for (int i = 1; i < POINTS - 1; i++)
         next[i] = (grid[i - 1] + grid[i] + grid[i + 1]) / 3;
