@@ -18,7 +18,8 @@ struct subset {
 static const struct event_list *subset_of(struct subset *subset, const struct event_list *list,
                                           const struct conflict *conflict)
 {
-    for (size_t i = 0; i < conflict->count; i++)
+    subset->events[0] = list->events[conflict->members[0]]; /* no subset is empty */
+    for (size_t i = 1; i < conflict->count; i++)
         subset->events[i] = list->events[conflict->members[i]];
     subset->list = (struct event_list){subset->events, conflict->count, list->cpu_wide};
     return &subset->list;
@@ -37,17 +38,16 @@ static void minimal_find(const struct target *target, const struct event_list *l
 {
     const size_t pmu = schedule_crowded_pmu(target, list);
     conflict->count = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (!(schedule_pmus(list->events[i]) >> pmu & 1))
-            continue;
-        conflict->members[conflict->count++] = i;
-        if (!members_fit(target, list, conflict))
-            break;
-    }
+    size_t end = 0;
+    do {
+        while (end + 1 < list->count && !(schedule_pmus(list->events[end]) >> pmu & 1))
+            end++;
+        conflict->members[conflict->count++] = end++;
+    } while (end < list->count && members_fit(target, list, conflict));
 
-    for (size_t i = conflict->count - 1; i-- > 0;) {
-        size_t *place = &conflict->members[i];
-        const size_t member = *place, after = --conflict->count - i;
+    for (size_t next = conflict->count; next-- > 1;) {
+        size_t *place = &conflict->members[next - 1];
+        const size_t member = *place, after = conflict->count-- - next;
         memmove(place, place + 1, after * sizeof *place);
         if (members_fit(target, list, conflict)) {
             memmove(place + 1, place, after * sizeof *place);
