@@ -25,6 +25,15 @@ lacks page '<script|<b>"|src=|https?:'
 run 1 pmumap report -M ipc "$stored/papi"
 has err 'ipc.*the files lack PAPI_TOT_'
 
+# With the keys sorted, as by jq -S, call 10 comes before call 9, of which it is a part.
+cat >sorted.json <<'END'
+{"papi_version": "7.2.0.0", "threads": {"0": {"regions": {
+ "10": {"FAULTS": "30", "name": "walk", "parent_region_id": "9", "real_time_nsec": "1"},
+ "9": {"FAULTS": "100", "name": "walk", "parent_region_id": "-1", "real_time_nsec": "2"}}}}}
+END
+run 0 pmumap report --csv sorted.json
+has out '^walk,FAULTS,100,' '^walk,calls,2,'
+
 # rank NUMBER INSTRUCTIONS CYCLES: a file of version 2, with one ratio as a metric and one as an event.
 rank() {
     row='"pass": 1, "seconds": 2, "region": "solve", "thread": 0'

@@ -103,6 +103,28 @@ static void papi_region_flush(struct sample *sample, struct origin origin, struc
     summary_add(summary, sample);
 }
 
+static int calls_compare(const void *first, const void *second)
+{
+    const unsigned long long one = strtoull((*(const struct node *const *)first)->key, NULL, 10);
+    const unsigned long long other = strtoull((*(const struct node *const *)second)->key, NULL, 10);
+    return (one > other) - (one < other);
+}
+
+/* In the order of their ids, which a tool that sorts the keys as text does not keep. */
+static bool calls_read(struct papi_thread *thread, const struct node *calls)
+{
+    const struct node **ordered = allocate(calls->size * sizeof(struct node *));
+    size_t count = 0;
+    FOR_EACH_CHILD (call, calls)
+        ordered[count++] = call;
+    qsort((void *)ordered, count, sizeof(struct node *), calls_compare);
+    bool sound = true;
+    for (size_t i = 0; sound && i < count; i++)
+        sound = call_read(thread, ordered[i]);
+    free((void *)ordered);
+    return sound;
+}
+
 static bool papi_thread_read(const struct node *calls, const struct node *definitions,
                              struct origin origin, struct summary *summary)
 {
@@ -111,9 +133,7 @@ static bool papi_thread_read(const struct node *calls, const struct node *defini
     struct papi_thread thread = {.definitions = definitions,
                                  .index = json_object(),
                                  .calls = allocate(calls->size * sizeof(struct open_call))};
-    bool sound = true;
-    FOR_EACH_CHILD (call, calls)
-        sound = sound && call_read(&thread, call);
+    const bool sound = calls_read(&thread, calls);
     for (size_t i = 0; i < thread.count; i++) {
         if (sound)
             papi_region_flush(&thread.regions[i].sample, origin, summary);
