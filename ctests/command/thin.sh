@@ -6,10 +6,11 @@
 run 0 pmumap list --processors
 has out '^power8 ' '^skx .*clx, skl$' '^adl '
 
-run 0 pmumap check --cpu skx PAPI_FP_OPS PAPI_TOT_CYC PAPI_TOT_INS
-run 1 pmumap check --cpu skx --watchdog on PAPI_FP_OPS PAPI_TOT_CYC
+# On a Skylake's own PMU, what is not given here would be the host's.
+run 0 pmumap check --cpu skx --watchdog off PAPI_FP_OPS PAPI_TOT_CYC PAPI_TOT_INS
+run 1 pmumap check --cpu skx --smt on --watchdog on PAPI_FP_OPS PAPI_TOT_CYC
 has out 'NMI watchdog'
-run 1 pmumap check --cpu skx PAPI_SP_OPS PAPI_DP_OPS
+run 1 pmumap check --cpu skx --smt on PAPI_SP_OPS PAPI_DP_OPS
 run 0 pmumap check --cpu skx --smt OFF PAPI_SP_OPS PAPI_DP_OPS
 run 1 pmumap check --cpu spr --counters 4 PAPI_FP_OPS
 run 2 pmumap check --cpu spr --counters 9 PAPI_FP_OPS
@@ -30,7 +31,8 @@ run 0 pmumap explain --cpu adl BR_INST_RETIRED:COND
 has out 'cpu_core/config=0x11c4/u,cpu_atom/config=0x7ec4/u' '0x7ec4 .* on cpu_atom'
 
 # An event, a mask, a default mask and a setting that only libpfm4 has.
-run 0 pmumap encode --cpu skx BACLEARS:ANY clx::l2_rqsts:pf_hit L2_RQSTS INST_RETIRED:ANY_P:t=1
+run 0 env LIBPFM_FORCE_PMU=clx \
+    pmumap encode --cpu skx BACLEARS:ANY clx::l2_rqsts:pf_hit L2_RQSTS INST_RETIRED:ANY_P:t=1
 equal "$(cut -f 2 out | xargs)" '0x1e6 0xd824 0xff24 0x2000c0'
 run 0 pmumap list --cpu skx --names
 equal "$(grep -cx -e BACLEARS -e L2_RQSTS out)" 2
@@ -42,7 +44,7 @@ has out OFFCORE_RSP
 
 # A block for libpfm4's name of the processor applies, and not one for another processor.
 printf '%s\n' CPU,skl EVENT,MINE,NOT_DERIVED,BACLEARS:ANY CPU,icl EVENT,MINE,NOT_DERIVED,L1D >events
-run 0 env PAPI_USER_EVENTS_FILE=events pmumap explain --cpu skx MINE
+run 0 env LIBPFM_FORCE_PMU=skl PAPI_USER_EVENTS_FILE=events pmumap explain --cpu skx MINE
 has out 'Formula +BACLEARS:ANY'
 
 # perf adds no leader by itself.
