@@ -13,14 +13,14 @@
 /* In percent, from the rates that ctests/guests/bochs/pmu.cc states. NAN: there is no such metric.
  */
 static const struct breakdown {
-    const char *map, *pmu;
+    const char *model, *pmu;
     double retiring, frontend_bound, backend_bound;
 } breakdowns[] = {
     {"skx", "", 7.031, 1.563, 85.156},      {"icx", "", 25.098, 16.740, 48.738},
     {"spr", "", 25.098, 15.699, 43.529},    {"adl", "cpu_core", 25.098, 15.699, 43.529},
     {"adl", "cpu_atom", 4.375, 7.5, 4.375}, {"zen2", "", 6.771, NAN, NAN},
     {"zen3", "", 6.771, NAN, NAN},          {"zen4", "", 6.771, 1.042, 2.604},
-    {"zen5", "", 5.078, 0.781, 1.953},
+    {"zen5", "", 5.078, 0.781, 1.953},      {"spr_vm", "", 4.688, 0, 3.646},
 };
 
 static pmumap_metrics *loop_measure(int set, const char *names, long long length)
@@ -33,7 +33,7 @@ static pmumap_metrics *loop_measure(int set, const char *names, long long length
     return metrics;
 }
 
-static void ipc_is_the_ratio_of_the_sets_counts(void)
+static void cpi_is_the_ratio_of_the_sets_counts(void)
 {
     BEGIN();
     const int set = SET_OF("PAPI_TOT_CYC", "PAPI_TOT_INS");
@@ -52,7 +52,7 @@ static void breakdown_expect(const struct breakdown *wanted)
     const int set = SET_OF("perf::PAGE-FAULTS");
     pmumap_metrics *metrics = loop_measure(set, "topdown", 10 * LOOP);
     /* Skylake's takes all general counters and the one for cycles, which the watchdog has. */
-    const bool estimated = strcmp(wanted->map, "skx") == 0;
+    const bool estimated = strcmp(wanted->model, "skx") == 0;
     const double slack = estimated ? 1 : 0.1;
     EXPECT_EQUAL(pmumap_metrics_estimated(metrics), estimated);
     EXPECT_VALUE(metrics, "retiring", wanted->retiring, slack);
@@ -77,7 +77,7 @@ static void topdown_follows_the_known_rates(void)
     for (const struct kind *kind = pmu.kinds; kind < pmu.kinds + pmu.kind_count; kind++) {
         run_on_cpu(kind->cpu);
         for (size_t i = 0; i < sizeof breakdowns / sizeof breakdowns[0]; i++) {
-            if (!cpu || strcmp(breakdowns[i].map, cpu) != 0 ||
+            if (!cpu || strcmp(breakdowns[i].model, cpu) != 0 ||
                 !strstr(kind->pmu, breakdowns[i].pmu))
                 continue;
             breakdown_expect(&breakdowns[i]);
@@ -127,5 +127,5 @@ static void a_failed_add_leaves_the_set_exact(void)
     pmumap_metrics_free(metrics);
 }
 
-SUITE(TEST(ipc_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
+SUITE(TEST(cpi_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
       TEST(groups_that_do_not_fit_take_turns), TEST(a_failed_add_leaves_the_set_exact))
