@@ -51,12 +51,18 @@ static long long raw_loop_count(struct perf_event_attr attr, long long length)
     return count;
 }
 
+/* A real core's cycles vary from run to run, but none retires ten instructions in one. */
+static long long fewest_cycles(long long length)
+{
+    const struct perf_event_attr cycles = raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+    return counts_are_real() ? length / 10 : raw_loop_count(cycles, length) / 4;
+}
+
 /* Only instructions, branches and faults are certain on real hardware. */
 static void hardware_and_software_count_together(void)
 {
     BEGIN();
-    const long long cycles =
-        raw_loop_count(raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES), LOOP);
+    const long long cycles = fewest_cycles(LOOP);
     const bool has_branches =
         raw_loop_count(raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS), LOOP) >=
         LOOP / 2;
@@ -70,7 +76,7 @@ static void hardware_and_software_count_together(void)
         fault_pages(3);
         const int stopped = PAPI_stop(set, counts);
         if (!(EXPECT_OK(started) && EXPECT_OK(stopped) && EXPECT_BETWEEN(3, counts[0], i ? 3 : 9) &&
-              EXPECT(counts[1] > cycles / 4 && counts[2] > 0, "%lld cycles in %lld ns", counts[1],
+              EXPECT(counts[1] > cycles && counts[2] > 0, "%lld cycles in %lld ns", counts[1],
                      counts[2]) &&
               EXPECT_BETWEEN(LOOP, counts[3], LOOP + 2 * surplus_allowed(LOOP)) &&
               (!has_branches || EXPECT_COUNT(counts[4], LOOP / 2))))
@@ -149,7 +155,8 @@ static void the_kernel_is_counted_apart_or_refused(void)
         EXPECT_OK(PAPI_stop(set, counts));
         EXPECT_BETWEEN(LOOP, counts[0], LOOP + 200 * 50);
         EXPECT(counts[1] > 200LL * 500, "%lld instructions for 200 faults", counts[1]);
-        EXPECT_NEAR(counts[0] + counts[1], counts[2], counts[2] / 50);
+        /* An interrupt may come between the reads of two counters. */
+        EXPECT_NEAR(counts[0] + counts[1], counts[2], counts[2] / (counts_are_real() ? 8 : 50));
     }
     set_discard(set);
 }

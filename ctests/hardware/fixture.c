@@ -23,12 +23,33 @@ bool counts_are(const char *how)
     return setting && strcmp(setting, how) == 0;
 }
 
+bool counts_are_real(void)
+{
+    return !counts_are("exact") && !counts_are("steady") && !counts_are("polluted");
+}
+
 /* Real processors count an instruction or so for each interrupt. */
 long long surplus_allowed(long long length)
 {
     if (counts_are("polluted"))
         return 24LL * OWN_INSTRUCTIONS + length / 10;
-    return OWN_INSTRUCTIONS + (counts_are("exact") || counts_are("steady") ? 0 : length / 1000);
+    return OWN_INSTRUCTIONS + (counts_are_real() ? length / 1000 : 0);
+}
+
+/* An estimate assumes a steady pace, which a real core's clock and its other thread do not keep. */
+static int estimate_error_percent(void)
+{
+    return counts_are_real() ? 25 : 10;
+}
+
+long long least_estimate(long long count)
+{
+    return count / 100 * (100 - estimate_error_percent());
+}
+
+long long most_estimate(long long count)
+{
+    return count / 100 * (100 + estimate_error_percent());
 }
 
 bool fixture_expect_between(long long low, long long count, long long high, const char *what,

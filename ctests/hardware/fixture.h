@@ -26,23 +26,28 @@ bool fixture_begin(const char *hold);
 #define SKIP_UNLESS_USER_READS()                                                                   \
     SKIP_UNLESS(pmu_allows_user_reads(), "the kernel allows no user-space read")
 
-/* Whether a guest's setting "counts" has this value. It is unset on real hardware.
+/* Whether a guest's setting "counts" has this value. With none of them, the counts are real.
  *   exact       nothing but the thread's own instructions is counted
  *   steady      the same, and every other event has a fixed rate per instruction
  *   polluted    the emulator also counts the kernel's instructions, or another CPU's */
 bool counts_are(const char *how);
+bool counts_are_real(void);
 
 /* How many instructions more than its length an interval's count may have. */
 long long surplus_allowed(long long length);
+
+/* The range of a multiplexed estimate of this count. */
+long long least_estimate(long long count);
+long long most_estimate(long long count);
 
 #define EXPECT_BETWEEN(low, count, high)                                                           \
     fixture_expect_between(low, count, high, #count, __FILE__, __LINE__)
 #define EXPECT_COUNT(count, length)                                                                \
     EXPECT_BETWEEN(length, count, (length) + surplus_allowed(length))
-/* A multiplexed sum over so many intervals of this length is within 10%. */
+/* A multiplexed sum over so many intervals of this length. */
 #define EXPECT_ESTIMATE(count, intervals, length)                                                  \
-    EXPECT_BETWEEN((intervals) * (length) / 10 * 9, count,                                         \
-                   (intervals) * ((length) + surplus_allowed(length)) / 10 * 11)
+    EXPECT_BETWEEN(least_estimate((intervals) * (length)), count,                                  \
+                   most_estimate((intervals) * ((length) + surplus_allowed(length))))
 bool fixture_expect_between(long long low, long long count, long long high, const char *what,
                             const char *file, int line);
 

@@ -38,7 +38,7 @@ static bool sums_are_between(int set, const long long *sums, long long work, lon
 {
     bool right = true;
     for (int i = 0; right && i < PAPI_num_events(set); i++)
-        right = EXPECT_BETWEEN(work / 10 * 9, sums[i], all / 10 * 11);
+        right = EXPECT_BETWEEN(least_estimate(work), sums[i], most_estimate(all));
     return right;
 }
 
@@ -297,8 +297,8 @@ static void readers_expect(void (*readers_run)(void))
     EXPECT_OK(failed_outcome);
     long long last[MOST_EVENTS] = {0};
     EXPECT_OK(PAPI_stop(shared_set, last));
-    EXPECT_BETWEEN(length / 10 * 9, last[0], longest / 10 * 11);
-    EXPECT_BETWEEN(length / 10 * 9, least, most);
+    EXPECT_BETWEEN(least_estimate(length), last[0], most_estimate(longest));
+    EXPECT_BETWEEN(least_estimate(length), least, most);
     long long highest = 0;
     for (int i = 0; i < too_many_events(); i++)
         highest = last[i] > highest ? last[i] : highest;

@@ -74,7 +74,8 @@ static void progress_carries_over_a_reset(void)
     sampled_set_discard(set);
 }
 
-/* The kernel throttles an event that overflows this often, and a throttled one does not count. */
+/* The kernel throttles an event that overflows this often, and a throttled one does not count. Only
+ * a real processor is fast enough for that, and the library may then refuse the count. */
 static void frequent_overflows_lose_no_count(void)
 {
     BEGIN();
@@ -84,9 +85,10 @@ static void frequent_overflows_lose_no_count(void)
     long long count = 0;
     EXPECT_OK(PAPI_start(set));
     loop_run(length);
-    EXPECT_OK(PAPI_stop(set, &count));
+    const int outcome = PAPI_stop(set, &count);
     EXPECT(overflows > 0, "no signal came");
-    EXPECT_BETWEEN(length, count, length + (overflows + 1) * surplus_allowed(length));
+    if ((outcome != PAPI_ECLOST || !counts_are_real()) && EXPECT_OK(outcome))
+        EXPECT_BETWEEN(length, count, length + (overflows + 1) * surplus_allowed(length));
     sampled_set_discard(set);
 }
 
@@ -103,7 +105,8 @@ static void outlives_blocking(const sigset_t *blocked)
     sigprocmask(SIG_BLOCK, blocked, &before);
     loop_run(length);
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (PAPI_stop(set, &count) == PAPI_OK)
+    const int outcome = PAPI_stop(set, &count);
+    if (outcome != PAPI_ECLOST && EXPECT_OK(outcome))
         EXPECT_BETWEEN(length, count, length + length / 8);
 }
 

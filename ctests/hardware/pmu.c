@@ -22,6 +22,9 @@
 
 enum {
     TRIAL = 100000,
+    /* The tick of Debian's kernels. A faster one would bring the tests' lengths close to the
+     * library's fixed times, and Linux 6.1 states 0 for all but one PMU of a hybrid. */
+    SHORTEST_TURN_MS = 4,
 #ifdef __aarch64__
     RETIRED_INSTRUCTIONS = 0x08,
     USER_READ_REQUEST = 2,
@@ -176,9 +179,9 @@ static long long turn_measure(void)
             (end.tv_sec - begin.tv_sec) * 1000000000LL + end.tv_nsec - begin.tv_nsec;
         least = spent < least ? spent : least;
     }
-    /* Linux 6.1 states 0 for all but one PMU of a hybrid. Debian's kernels tick every 4 ms. */
-    const long long milliseconds = device_number(pmu.home->pmu, "perf_event_mux_interval_ms", 0);
-    return (milliseconds > 0 ? milliseconds : 4) * 1000 * TRIAL / least * 1000;
+    const long long stated = device_number(pmu.home->pmu, "perf_event_mux_interval_ms", 0);
+    const long long milliseconds = stated > SHORTEST_TURN_MS ? stated : SHORTEST_TURN_MS;
+    return milliseconds * 1000 * TRIAL / least * 1000;
 }
 
 bool pmu_find(void)

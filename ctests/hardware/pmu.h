@@ -23,7 +23,7 @@ extern struct pmu {
     int kind_count;
     const struct kind *home; /* where the kernel's generic events count */
     int counters;            /* the fewest of any kind */
-    long long turn;          /* instructions of the loop in one turn of multiplexing */
+    long long turn;          /* instructions of the loop in a turn of multiplexing, or in 4 ms */
 } pmu;
 
 /* Fills `pmu` in and binds the thread to the home CPU. False if no instructions are counted. */
