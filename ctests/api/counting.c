@@ -138,7 +138,8 @@ static void the_largest_set_counts_and_one_more_is_refused(void)
     EXPECT_EQUAL(counts[limit - 1], 10);
 }
 
-/* Each counts so many for a fault in user mode, and so many for one in the kernel. */
+/* Each counts so many for a fault in user mode, and so many for one in the kernel. With -1, it is
+ * refused. */
 static const struct {
     const char *name;
     int per_user_fault;
@@ -177,7 +178,8 @@ static void model_toggle(struct model *model, size_t choice)
         CU_ASSERT(choices[choice].per_user_fault >= 0);
         model->members[model->count++] = choice;
     } else {
-        CU_ASSERT(choices[choice].per_kernel_fault != 0);
+        CU_ASSERT(choices[choice].per_kernel_fault < 0 ||
+                  (choices[choice].per_kernel_fault > 0 && !host_counts_kernel()));
     }
 }
 

@@ -3,20 +3,10 @@
 #include <pmumap/pmumap.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/workload.h"
-
-static void site_set(const char *text)
-{
-    const int file = memfd_create("metrics", 0);
-    dprintf(file, "%s", text);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    setenv("PMUMAP_METRICS", path, true);
-}
 
 static void counts_become_named_values(void)
 {
@@ -50,10 +40,11 @@ static void counts_become_named_values(void)
 static void a_region_is_measured_and_printed(void)
 {
     SKIP_UNLESS_COUNTING();
-    site_set("METRIC,all,perf::PAGE-FAULTS,UNIT,faults,GROUP,paging,PARENT,paging\n"
-             "METRIC,major,perf::MAJOR-FAULTS,UNIT,faults,PARENT,all\n"
-             "METRIC,minor,all - major,UNIT,faults,PARENT,all\n"
-             "METRIC,nothing,major/major,GROUP,paging\nMETRIC,elapsed,seconds\n");
+    variable_file_set("PMUMAP_METRICS",
+                      "METRIC,all,perf::PAGE-FAULTS,UNIT,faults,GROUP,paging,PARENT,paging\n"
+                      "METRIC,major,perf::MAJOR-FAULTS,UNIT,faults,PARENT,all\n"
+                      "METRIC,minor,all - major,UNIT,faults,PARENT,all\n"
+                      "METRIC,nothing,major/major,GROUP,paging\nMETRIC,elapsed,seconds\n");
     int set = PAPI_NULL;
     pmumap_metrics *metrics;
     EXPECT_OK(PAPI_create_eventset(&set));

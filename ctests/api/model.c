@@ -12,12 +12,11 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "ctests/api/model.h"
-#include "ctests/support/host.h"
+#include "ctests/support/papi_sets.h"
 #include "ctests/support/random.h"
 #include "ctests/support/workload.h"
 
@@ -518,11 +517,7 @@ int main(int argc, char **argv)
         return 77;
     }
     privileged = host_counts_kernel();
-    const int file = memfd_create("definitions", 0);
-    char path[64];
-    dprintf(file, "%s", definitions);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
-    setenv("PAPI_USER_EVENTS_FILE", path, true);
+    variable_file_set("PAPI_USER_EVENTS_FILE", definitions);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler_read, .sa_flags = SA_RESTART},
               NULL);
 

@@ -16,7 +16,6 @@ static void restart_for(const char *processor)
 static void spellings_of_a_name_share_a_code(void)
 {
     SKIP_UNLESS_COUNTING();
-    papi_restart();
     const int code = code_of("perf::PAGE-FAULTS");
     EXPECT_EQUAL(code_of("page-faults"), code);
     EXPECT_EQUAL(code_of("PERF::Page-Faults\r\n"), code);

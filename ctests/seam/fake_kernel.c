@@ -89,6 +89,11 @@ void fake_kernel_run(unsigned milliseconds)
         time_pass(MILLISECOND);
 }
 
+const struct fake_event *last_opened(void)
+{
+    return &fake_kernel.events[fake_kernel.opened - 1];
+}
+
 size_t fake_kernel_open_events(void)
 {
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* A simulated PMU behind the system-call seam. Linked in place of counters/kernel.c. */
+/* A simulated PMU behind the system-call seam. Linked in place of lib/count/kernel.c. */
 #ifndef PMUMAP_TEST_FAKE_KERNEL_H
 #define PMUMAP_TEST_FAKE_KERNEL_H
 
@@ -35,6 +35,8 @@ void fake_kernel_reset(unsigned counters);
 /* Lets time pass. Each millisecond on a counter adds fake_rate() to an event. */
 void fake_kernel_run(unsigned milliseconds);
 unsigned long long fake_rate(const struct perf_event_attr *attr);
+
+const struct fake_event *last_opened(void);
 
 size_t fake_kernel_open_events(void);
 size_t fake_kernel_open_groups(void);

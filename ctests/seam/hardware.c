@@ -228,7 +228,7 @@ static void an_uncore_event_counts_on_its_cpu_beside_the_thread(void)
     const int set = SET_OF("r1");
     EXPECT_EQUAL(PAPI_add_named_event(set, "imc/config=7/"), PAPI_EINVAL);
     EXPECT_OK(PAPI_add_named_event(set, "imc/config=7/:cpu=1"));
-    const struct fake_event *uncore = &fake_kernel.events[fake_kernel.opened - 1];
+    const struct fake_event *uncore = last_opened();
     CU_ASSERT(uncore->pid == -1 && uncore->cpu == 1 && uncore->leader == uncore);
     CU_ASSERT(!uncore->attr.exclude_kernel && !uncore->attr.exclude_guest);
     long long counts[2];
@@ -237,11 +237,6 @@ static void an_uncore_event_counts_on_its_cpu_beside_the_thread(void)
     EXPECT_OK(PAPI_stop(set, counts));
     EXPECT_EQUAL(counts[1], 1007);
     host_halt();
-}
-
-static const struct perf_event_attr *last_attr(void)
-{
-    return &fake_kernel.events[fake_kernel.opened - 1].attr;
 }
 
 static void a_guest_is_counted_only_on_request(void)
@@ -257,8 +252,8 @@ static void a_guest_is_counted_only_on_request(void)
     host_boot(false);
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         const int set = SET_OF(cases[i].name);
-        EXPECT(last_attr()->exclude_guest != cases[i].guest &&
-                   last_attr()->exclude_host != cases[i].host,
+        EXPECT(last_opened()->attr.exclude_guest != cases[i].guest &&
+                   last_opened()->attr.exclude_host != cases[i].host,
                "%s", cases[i].name);
         set_discard(set);
     }

@@ -1,10 +1,9 @@
 /* A processor that has no map of ours: names from libpfm4, and presets from PAPI's own table. */
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "ctests/seam/fake_kernel.h"
+#include "ctests/seam/x86.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/recorded_host.h"
 #include "lib/base/host_files.h"
@@ -12,18 +11,7 @@
 #include "lib/model/catalog.h"
 #include "native_maps/registry.h"
 
-/* libpfm4 is built with the tables of its own architecture only. */
-static bool libpfm_knows_skylake(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    void *library = dlopen("libpfm.so.4", RTLD_LAZY);
-    return library && dlclose(library) == 0;
-#else
-    return false;
-#endif
-}
-
-static bool skylake_boots(void)
+static void skylake_boot(void)
 {
     setenv("LIBPFM_FORCE_PMU", "skl", true);
     recorded_host_begin();
@@ -32,23 +20,18 @@ static bool skylake_boots(void)
     papi_restart();
     (void)PAPI_query_named_event("skl::INST_RETIRED"); /* loads libpfm4 while the host is made up */
     recorded_host_end();
-    return libpfm_knows_skylake();
 }
 
-#define SKIP_UNLESS_SKYLAKE() SKIP_UNLESS(skylake_boots(), "this libpfm4 has no x86 tables")
-
-/* Event select, unit mask, edge, invert and counter mask: the rest is the kernel's to set. */
-static unsigned long long last_code(void)
-{
-    return fake_kernel.events[fake_kernel.opened - 1].attr.config & 0xff84ffff;
-}
+#define BEGIN_ON_SKYLAKE()                                                                         \
+    SKIP_UNLESS_X86();                                                                             \
+    skylake_boot()
 
 static void names_take_masks_settings_and_qualifiers(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     const int set = SET_OF("skl::uops_issued.any:C=2:i:u=0:h");
     EXPECT_EQUAL(last_code(), 0x0280010e);
-    const struct perf_event_attr *attr = &fake_kernel.events[fake_kernel.opened - 1].attr;
+    const struct perf_event_attr *attr = &last_opened()->attr;
     CU_ASSERT(attr->exclude_user && !attr->exclude_hv);
     char name[PAPI_MAX_STR_LEN];
     EXPECT_OK(PAPI_event_code_to_name(code_of("SKL::uops_issued.any:C=2"), name));
@@ -63,7 +46,7 @@ static void names_take_masks_settings_and_qualifiers(void)
 
 static void presets_come_from_papis_table(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     CU_ASSERT(PAPI_get_component_info(0)->num_preset_events >= 50);
     const int set = SET_OF("PAPI_TOT_INS");
     EXPECT_EQUAL(last_code(), 0xc0);
@@ -74,7 +57,7 @@ static void presets_come_from_papis_table(void)
 
 static void listed_names_lead_back_to_their_codes(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     int names = 0;
     int code = PAPI_NATIVE_MASK;
     for (int more = PAPI_enum_cmp_event(&code, PAPI_ENUM_FIRST, 0); more == PAPI_OK;
@@ -95,7 +78,7 @@ static void listed_names_lead_back_to_their_codes(void)
 
 static void any_spelling_of_any_prefix_reaches_us(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     /* As if the prefix had found no room in PAPI's list. */
     memset((void *)PAPI_get_component_info(0)->pmu_names, 0, PAPI_PMU_MAX * sizeof(char *));
     EXPECT_EQUAL(code_of("skl::BR_INST_RETIRED"), code_of("BR_INST_RETIRED"));
@@ -106,7 +89,7 @@ static void any_spelling_of_any_prefix_reaches_us(void)
 
 static void the_number_of_events_is_right_before_a_listing(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     recorded_host_begin();
     recorded_host_file(PMU_DIRECTORY "/msr/type", "9\n");
     recorded_host_file(PMU_DIRECTORY "/msr/events/tsc", "config=0\n");
@@ -128,7 +111,7 @@ static int linux_5_10_judges(const struct perf_event_attr *attr)
 
 static void a_software_event_that_the_kernel_lacks_is_listed_so(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     fake_kernel.judge = linux_5_10_judges;
     static PAPI_event_info_t info;
     EXPECT_OK(PAPI_get_event_info(code_of("CGROUP-SWITCHES"), &info));
@@ -162,7 +145,7 @@ static const struct event *hybrid_event(const char *name)
 
 static void a_prefix_keeps_an_event_to_its_kind_of_core(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     EXPECT_EQUAL(hybrid_event("INST_RETIRED:ANY_P")->encoding_count, 2);
     EXPECT_EQUAL(hybrid_event("skl::INST_RETIRED:ANY_P")->encoding_count, 1);
     EXPECT_EQUAL(hybrid_event("UOPS_ISSUED:ANY")->encoding_count, 1);
@@ -171,7 +154,7 @@ static void a_prefix_keeps_an_event_to_its_kind_of_core(void)
 
 static void slots_leads_top_down_events_however_they_are_spelt(void)
 {
-    SKIP_UNLESS_SKYLAKE();
+    BEGIN_ON_SKYLAKE();
     const struct event slots = *hybrid_event("cpu_core/slots/");
     static const char *const names[] = {"cpu_core/topdown-be-bound/", "r8000", "r8700:u"};
     for (size_t i = 0; i < LENGTH_OF(names); i++) {

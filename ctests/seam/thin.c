@@ -1,21 +1,12 @@
 /* A host with a thin map, through PAPI. The tests run in order: libpfm4 is loaded only once. */
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "ctests/seam/fake_kernel.h"
+#include "ctests/seam/x86.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/recorded_host.h"
 #include "lib/base/host_files.h"
-
-/* libpfm4 is built with the tables of its own architecture only. */
-#if defined(__x86_64__) || defined(__i386__)
-#define SKIP_UNLESS_X86()
-#else
-#define SKIP_UNLESS_X86() SKIP_UNLESS(false, "this libpfm4 has no x86 tables")
-#endif
 
 static void kaby_lake_boots(void)
 {
@@ -36,11 +27,6 @@ static void host_halts(void)
 static bool libpfm_is_loaded(void)
 {
     return dlopen("libpfm.so.4", RTLD_LAZY | RTLD_NOLOAD) != NULL;
-}
-
-static unsigned long long last_code(void)
-{
-    return fake_kernel.events[fake_kernel.opened - 1].attr.config & 0xff84ffff;
 }
 
 static void presets_and_the_maps_names_need_no_libpfm(void)
@@ -91,18 +77,13 @@ static void each_event_is_listed_once_and_counted_beforehand(void)
 static void a_file_may_tell_the_maps_processors_apart(void)
 {
     SKIP_UNLESS_X86();
-    char path[] = "thin-events-XXXXXX";
-    const int file = mkstemp(path);
-    CU_ASSERT(dprintf(file, "CPU,skl\nEVENT,MINE,NOT_DERIVED,L1D:REPLACEMENT\n"
-                            "CPU,clx\nEVENT,MINE,NOT_DERIVED,BACLEARS:ANY\n") > 0);
-    close(file);
-    setenv("PAPI_USER_EVENTS_FILE", path, true);
+    variable_file_set("PAPI_USER_EVENTS_FILE", "CPU,skl\nEVENT,MINE,NOT_DERIVED,L1D:REPLACEMENT\n"
+                                               "CPU,clx\nEVENT,MINE,NOT_DERIVED,BACLEARS:ANY\n");
     kaby_lake_boots();
     (void)SET_OF("MINE");
     EXPECT_EQUAL(last_code(), 0x151);
     host_halts();
     unsetenv("PAPI_USER_EVENTS_FILE");
-    remove(path);
 }
 
 SUITE(TEST(presets_and_the_maps_names_need_no_libpfm),

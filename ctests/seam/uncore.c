@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "ctests/seam/fake_kernel.h"
+#include "ctests/seam/x86.h"
 #include "ctests/support/papi_sets.h"
 #include "ctests/support/recorded_host.h"
 #include "lib/base/host_files.h"
@@ -81,11 +81,6 @@ static int set_with(int component, const char *name)
     if (name)
         EXPECT_OK(PAPI_add_named_event(set, name));
     return set;
-}
-
-static const struct fake_event *last_opened(void)
-{
-    return &fake_kernel.events[fake_kernel.opened - 1];
 }
 
 /* TAU's power tracking makes these calls. */
@@ -301,9 +296,7 @@ static void the_uncore_component(void)
         is_disabled_without_a_pmu,
         is_disabled_if_libpfm_knows_no_pmu,
     };
-#if !defined(__x86_64__) && !defined(__i386__)
-    SKIP_UNLESS(false, "this libpfm4 has no x86 tables");
-#endif
+    SKIP_UNLESS_X86();
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
         scenario = scenarios[i];
         suite_in_child(scenario_run);

@@ -14,13 +14,19 @@ void papi_restart(void)
     EXPECT_OK(PAPI_thread_init(pthread_self));
 }
 
-void papi_restart_with_file(const char *variable, const char *text)
+int variable_file_set(const char *variable, const char *text)
 {
     const int file = memfd_create(variable, 0);
     dprintf(file, "%s", text);
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     setenv(variable, path, true);
+    return file;
+}
+
+void papi_restart_with_file(const char *variable, const char *text)
+{
+    const int file = variable_file_set(variable, text);
     papi_restart();
     unsetenv(variable);
     close(file);

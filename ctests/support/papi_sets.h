@@ -10,6 +10,9 @@
 
 #define EXPECT_OK(call) EXPECT_EQUAL(call, PAPI_OK)
 
+/* Makes the environment variable name a file of this text. Returns the file's descriptor. */
+int variable_file_set(const char *variable, const char *text);
+
 /* Shuts PAPI down if it is up, and starts it with threads. */
 void papi_restart(void);
 

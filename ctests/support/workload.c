@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,6 +107,8 @@ __attribute__((constructor)) static void workload_warm(void)
 {
     page_size = (size_t)getpagesize();
     sched_getaffinity(0, sizeof allowed, &allowed);
+    /* Under the default policy, NUMA balancing would add page faults of its own. */
+    syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0);
     fault_pages(1);
     fault_pages_in_kernel(1);
     spin(1);

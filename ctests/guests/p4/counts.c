@@ -3,8 +3,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +10,7 @@
 #include "ctests/guests/p4/netburst.h"
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/suite.h"
+#include "ctests/support/workload.h"
 
 #define UOPS_RETIRED_CODE UINT64_C(0x4e00020000000000)
 
@@ -44,19 +43,6 @@ static void happen_on_each_cpu(uint64_t amount)
 static long long count(void)
 {
     return EXPECT_EQUAL(PAPI_read(set, values), PAPI_OK) ? values[0] : -1;
-}
-
-static void child_run(void (*work)(void))
-{
-    fflush(stdout);
-    const pid_t child = fork();
-    if (child == 0) {
-        work();
-        _exit(0);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQUAL(status, 0);
 }
 
 /* An empty set that takes options. */
@@ -114,18 +100,6 @@ static void starting_keeps_the_affinity(void)
     netburst_set_free(&set);
 }
 
-static long reads_made(void)
-{
-    char text[256] = "";
-    FILE *file = fopen("/proc/self/io", "re");
-    if (file) {
-        text[fread(text, 1, sizeof text - 1, file)] = '\0';
-        fclose(file);
-    }
-    const char *line = strstr(text, "syscr:");
-    return EXPECT(line, "no /proc/self/io") ? strtol(line + strlen("syscr:"), NULL, 10) : 0;
-}
-
 static void rdpmc_allow(bool allowed)
 {
     FILE *file = fopen("/sys/bus/event_source/devices/cpu/rdpmc", "we");
@@ -146,10 +120,11 @@ static long exact_across_sleeps(bool rdpmc)
         happen_on_each_cpu(amount);
         EXPECT_EQUAL(count(), total += amount * netburst_cpu_count());
     }
-    const long before = reads_made();
+    const long before = kernel_reads_made();
+    EXPECT(before >= 0, "the kernel does not count system calls");
     for (int i = 0; i < 100; i++)
         EXPECT_EQUAL(count(), total);
-    const long made = reads_made() - before;
+    const long made = kernel_reads_made() - before;
     netburst_set_free(&set);
     return made;
 }
@@ -262,7 +237,7 @@ static void children_are_inherited(void)
     EXPECT_EQUAL(PAPI_set_opt(PAPI_INHERIT, &option), PAPI_OK);
     add_and_start("PAPI_TOT_INS");
     happen(3);
-    child_run(happen_in_child);
+    suite_in_child(happen_in_child);
     EXPECT_EQUAL(count(), 3 + 50 * netburst_cpu_count());
     netburst_set_free(&set);
 }
@@ -272,7 +247,7 @@ static void count_through_papi(void)
     netburst_begin(true);
     start("UOPS_RETIRED");
     happen_on_each_cpu(500);
-    _exit(count() != 500 * netburst_cpu_count());
+    EXPECT_EQUAL(count(), 500 * netburst_cpu_count());
 }
 
 static void another_of_our_programs_does_no_harm(void)
@@ -280,7 +255,7 @@ static void another_of_our_programs_does_no_harm(void)
     netburst_begin(true);
     start("PAPI_TOT_INS");
     happen(8);
-    child_run(count_through_papi);
+    suite_in_child(count_through_papi);
     happen_on_each_cpu(1);
     EXPECT_EQUAL(count(), 8 + netburst_cpu_count());
     netburst_set_free(&set);
@@ -304,11 +279,11 @@ static void sample_elsewhere(void)
 static void a_sampler_spoils_only_the_interval_it_ran_in(void)
 {
     netburst_begin(true);
-    child_run(sample_elsewhere);
+    suite_in_child(sample_elsewhere);
     start("PAPI_TOT_INS");
     happen_on_each_cpu(9);
     EXPECT_EQUAL(count(), 9 * netburst_cpu_count());
-    child_run(sample_elsewhere);
+    suite_in_child(sample_elsewhere);
     EXPECT_EQUAL(PAPI_read(set, values), PAPI_ECLOST);
     EXPECT_EQUAL(PAPI_stop(set, values), PAPI_ECLOST);
     EXPECT_EQUAL(PAPI_start(set), PAPI_OK);

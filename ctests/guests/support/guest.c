@@ -41,16 +41,13 @@ void guest_root_restore(void)
         err(EXIT_FAILURE, "cannot become root");
 }
 
-long guest_sysctl_set(const char *name, long value)
+void guest_sysctl_set(const char *name, long value)
 {
     if (!getenv("PMUMAP_GUEST"))
         errx(EXIT_FAILURE, "this test changes %s, so it runs only in a guest", name);
     char path[PATH_MAX];
     snprintf(path, sizeof path, "/proc/sys/%s", name);
-    char before[32];
-    FILE *file = fopen(path, "r+");
-    if (!file || !fgets(before, sizeof before, file) || fseek(file, 0, SEEK_SET) != 0 ||
-        fprintf(file, "%ld\n", value) < 0 || fclose(file) != 0)
+    FILE *file = fopen(path, "we");
+    if (!file || fprintf(file, "%ld\n", value) < 0 || fclose(file) != 0)
         err(EXIT_FAILURE, "cannot set %s", path);
-    return strtol(before, NULL, 10);
 }

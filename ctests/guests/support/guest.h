@@ -20,8 +20,8 @@ int guest_attr_open(struct perf_event_attr attr, int pid, int cpu, int leader);
 void guest_user_become(void);
 void guest_root_restore(void);
 
-/* Sets, say, "kernel/perf_event_paranoid", and returns the value it had. Only root can, and only
- * in a guest: a real machine's settings are never touched. */
-long guest_sysctl_set(const char *name, long value);
+/* Sets, say, "kernel/perf_event_paranoid". Only root can, and only in a guest: a real machine's
+ * settings are never touched. */
+void guest_sysctl_set(const char *name, long value);
 
 #endif
