@@ -54,6 +54,7 @@ quick_check() {
 }
 
 slow_check() {
+    [ "$(nproc)" = 1 ] || may_skip "a hybrid.s set has a pinned counter"
     programs_check "$1" multiplex overflow
     [ "$(nproc)" = 1 ] || programs_check "$1" hybrid
     sysctl -q -w kernel.perf_event_paranoid=0

@@ -1,5 +1,6 @@
 /* Plain sets: each column has its own event's count. */
 #include <pthread.h>
+#include <sched.h>
 
 #include "ctests/hardware/fixture.h"
 #include "ctests/support/random.h"
@@ -196,6 +197,39 @@ static void any_adds_and_removes_fit_as_the_counters_allow(void)
     set_discard(set);
 }
 
+static int add_on_this_cpu(int set, int n)
+{
+    char name[PAPI_MAX_STR_LEN];
+    snprintf(name, sizeof name, "%s:cpu=%d", instructions_name(n), sched_getcpu());
+    return PAPI_add_named_event(set, name);
+}
+
+/* The kernel judges each group alone, and an event of one CPU is in a group of its own. */
+static void an_event_of_one_cpu_competes_with_those_of_all(void)
+{
+    BEGIN();
+    for (int i = 0; i < pmu.kind_count; i++)
+        if (pmu.kinds[i].counters == pmu.counters)
+            run_on_cpu(pmu.kinds[i].cpu);
+    int set = instructions_set(pmu.counters);
+    EXPECT_EQUAL(add_on_this_cpu(set, pmu.counters), PAPI_ECNFLCT);
+    loop_expect(set, LOOP);
+    set_discard(set);
+
+    set = instructions_set(0);
+    EXPECT_OK(add_on_this_cpu(set, pmu.counters));
+    instructions_add(set, pmu.counters - 1);
+    EXPECT_EQUAL(PAPI_add_named_event(set, instructions_name(pmu.counters - 1)), PAPI_ECNFLCT);
+    long long counts[MOST_COUNTERS] = {0};
+    EXPECT_OK(PAPI_start(set));
+    loop_run(LOOP);
+    EXPECT_OK(PAPI_stop(set, counts));
+    /* Each group also counts the calls that enable and disable the other. */
+    for (int i = 0; i < pmu.counters; i++)
+        EXPECT_BETWEEN(LOOP, counts[i], LOOP + 4 * surplus_allowed(LOOP));
+    set_discard(set);
+}
+
 static void *thread_count(void *unused)
 {
     static pthread_mutex_t cunit = PTHREAD_MUTEX_INITIALIZER;
@@ -247,4 +281,5 @@ SUITE(TEST(a_longer_loop_adds_its_length), TEST(hardware_and_software_count_toge
       TEST(every_counter_goes_to_its_own_column), TEST(reset_accum_and_write_move_the_count),
       TEST(the_kernel_is_counted_apart_or_refused), TEST(one_event_too_many_is_a_conflict),
       TEST(any_adds_and_removes_fit_as_the_counters_allow),
+      TEST(an_event_of_one_cpu_competes_with_those_of_all),
       TEST(threads_of_one_cpu_each_have_all_the_counters), TEST(a_child_counts_only_with_inherit))

@@ -245,6 +245,20 @@ static void a_pinned_member_starves_nobody(void)
     set_discard(set);
 }
 
+static void pinned_members_that_leave_no_counter_are_refused(void)
+{
+    BEGIN();
+    SKIP_UNLESS(pmu.kind_count == 1, "a hybrid's set has a pinned counter of its own");
+    const int set = instructions_add(multiplexed_set(), 1);
+    for (int n = 1; n <= pmu.counters; n++) {
+        char name[PAPI_MAX_STR_LEN];
+        snprintf(name, sizeof name, "%s:pinned=1", instructions_name(n));
+        EXPECT_EQUAL(PAPI_add_named_event(set, name), n < pmu.counters ? PAPI_OK : PAPI_ECNFLCT);
+    }
+    interval_expect(set, 2 * round_length());
+    set_discard(set);
+}
+
 /* They come after the set is made, and leave it only two counters. */
 static void the_programs_pinned_counters_starve_nobody(void)
 {
@@ -370,5 +384,6 @@ SUITE(TEST(each_long_interval_is_estimated), TEST(regions_add_up_by_read_and_res
       TEST(a_waiting_event_is_polled_without_the_kernel),
       TEST(the_first_regions_are_refused_or_right),
       TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(a_pinned_member_starves_nobody),
+      TEST(pinned_members_that_leave_no_counter_are_refused),
       TEST(the_programs_pinned_counters_starve_nobody), TEST(a_handlers_read_scales_nothing_twice),
       TEST(a_second_threads_read_scales_nothing_twice))

@@ -9,27 +9,36 @@
  * one. It is opened to take up room, and never counts. */
 #define GENERAL_CODE 0x40c4
 
-enum {
-    EVERY_PMU = MAX_CORE_PMUS
-};
-
-/* One group of the hardware events among these counters, on the calling thread. */
-static struct request_list copies_make(const struct counter *first, const struct counter *end,
-                                       size_t pmu)
+/* With room for all the layout's counters, and one more. */
+static struct request_list copies_begin(const struct layout *layout)
 {
-    struct request_list list = {calloc((size_t)(end - first) + 1, sizeof *list.requests), 0, 1};
-    for (const struct counter *counter = first; list.requests && counter < end; counter++) {
-        if (!counter->request.hardware || (pmu != EVERY_PMU && counter->request.pmu != pmu))
-            continue;
-        struct counter_request *copy = &list.requests[list.count++];
-        *copy = counter->request;
-        copy->pid = copy->group = copy->signal = 0;
-        copy->cpu = ANY_CPU;
-        copy->slot = 0;
-        copy->shared = false;
-        copy->attr.inherit = 0;
-        copy->attr.pinned = 1;
-    }
+    const size_t most = (size_t)(layout->end - layout->counters) + 1;
+    return (struct request_list){calloc(most, sizeof(struct counter_request)), 0, 1};
+}
+
+/* The copies are one group, on the calling thread. */
+static void copy_add(struct request_list *list, const struct counter_request *request)
+{
+    if (!list->requests)
+        return;
+    struct counter_request *copy = &list->requests[list->count++];
+    *copy = *request;
+    copy->pid = copy->group = copy->signal = 0;
+    copy->cpu = ANY_CPU;
+    copy->slot = 0;
+    copy->shared = false;
+    copy->attr.inherit = 0;
+    copy->attr.pinned = 1;
+}
+
+/* Of all that is on the PMU when `own` is. */
+static struct request_list copies_beside(const struct layout *layout,
+                                         const struct counter_request *own)
+{
+    struct request_list list = copies_begin(layout);
+    FOR_EACH_COUNTER (counter, layout)
+        if (request_runs_beside(&counter->request, own))
+            copy_add(&list, &counter->request);
     return list;
 }
 
@@ -50,18 +59,27 @@ static const struct counter_request *hardware_member(const struct group *group)
     return NULL;
 }
 
-bool group_surely_fits_watchdog(const struct target *target, const struct group *group)
+bool group_surely_fits(const struct target *target, const struct layout *layout,
+                       const struct group *group)
 {
-    size_t hardware = 0, unplaced = 0;
-    for (size_t i = 0; i < group->count; i++) {
-        const struct counter_request *request = &group->counters[i].request;
-        hardware += request->hardware && request->event;
-        unplaced += request->hardware && request->event && request->event->alternative_count == 0;
+    const struct counter_request *own = hardware_member(group);
+    if (!own || own->role == ROLE_RESIDENCE || own->role == ROLE_WITNESS)
+        return true;
+    size_t hardware = 0, unplaced = 0, outsiders = 0;
+    FOR_EACH_COUNTER (counter, layout) {
+        const struct counter_request *request = &counter->request;
+        if (!request->event || !request_runs_beside(request, own))
+            continue;
+        hardware++;
+        unplaced += request->event->alternative_count == 0;
+        outsiders += request->group != own->group;
     }
     /* The watchdog makes way for any single event. */
-    if (!target->watchdog || unplaced == 0 || hardware < 2)
+    if (unplaced == 0 || hardware < 2)
         return true;
-    struct counter_request twin = *hardware_member(group);
+    if (outsiders > 0 || !target->watchdog)
+        return outsiders == 0;
+    struct counter_request twin = *own;
     struct refusal unheard;
     return request_recode(target, CYCLES_EVENT, &twin, &unheard) &&
            counters_room(group->counters, &twin, 1) == 1;
@@ -112,17 +130,18 @@ static bool copy_runs(const struct layout *copy, const struct group *group, stru
                   group->counters[group->count - 1].request.name);
 }
 
-bool rehearsal_run(const struct target *target, const struct group *group, struct refusal *why)
+bool rehearsal_run(const struct target *target, const struct layout *layout,
+                   const struct group *group, bool pmu_is_clear, struct refusal *why)
 {
+    const struct counter_request *own = hardware_member(group);
     struct affinity affinity;
-    const bool moves = target_is_hybrid(target);
+    const bool moves = pmu_is_clear && target_is_hybrid(target);
     if (moves && !affinity_save(&affinity, why))
         return false;
     if (moves)
-        sched_setaffinity(0, sizeof(cpu_set_t), &target->pmus[hardware_member(group)->pmu].cpus);
-    struct layout *copy =
-        copies_open(copies_make(group->counters, group->counters + group->count, EVERY_PMU), why);
-    const bool ran = copy && copy_runs(copy, group, why);
+        sched_setaffinity(0, sizeof(cpu_set_t), &target->pmus[own->pmu].cpus);
+    struct layout *copy = copies_open(copies_beside(layout, own), why);
+    const bool ran = copy && (!pmu_is_clear || copy_runs(copy, group, why));
     layout_close(copy, NULL, true);
     return (!moves || affinity_restore(&affinity, why)) && ran;
 }
@@ -143,7 +162,10 @@ static unsigned general_counters(struct engine *engine, const struct counter_req
 static bool pmu_has_half_free(struct engine *engine, const struct layout *layout, size_t pmu)
 {
     const struct target *target = engine->target;
-    struct request_list list = copies_make(layout->counters, layout->end, pmu);
+    struct request_list list = copies_begin(layout);
+    FOR_EACH_COUNTER (counter, layout)
+        if (counter->request.hardware && counter->request.pmu == pmu)
+            copy_add(&list, &counter->request);
     if (list.count == 0) {
         free(list.requests);
         return list.requests != NULL;
@@ -190,8 +212,7 @@ bool rehearsal_tour(const struct layout *layout, struct refusal *why)
         /* A group that counts a whole CPU stays on it. */
         if (!toured || !hardware_member(group) || group->counters->request.pid < 0)
             continue;
-        struct layout *copy = copies_open(
-            copies_make(group->counters, group->counters + group->count, EVERY_PMU), why);
+        struct layout *copy = copies_open(copies_beside(layout, hardware_member(group)), why);
         toured = copy && layout_enable(copy, why);
         for (size_t cpu = (size_t)sysconf(_SC_NPROCESSORS_CONF); toured && cpu-- > 0;)
             cpu_visit(cpu);

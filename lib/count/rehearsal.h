@@ -4,11 +4,15 @@
 
 #include "lib/count/layout.h"
 
-/* The kernel checks a group as if the PMU were empty. Only a map knows the watchdog's place. */
-bool group_surely_fits_watchdog(const struct target *target, const struct group *group);
+/* The kernel checks a group as if the PMU were empty. Only a map knows the places of the watchdog
+ * and of the set's pinned groups. */
+bool group_surely_fits(const struct target *target, const struct layout *layout,
+                       const struct group *group);
 
-/* Runs a copy of the group for a moment, on its kind of core. REFUSAL_CONFLICT if it cannot. */
-bool rehearsal_run(const struct target *target, const struct group *group, struct refusal *why);
+/* Opens a copy of the group with those pinned groups. If the thread has no other counters on the
+ * PMU, also runs it for a moment, on its kind of core. REFUSAL_CONFLICT if either fails. */
+bool rehearsal_run(const struct target *target, const struct layout *layout,
+                   const struct group *group, bool pmu_is_clear, struct refusal *why);
 
 /* Whether each PMU has at least half of its general counters free beside the layout. */
 bool rehearsal_leaves_half_free(struct engine *engine, const struct layout *layout);

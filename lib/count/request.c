@@ -339,15 +339,15 @@ static bool group_obeys_rules(const struct builder *builder, int group, struct r
     const struct event *events[SET_MAX_EVENTS];
     struct event_list members = {.events = events};
     const struct counter_request *own = NULL;
-    for (size_t i = 0; i < list->count; i++) {
+    for (size_t i = 0; i < list->count; i++)
         if (list->requests[i].group == group && list->requests[i].hardware &&
-            list->requests[i].event) {
+            list->requests[i].event)
             own = &list->requests[i];
-            events[members.count++] = own->event;
-        }
-    }
     if (!own)
         return true;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->requests[i].event && request_runs_beside(&list->requests[i], own))
+            events[members.count++] = list->requests[i].event;
     members.cpu_wide = own->pid < 0;
     if (!conflict_check(builder->engine->target, &members, why))
         return false;

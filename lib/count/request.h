@@ -40,6 +40,16 @@ struct request_list {
     size_t slot_count;
 };
 
+/* Whether `other` is on the PMU whenever `own` is: in its group, or in one that never gives way. */
+static inline bool request_runs_beside(const struct counter_request *other,
+                                       const struct counter_request *own)
+{
+    const bool stays = !other->shared && other->role != ROLE_WITNESS;
+    return other->hardware &&
+           (other->group == own->group ||
+            (stays && other->pmu == own->pmu && (other->cpu == ANY_CPU || other->cpu == own->cpu)));
+}
+
 /* Refuses what the options and the processor's rules do not allow. Asks the kernel nothing. */
 bool requests_build(const struct engine *engine, const struct set_member *members, size_t count,
                     const struct count_options *options, struct request_list *list,

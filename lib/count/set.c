@@ -183,13 +183,12 @@ static void layout_install(struct counter_set *set, struct layout *layout, bool 
     user_reads_begin(set);
 }
 
-static bool groups_fit_watchdog(struct counter_set *set, const struct layout *layout,
-                                struct refusal *why)
+static bool groups_fit(struct counter_set *set, const struct layout *layout, struct refusal *why)
 {
     const struct target *target = set->engine->target;
     FOR_EACH_GROUP (group, layout)
-        if (!group_surely_fits_watchdog(target, group) && hold_clear_thread() &&
-            !rehearsal_run(target, group, why))
+        if (!group_surely_fits(target, layout, group) &&
+            !rehearsal_run(target, layout, group, hold_clear_thread(), why))
             return false;
     return true;
 }
@@ -205,7 +204,7 @@ bool counter_set_update(struct counter_set *set, const struct set_member *member
     free(list.requests);
     if (!layout)
         return false;
-    if (!groups_fit_watchdog(set, layout, why)) {
+    if (!groups_fit(set, layout, why)) {
         layout_close(layout, old, true);
         return false;
     }
