@@ -2,7 +2,7 @@
 #ifndef PMUMAP_REGISTRY_H
 #define PMUMAP_REGISTRY_H
 
-#include "lib/model/target.h"
+#include "lib/model/detection.h"
 
 extern const struct registry registry;
 extern const char registry_metrics[];

@@ -8,6 +8,7 @@
 #include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "lib/schedule/partition.h"
+#include "lib/schedule/plan.h"
 #include "native_maps/registry.h"
 
 enum {

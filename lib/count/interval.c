@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-#include "lib/count/reading.h"
+#include "lib/count/lifecycle.h"
 #include "lib/count/rehearsal.h"
+#include "lib/count/sampling.h"
 #include "lib/count/turns.h"
 #include "lib/model/map.h"
 

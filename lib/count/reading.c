@@ -1,7 +1,8 @@
-/* Reading a set, by the cheapest way that is open: its anchor, its registers, or the kernel. */
 #include "lib/count/reading.h"
 
 #include <string.h>
+
+#include "lib/count/sampling.h"
 
 /* By PATH_ANCHORED: fills the counts or, if there are none to fill, moves the base. */
 HOT bool anchored_count(struct counter_set *set, uint64_t now, long long *counts)
@@ -120,11 +121,11 @@ __attribute__((noinline)) static enum read_outcome
 unanchored_read(struct counter_set *set, long long *counts, struct refusal *why)
 {
     return registers_read_renewing(set, counts) ? READ_COUNTED
-                                                : interval_read_kernel(set, counts, why);
+                                                : set_read_by_kernel(set, counts, why);
 }
 
 __attribute__((noinline)) enum read_outcome
-interval_read_kernel(struct counter_set *set, long long *counts, struct refusal *why)
+set_read_by_kernel(struct counter_set *set, long long *counts, struct refusal *why)
 {
     uint64_t *words = SNAPSHOT_ON_STACK(set);
     if (kernel_is_all(set) && likely(kernel_count(set, words, counts, why)))

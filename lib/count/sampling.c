@@ -1,4 +1,5 @@
-/* What the overflow handler asks of a set. */
+#include "lib/count/sampling.h"
+
 #include "lib/count/snapshot.h"
 
 static struct counter *sampler_find(const struct counter_set *set, int descriptor)

@@ -114,13 +114,4 @@ static inline void base_move_end(struct counter_set *set)
     atomic_store_explicit(&set->interval, (interval | 1) + 1, memory_order_release);
 }
 
-/* Opens the same counters anew, for the calling thread. */
-bool set_reopen(struct counter_set *set, struct refusal *why);
-
-/* Refuses an event whose count would mean nothing without another. */
-bool set_check_companions(const struct counter_set *set, struct refusal *why);
-
-/* Marks the set as spoilt if the kernel has throttled one of its overflowing events. */
-void set_check_throttling(struct counter_set *set);
-
 #endif

@@ -3,44 +3,10 @@
 #define PMUMAP_MODEL_CATALOG_H
 
 #include "lib/model/name.h"
-
-/* Receives a listed name. Returning false ends the listing. */
-typedef bool name_callback(const char *name, void *context);
-
-/* The callback that adds one to a size_t. */
-static inline bool name_count(const char *name, void *count)
-{
-    (void)name;
-    ++*(size_t *)count;
-    return true;
-}
-
-struct source {
-    /* Visits the events that the machine has. Returns false if the callback did. */
-    bool (*list)(const struct target *target, name_callback *visit, void *context);
-    /* Encodes a name. REFUSAL_UNKNOWN, which needs no reason, passes it to the next source. */
-    bool (*resolve)(const struct target *target, const struct name *name, struct event *event,
-                    struct refusal *why);
-    /* Gives the n-th modifier of a resolved event, or returns false past the last. */
-    bool (*modifier)(const struct event *event, size_t n, struct modifier *modifier);
-    bool portable; /* its events mean the same on every processor */
-};
+#include "lib/model/source.h"
 
 extern const struct source processor_source; /* the machine's own map, if it is a whole one */
 extern const struct source foreign_source;   /* the maps of other processors */
-
-static inline bool source_pass(struct refusal *why)
-{
-    why->kind = REFUSAL_UNKNOWN;
-    return false;
-}
-
-static inline bool source_no_modifier(const struct event *event, size_t n,
-                                      struct modifier *modifier)
-{
-    (void)event, (void)n, (void)modifier;
-    return false;
-}
 
 /* Looks the name up in one map. With `prefixed`, the event's name carries the map's. */
 bool table_resolve(const struct target *target, const struct map *map, bool prefixed,

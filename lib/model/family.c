@@ -271,3 +271,12 @@ const struct map *family_map(const struct family *family, size_t model)
     pthread_mutex_unlock(&making);
     return thin ? &thin->map : NULL;
 }
+
+unsigned target_counters_at_once(const struct target *target, const struct map *map)
+{
+    if (!map->thin)
+        return map->counters_at_once;
+    const struct model *model = map->thin->model;
+    return model_general_counters(target, model) + model->fixed_counters -
+           (target->machine.watchdog && map->thin->family->watchdog_counters);
+}

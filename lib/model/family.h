@@ -134,6 +134,9 @@ static inline unsigned model_most_counters(const struct model *model)
 /* How many general counters a thread has on the target's machine. */
 unsigned model_general_counters(const struct target *target, const struct model *model);
 
+/* How many events the map's counters take at once, as PAPI reports it. */
+unsigned target_counters_at_once(const struct target *target, const struct map *map);
+
 /* Writes the name for a constant of a map-NAME.h, given without its "PNE_". False if there is none.
  */
 bool family_constant_name(const struct family *family, const char *constant, char *name,

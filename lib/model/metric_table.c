@@ -6,6 +6,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/detection.h"
 #include "lib/model/map.h"
 
 static int letter_fold(char letter)

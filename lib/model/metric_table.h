@@ -2,7 +2,7 @@
 #ifndef PMUMAP_MODEL_METRIC_TABLE_H
 #define PMUMAP_MODEL_METRIC_TABLE_H
 
-#include "lib/model/metrics.h"
+#include "lib/model/metric_request.h"
 
 /* Also the first letter of a record in the registry's `metrics`. */
 enum metric_row_kind {

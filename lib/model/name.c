@@ -8,7 +8,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/model/catalog.h"
+#include "lib/model/source.h"
 
 static const struct modifier qualifiers[QUALIFIER_COUNT] = {
     [QUALIFIER_USER] = {"u", "Count in user mode, whatever the set's domain", 1, NULL},

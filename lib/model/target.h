@@ -51,10 +51,6 @@ struct target {
     char cpuinfo[1024];              /* the start of /proc/cpuinfo */
 };
 
-/* Reads the host. `choice` names the map to list (PMUMAP_CPU, --cpu), or is NULL or empty. */
-bool target_read(struct target *target, const struct registry *registry, const char *choice,
-                 struct refusal *why);
-
 static inline bool target_has_pmu(const struct target *target)
 {
     return target->pmu_count > 0;
@@ -71,18 +67,5 @@ const struct map *target_listed_map(const struct target *target);
 /* Copies the first processor's value for a key of /proc/cpuinfo, such as "cpu family". */
 bool target_field(const struct target *target, const char *key, char *value, size_t size);
 long target_number(const struct target *target, const char *key, long if_missing);
-
-/* How many events the map's counters take at once, as PAPI reports it. */
-unsigned target_counters_at_once(const struct target *target, const struct map *map);
-
-/* The n-th map, the whole ones first, or NULL past the last. */
-const struct map *registry_map(const struct registry *registry, size_t n);
-
-/* The map that answers to this name or prefix, in any letter case, or NULL. */
-const struct map *registry_find(const struct registry *registry, const char *name);
-
-/* The same for a user's choice, with the valid names in the refusal. */
-const struct map *registry_choose(const struct registry *registry, const char *name,
-                                  struct refusal *why);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef PMUMAP_SCHEDULE_BUNDLES_H
 #define PMUMAP_SCHEDULE_BUNDLES_H
 
-#include "lib/schedule/plan.h"
+#include "lib/schedule/plan_request.h"
 
 /* Each bundle fits in a run beside `every`, and has no item of it. */
 struct bundles {

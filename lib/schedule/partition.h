@@ -2,7 +2,7 @@
 #ifndef PMUMAP_SCHEDULE_PARTITION_H
 #define PMUMAP_SCHEDULE_PARTITION_H
 
-#include "lib/schedule/plan.h"
+#include "lib/schedule/plan_request.h"
 
 enum {
     PARTITION_EXACT_ITEMS = 20

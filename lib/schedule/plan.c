@@ -11,20 +11,6 @@ struct workspace {
     size_t numbers[PLAN_MAX_ITEMS]; /* what each run of the packing is called in the plan */
 };
 
-bool plan_gather(const struct plan_item *item, const struct event **events, size_t *count)
-{
-    for (size_t i = 0; i < item->count; i++) {
-        size_t place = 0;
-        while (place < *count && events[place] != item->events[i])
-            place++;
-        if (place == SET_MAX_EVENTS)
-            return false;
-        if (place == *count)
-            events[(*count)++] = item->events[i];
-    }
-    return true;
-}
-
 /* An item's own run is that of its first bundle. */
 static void items_place(const struct workspace *work, size_t item_count, struct plan *plan)
 {

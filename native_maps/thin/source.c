@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
+#include "lib/model/detection.h"
 #include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
+#include "lib/model/detection.h"
 #include "lib/model/metric_table.h"
 #include "utils/command.h"
 #include "utils/metrics.h"

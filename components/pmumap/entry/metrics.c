@@ -10,6 +10,7 @@
 #include "lib/model/catalog.h"
 #include "lib/model/definitions.h"
 #include "lib/model/metric_table.h"
+#include "lib/model/metrics.h"
 #include "lib/schedule/conflict.h"
 
 enum {

@@ -44,7 +44,7 @@ enum read_outcome counting_read_columns(struct event_set *set, long long *values
                                         struct refusal *why)
 {
     long long *counts = COUNTS_ON_STACK(set);
-    const enum read_outcome outcome = interval_read(set->counters, counts, why);
+    const enum read_outcome outcome = set_read(set->counters, counts, why);
     return outcome == READ_FAILED || columns_evaluate(&set->columns, counts, values, why)
                ? outcome
                : READ_FAILED;

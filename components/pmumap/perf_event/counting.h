@@ -32,7 +32,7 @@ HOT enum read_outcome counting_read_values(struct event_set *set, long long *val
     if (!columns->plain && !columns->summed)
         return counting_read_columns(set, values, why);
     const enum read_outcome outcome =
-        interval_read(set->counters, columns->plain ? values : counts, why);
+        set_read(set->counters, columns->plain ? values : counts, why);
     if (!columns->plain && outcome != READ_FAILED)
         columns_sum(columns, counts, values);
     return outcome;

@@ -1,7 +1,7 @@
 #include "components/pmumap/perf_event/host.h"
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/inventory.h"
+#include "lib/model/family.h"
 #include "native_maps/registry.h"
 
 /* PAPI needs a number above 0, and allows that many events to overflow at once. */
@@ -55,7 +55,6 @@ void host_describe(void)
     const bool may_count_kernel = privileges_allow(&host.target.privileges, PARANOID_KERNEL);
     info->available_domains =
         PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (may_count_kernel ? PAPI_DOM_KERNEL : 0);
-    inventory_describe();
     if (host.target.host_map)
         repair_hardware_info(host.target.host_map->title);
     else

@@ -4,7 +4,7 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/natives.h"
+#include "components/pmumap/perf_event/lock.h"
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
@@ -85,9 +85,9 @@ void inventory_complete(void)
     if (map && map->thin && map == host.target.host_map) {
         const struct libpfm *pfm = libpfm_load();
         count += libpfm_core_event_count(&host.target);
-        natives_lock();
+        tables_lock();
         libpfm_prefixes_add(pfm);
-        natives_unlock();
+        tables_unlock();
     }
     __atomic_store_n(&_perf_event_vector.cmp_info.num_native_events, (int)count, __ATOMIC_RELAXED);
     incomplete = false;

@@ -3,6 +3,7 @@
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/inventory.h"
+#include "components/pmumap/perf_event/lock.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/uncore.h"
@@ -23,10 +24,10 @@ static bool chain_extend(const char *name, void *context)
     struct native *native = native_register(name, &why);
     if (!native)
         return false;
-    natives_lock();
+    tables_lock();
     if (chain->last)
         chain->last->successor = native;
-    natives_unlock();
+    tables_unlock();
     chain->first = chain->first ? chain->first : native;
     chain->last = native;
     return true;
@@ -47,16 +48,16 @@ static bool chain_build(int component, struct chain *chain)
 
 static struct native *listing_first(int component)
 {
-    natives_lock();
+    tables_lock();
     struct chain chain = {.first = first_listed[component]};
-    natives_unlock();
+    tables_unlock();
     if (chain.first)
         return chain.first;
     if (!chain_build(component, &chain))
         return NULL;
-    natives_lock();
+    tables_lock();
     first_listed[component] = chain.first;
-    natives_unlock();
+    tables_unlock();
     return chain.first;
 }
 
@@ -69,19 +70,19 @@ static struct native *listing_next(const struct native *native)
 {
     if (!listing_first(native->component))
         return NULL;
-    natives_lock();
+    tables_lock();
     struct native *next = (native->parent ? native->parent : native)->successor;
-    natives_unlock();
+    tables_unlock();
     return next;
 }
 
 /* A setting is listed with a value, so that the listed name can be added as it stands. */
 static struct native *listing_next_modifier(struct native *native)
 {
-    natives_lock();
+    tables_lock();
     struct native *parent = native->parent ? native->parent : native;
     const size_t place = native->parent ? native->modifier + 1 : 0;
-    natives_unlock();
+    tables_unlock();
 
     struct refusal why;
     const struct event *event = native_event(parent, &why);
@@ -93,12 +94,12 @@ static struct native *listing_next_modifier(struct native *native)
     text_append(name, sizeof name, "%s:%s%s", parent->name, modifier.name,
                 modifier.max ? value : "");
     struct native *child = native_register(name, &why);
-    natives_lock();
+    tables_lock();
     if (child) {
         child->parent = parent;
         child->modifier = place;
     }
-    natives_unlock();
+    tables_unlock();
     return child;
 }
 
@@ -162,9 +163,9 @@ int description_write(unsigned code, PAPI_event_info_t *info)
     if (!native)
         return PAPI_ENOEVNT;
     text_copy(info->symbol, sizeof info->symbol, native->name);
-    natives_lock();
+    tables_lock();
     struct native *parent = native->parent;
-    natives_unlock();
+    tables_unlock();
 
     struct refusal why;
     struct event resolved;

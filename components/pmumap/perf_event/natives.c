@@ -1,12 +1,10 @@
 #include "components/pmumap/perf_event/natives.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "components/pmumap/compat/papi_internals.h"
-#include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/lock.h"
 #include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
@@ -27,31 +25,9 @@ enum {
 /* Chains only grow, at their heads, so a look-up needs no lock. */
 static struct spelling *_Atomic buckets[1 << BUCKET_BITS];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct native **by_code;
 static size_t count;
 static size_t capacity;
-
-void natives_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-void natives_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-static void fork_handlers_add(void)
-{
-    pthread_atfork(natives_lock, natives_unlock, natives_unlock);
-}
-
-void natives_guard_forks(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fork_handlers_add);
-}
 
 /* Hashes eight bytes at a time: byte by byte, it would take as long as the rest of the look-up. */
 static struct spelling *_Atomic *bucket_of(const char *text, size_t length)
@@ -130,11 +106,11 @@ struct native *native_register(const char *name, struct refusal *why)
 {
     /* While the second component is disabled, the first says why such an event is refused. */
     const bool of_uncore = libpfm_names_uncore(name) && uncore_component_complete();
-    natives_lock();
+    tables_lock();
     struct native *native = native_find(name);
     if (!native)
         native = native_create(name, of_uncore ? UNCORE_COMPONENT : OUR_COMPONENT);
-    natives_unlock();
+    tables_unlock();
     if (!native)
         refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", name);
     return native;
@@ -145,24 +121,24 @@ struct native *native_resolve(const char *text, struct refusal *why)
     struct event event;
     struct native *native =
         catalog_resolve(&host.target, text, &event, why) ? native_register(event.name, why) : NULL;
-    natives_lock();
+    tables_lock();
     if (native && !native_find(text))
         spelling_add(text, native); /* without it, the next look-up only takes longer */
-    natives_unlock();
+    tables_unlock();
     return native;
 }
 
 struct native *native_coded(unsigned code)
 {
-    natives_lock();
+    tables_lock();
     struct native *native = code < count ? by_code[code] : NULL;
-    natives_unlock();
+    tables_unlock();
     return native;
 }
 
 const struct event *native_event(struct native *native, struct refusal *why)
 {
-    natives_lock();
+    tables_lock();
     if (!native->event) {
         struct event *event = malloc(sizeof *event);
         if (event ? catalog_resolve(&host.target, native->name, event, why)
@@ -172,7 +148,7 @@ const struct event *native_event(struct native *native, struct refusal *why)
             free(event);
     }
     const struct event *event = native->event;
-    natives_unlock();
+    tables_unlock();
     return event;
 }
 
@@ -181,13 +157,13 @@ const struct event *native_event_on_cpu(struct native *native, struct refusal *w
     const struct event *event = native_event(native, why);
     if (!event || !uncore_lacks_only_cpu(event))
         return event;
-    natives_lock();
+    tables_lock();
     if (!native->placed && (native->placed = malloc(sizeof *event))) {
         *native->placed = *event;
         native->placed->unavailable = NULL;
     }
     event = native->placed;
-    natives_unlock();
+    tables_unlock();
     if (!event)
         refuse_no_memory(why);
     return event;
@@ -216,64 +192,4 @@ void natives_forget(void)
     free(by_code);
     by_code = NULL;
     count = capacity = 0;
-}
-
-/* The framework offers a bare name to each component in turn. */
-static bool other_component_may_know(const char *text)
-{
-    for (int i = UNCORE_COMPONENT + 1; i < papi_num_components && !strstr(text, "::"); i++) {
-        const PAPI_component_info_t *other = &_papi_hwd[i]->cmp_info;
-        if (other->disabled == PAPI_EDELAY_INIT || (!other->disabled && other->num_cntrs > 0))
-            return true;
-    }
-    return false;
-}
-
-static int new_spelling_to_code(const char *text, unsigned *code)
-{
-    /* The framework knows a preset only in capitals, and with no white space around it. */
-    char copy[PAPI_MAX_STR_LEN];
-    const int defined =
-        text_copy(copy, sizeof copy, text) ? definition_code(text_trim(copy)) : PAPI_NULL;
-    if (defined != PAPI_NULL) {
-        _papi_hwi_set_papi_event_code((unsigned)defined, 1);
-        return PAPI_OK;
-    }
-    struct refusal why;
-    const struct native *native = native_resolve(text, &why);
-    if (!native)
-        return why.kind == REFUSAL_UNKNOWN && other_component_may_know(text) ? PAPI_ENOEVNT
-                                                                             : report(&why);
-    native_answer(native, code);
-    return PAPI_OK;
-}
-
-int names_to_code(const char *text, unsigned *code)
-{
-    const struct native *native = native_find(text);
-    if (!native)
-        return new_spelling_to_code(text, code);
-    native_answer(native, code);
-    return PAPI_OK;
-}
-
-int uncore_names_to_code(const char *text, unsigned *code)
-{
-    struct refusal why;
-    const struct native *native = native_resolve(text, &why);
-    /* A bare name has been offered to the first component, which has given the reason. */
-    if (!native)
-        return strstr(text, "::") ? report(&why) : PAPI_ENOEVNT;
-    if (native->component != UNCORE_COMPONENT)
-        return PAPI_ENOEVNT;
-    native_answer(native, code);
-    return PAPI_OK;
-}
-
-int names_from_code(unsigned code, char *name, int size)
-{
-    const struct native *native = native_coded(code);
-    if (!native)
-        return PAPI_ENOEVNT;
-    return text_copy(name, (size_t)size, native->name) ? PAPI_OK : PAPI_EBUF;
 }

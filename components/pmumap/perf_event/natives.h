@@ -11,7 +11,7 @@ struct native {
     struct event *event;  /* encoded on first use */
     struct event *placed; /* the same, where the set gives an uncore event its CPU */
 
-    /* Where listings have met it. A mask has a parent, and an event may have a successor. */
+    /* Where listings have met it, under the lock. A mask has a parent, and an event a successor. */
     struct native *parent;
     size_t modifier;
     struct native *successor;
@@ -37,17 +37,6 @@ const struct event *native_event_on_cpu(struct native *native, struct refusal *w
 /* Makes the framework hand out this native's public code, whatever spelling led to it. */
 void native_answer(const struct native *native, unsigned *code);
 
-/* Guards the listing fields. No other function here may be called meanwhile. */
-void natives_lock(void);
-void natives_unlock(void);
-
-/* From now on a fork waits for the lock, so that no child finds the tables half changed. */
-void natives_guard_forks(void);
-
 void natives_forget(void);
-
-int names_to_code(const char *text, unsigned *code);
-int uncore_names_to_code(const char *text, unsigned *code);
-int names_from_code(unsigned code, char *name, int size);
 
 #endif

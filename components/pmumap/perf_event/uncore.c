@@ -4,7 +4,7 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/natives.h"
+#include "components/pmumap/perf_event/lock.h"
 #include "lib/base/text.h"
 #include "lib/model/uncore.h"
 
@@ -56,7 +56,7 @@ static void pmus_find(PAPI_component_info_t *info)
     const bool exists = uncore_exists();
     const struct libpfm *pfm = exists ? libpfm_load() : NULL;
     struct refusal why;
-    natives_lock();
+    tables_lock();
     if (incomplete && pfm)
         pmus_describe(pfm, info);
     if (incomplete && (!pfm || info->num_native_events == 0)) {
@@ -69,7 +69,7 @@ static void pmus_find(PAPI_component_info_t *info)
         uncore_component_disable(&why);
     }
     incomplete = false;
-    natives_unlock();
+    tables_unlock();
 }
 
 bool uncore_component_complete(void)

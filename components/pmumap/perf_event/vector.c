@@ -6,7 +6,10 @@
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/listing.h"
+#include "components/pmumap/perf_event/lock.h"
+#include "components/pmumap/perf_event/name_hooks.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/overflow.h"
 #include "components/pmumap/perf_event/report.h"
@@ -43,7 +46,7 @@ static bool engine_start(struct refusal *why)
     repair_unknown_names();
     repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
-    natives_guard_forks();
+    tables_guard_forks();
     counter_sets_destroy_all();
     definitions_clear(false);
     return host_read(why);
@@ -57,6 +60,7 @@ static int component_init(int index)
     if (!engine_start(&why))
         return component_disable(&why);
     host_describe();
+    inventory_describe();
     if (!presets_load(&why))
         return component_disable(&why);
     _perf_event_vector.cmp_info.initialized = true;

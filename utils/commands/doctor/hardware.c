@@ -5,6 +5,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "utils/commands/doctor/findings.h"
 #include "utils/topology.h"

@@ -1,5 +1,4 @@
-/* The life of the engine and of its sets: creation, changes and end. */
-#include "lib/count/set.h"
+#include "lib/count/lifecycle.h"
 
 #include <errno.h>
 #include <signal.h>
