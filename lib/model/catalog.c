@@ -121,9 +121,9 @@ bool catalog_modifier(const struct event *event, size_t n, struct modifier *modi
 {
     if (event->source->modifier(event, n, modifier))
         return true;
-    size_t place = 0;
-    while (event->source->modifier(event, place, modifier))
-        place++;
+    size_t place = n; /* goes back to the first after the event's own */
+    while (place > 0 && !event->source->modifier(event, place - 1, modifier))
+        place--;
     for (enum qualifier qualifier = 0; qualifier < QUALIFIER_COUNT; qualifier++) {
         if (qualifier_applies(event, qualifier) && place++ == n) {
             *modifier = *name_qualifier(qualifier);

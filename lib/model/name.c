@@ -215,3 +215,11 @@ bool name_apply_parts(const struct name *name, struct event *event, struct choic
             event->qualifiers[level] = 0;
     return true;
 }
+
+bool name_is_qualifier(const char *key)
+{
+    for (enum qualifier qualifier = 0; qualifier < QUALIFIER_COUNT; qualifier++)
+        if (strcasecmp(name_qualifier(qualifier)->name, key) == 0)
+            return true;
+    return false;
+}

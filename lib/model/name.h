@@ -43,4 +43,6 @@ bool name_apply_parts(const struct name *name, struct event *event, struct choic
 /* The n-th qualifier that every event takes. Those that cannot change a count come last. */
 const struct modifier *name_qualifier(enum qualifier qualifier);
 
+bool name_is_qualifier(const char *key);
+
 #endif

@@ -47,9 +47,6 @@ bool libpfm_names_uncore(const char *name);
 /* libpfm4's index of the core event that has this name on a map's processor, or -1. */
 int libpfm_namesake(const struct map *map, const char *name);
 
-/* The n-th mask or setting of the event at that index. */
-bool libpfm_event_modifier(int index, size_t n, struct modifier *modifier);
-
 /* Programs that call libpfm4 themselves count on PAPI to have initialized it. */
 void libpfm_initialize_if_loaded(void);
 

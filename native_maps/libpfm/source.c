@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
+#include "native_maps/libpfm/modifiers.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/linux/sysfs.h"
 
@@ -18,51 +19,13 @@ static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t
     return pfm->get_event_info(index, PFM_OS_PERF_EVENT_EXT, info) == PFM_SUCCESS;
 }
 
-static bool attribute_describe(int index, size_t n, pfm_event_attr_info_t *info)
-{
-    *info = (pfm_event_attr_info_t){.size = sizeof *info};
-    return libpfm_load()->get_event_attr_info(index, (int)n, PFM_OS_PERF_EVENT_EXT, info) ==
-           PFM_SUCCESS;
-}
-
-static bool is_qualifier(const char *key)
-{
-    for (enum qualifier qualifier = 0; qualifier < QUALIFIER_COUNT; qualifier++)
-        if (strcasecmp(name_qualifier(qualifier)->name, key) == 0)
-            return true;
-    return false;
-}
-
-static bool is_own_setting(const pfm_event_attr_info_t *info)
-{
-    return info->type != PFM_ATTR_UMASK && info->ctrl == PFM_ATTR_CTRL_PMU &&
-           !is_qualifier(info->name);
-}
-
-/* libpfm4 lists masks first. Of the settings after them, we handle the common ones ourselves. */
-bool libpfm_event_modifier(int index, size_t n, struct modifier *modifier)
-{
-    pfm_event_attr_info_t info;
-    if (!attribute_describe(index, n, &info))
-        return false;
-    if (info.type != PFM_ATTR_UMASK) {
-        size_t place = n;
-        while (place > 0 && attribute_describe(index, place - 1, &info) &&
-               info.type != PFM_ATTR_UMASK)
-            place--;
-        for (size_t left = n - place + 1; left > 0; left -= is_own_setting(&info))
-            if (!attribute_describe(index, place++, &info))
-                return false;
-    }
-    const uint64_t max = info.type == PFM_ATTR_MOD_BOOL ? 1 : UINT64_MAX;
-    *modifier =
-        (struct modifier){info.name, info.desc, info.type == PFM_ATTR_UMASK ? 0 : max, NULL};
-    return true;
-}
-
 static bool libpfm_modifier(const struct event *event, size_t n, struct modifier *modifier)
 {
-    return libpfm_event_modifier((int)event->index, n, modifier);
+    const struct modifier *modifiers = NULL;
+    if (n >= libpfm_modifiers((int)event->index, &modifiers))
+        return false;
+    *modifier = modifiers[n];
+    return true;
 }
 
 /* NULL unless libpfm4 takes the processor for one that the map serves. */
@@ -100,7 +63,8 @@ static bool is_in_capitals(const char *text)
 static const char *modifier_spelling(const struct event *event, const char *key)
 {
     /* A core's masks are listed in capitals. The search would be most of an init's work. */
-    if (event->unit == UNIT_CORE && is_in_capitals(key) && strlen(key) > 1 && !is_qualifier(key))
+    if (event->unit == UNIT_CORE && is_in_capitals(key) && strlen(key) > 1 &&
+        !name_is_qualifier(key))
         return key;
     struct modifier modifier;
     for (size_t n = 0; libpfm_modifier(event, n, &modifier); n++)
@@ -117,7 +81,7 @@ static void parts_divide(const struct name *name, const struct event *event, cha
     for (size_t i = 0; i < name->part_count; i++) {
         const struct name_part *part = &name->parts[i];
         const char *spelling = modifier_spelling(event, part->key);
-        if (!spelling && is_qualifier(part->key))
+        if (!spelling && name_is_qualifier(part->key))
             rest->parts[rest->part_count++] = *part;
         else
             text_append(own, size, ":%s%s%s", spelling ? spelling : part->key,

@@ -6,6 +6,7 @@
 #include "lib/model/detection.h"
 #include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
+#include "native_maps/libpfm/modifiers.h"
 
 static const struct thin_entry *entry_of(const struct event *event)
 {
@@ -45,9 +46,13 @@ static bool thin_modifier(const struct event *event, size_t n, struct modifier *
     if (n < mask_count)
         return own_modifier(event, n, modifier);
     const int namesake = libpfm_namesake(event->map, entry_of(event)->name);
-    for (size_t i = 0; namesake >= 0 && libpfm_event_modifier(namesake, i, modifier); i++)
+    const struct modifier *theirs = NULL;
+    const size_t their_count = namesake >= 0 ? libpfm_modifiers(namesake, &theirs) : 0;
+    for (size_t i = 0; i < their_count; i++) {
+        *modifier = theirs[i];
         if (!is_own_modifier(event, modifier->name) && n-- == mask_count)
             return true;
+    }
     return own_modifier(event, n, modifier);
 }
 

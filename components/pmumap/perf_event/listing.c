@@ -81,7 +81,7 @@ static struct native *listing_next_modifier(struct native *native)
 {
     tables_lock();
     struct native *parent = native->parent ? native->parent : native;
-    const size_t place = native->parent ? native->modifier + 1 : 0;
+    const size_t place = native->parent ? native->place + 1 : 0;
     tables_unlock();
 
     struct refusal why;
@@ -97,7 +97,8 @@ static struct native *listing_next_modifier(struct native *native)
     tables_lock();
     if (child) {
         child->parent = parent;
-        child->modifier = place;
+        child->place = place;
+        child->modifier = modifier;
     }
     tables_unlock();
     return child;
@@ -130,13 +131,12 @@ int uncore_listing_step(unsigned *code, int step)
 }
 
 /* PAPI's tools take what follows "masks:" as the parts' texts, with a colon between two. */
-static bool parts_describe(const char *name, const struct event *event, char *text, size_t size)
+static void parts_describe(const char *name, const struct event *event, char *text, size_t size)
 {
     struct name parsed;
     struct refusal why;
-    bool has_setting = false;
     if (!name_parse(name, &parsed, &why))
-        return false;
+        return;
     for (size_t i = 0; i < parsed.part_count; i++) {
         struct modifier modifier = {0};
         bool found = false;
@@ -144,9 +144,13 @@ static bool parts_describe(const char *name, const struct event *event, char *te
             found = strcasecmp(modifier.name, parsed.parts[i].key) == 0;
         text_append(text, size, "%s%s",
                     i ? ":" : ", masks:", found ? modifier.description : parsed.parts[i].key);
-        has_setting |= modifier.max > 0;
     }
-    return has_setting;
+}
+
+static bool has_parts(const char *name)
+{
+    const char *prefix_end = strstr(name, "::");
+    return strchr(prefix_end ? prefix_end + 2 : name, ':');
 }
 
 /* A map that was chosen for reading is listed as its own host would list it. */
@@ -165,6 +169,7 @@ int description_write(unsigned code, PAPI_event_info_t *info)
     text_copy(info->symbol, sizeof info->symbol, native->name);
     tables_lock();
     struct native *parent = native->parent;
+    const struct modifier listed_as = native->modifier;
     tables_unlock();
 
     struct refusal why;
@@ -179,10 +184,13 @@ int description_write(unsigned code, PAPI_event_info_t *info)
     text_copy(text, size, event->description);
     if (event->caveat && !parent)
         text_append(text, size, ". Note: %s", event->caveat);
-    const bool has_setting = parts_describe(native->name, event, text, size);
+    if (parent && !has_parts(parent->name))
+        text_append(text, size, ", masks:%s", listed_as.description);
+    else
+        parts_describe(native->name, event, text, size);
 
     /* A setting is listed with just some value, so it is its event that is judged. */
-    if (!(parent && has_setting) && !(resolves && event_judge(event, &why)))
+    if (!(parent && listed_as.max > 0) && !(resolves && event_judge(event, &why)))
         text_append(text, size, ". Unavailable: %s", refusal_clause(&why, event->name));
     return PAPI_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef PMUMAP_PERF_EVENT_NATIVES_H
 #define PMUMAP_PERF_EVENT_NATIVES_H
 
-#include "lib/model/event.h"
+#include "lib/model/map.h"
 
 struct native {
     unsigned code; /* ours; the framework keeps it beside the public one */
@@ -13,7 +13,8 @@ struct native {
 
     /* Where listings have met it, under the lock. A mask has a parent, and an event a successor. */
     struct native *parent;
-    size_t modifier;
+    struct modifier modifier;
+    size_t place; /* among its parent's */
     struct native *successor;
 
     char name[];
