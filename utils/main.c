@@ -197,7 +197,8 @@ static enum status machine_assume(const char *const *given, struct scope *scope)
     if (watchdog)
         machine->watchdog = switch_is(watchdog, "on");
     if (smt)
-        *machine = (struct machine){switch_is(smt, "off"), machine->watchdog, 0};
+        *machine =
+            (struct machine){.smt_off = switch_is(smt, "off"), .watchdog = machine->watchdog};
     if (!given[OPTION_COUNTERS])
         return STATUS_YES;
     uint64_t counters = 0;

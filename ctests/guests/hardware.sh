@@ -82,6 +82,13 @@ sysctl -q -w kernel.perf_event_paranoid=3
 programs_check perf_event_paranoid=3 forbidden
 sysctl -q -w kernel.perf_event_paranoid=2
 
+# The kernel lowers this rate by itself where interrupts are slow. At one a tick, each is throttled.
+if [ "${thorough-}" = yes ]; then
+    sysctl -q -w kernel.perf_event_max_sample_rate=250
+    programs_check perf_event_max_sample_rate=250 overflow
+    sysctl -q -w kernel.perf_event_max_sample_rate=100000
+fi
+
 # Stock lacks these functions.
 with_stock=${stock-}
 stock=no

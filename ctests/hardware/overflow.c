@@ -92,6 +92,29 @@ static void frequent_overflows_lose_no_count(void)
     sampled_set_discard(set);
 }
 
+/* With no handler to lift it, throttling lasts until the next tick. */
+static void blocked_overflows_give_the_count_or_an_error(void)
+{
+    BEGIN();
+    SKIP_UNLESS_INTERRUPTS();
+    const long long length = 3 * pmu.turn;
+    const int set = instructions_set(1);
+    EXPECT_OK(PAPI_add_event(set, PAPI_TOT_INS));
+    EXPECT_OK(overflows_request(set, PAPI_TOT_INS, pmu.turn / 20));
+    long long counts[2] = {0};
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    EXPECT_OK(PAPI_start(set));
+    sigprocmask(SIG_BLOCK, &all, &before);
+    loop_run(length);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    const int outcome = PAPI_stop(set, counts);
+    for (int i = 0; i < 2 && outcome != PAPI_ECLOST && EXPECT_OK(outcome); i++)
+        EXPECT_BETWEEN(length, counts[i], length + (overflows + 1) * surplus_allowed(length));
+    sampled_set_discard(set);
+}
+
 /* When the queue of real-time signals is full, the kernel sends SIGIO, which kills by default. */
 static void outlives_blocking(const sigset_t *blocked)
 {
@@ -136,4 +159,4 @@ static void a_blocked_signal_does_not_kill(void)
 
 SUITE(TEST(a_signal_comes_once_a_period), TEST(progress_carries_over_short_intervals),
       TEST(progress_carries_over_a_reset), TEST(frequent_overflows_lose_no_count),
-      TEST(a_blocked_signal_does_not_kill))
+      TEST(blocked_overflows_give_the_count_or_an_error), TEST(a_blocked_signal_does_not_kill))

@@ -171,7 +171,8 @@ static bool member_add(struct builder *builder, const struct set_member *member,
         .name = event->name,
         .hardware = event->unit == UNIT_CORE,
         .user_reads = builder->engine->user_reads && !event->leader,
-        .rank = event->open_rank,
+        /* One that overflows leads its equals: see throttling_judge(). */
+        .rank = 2 * event->open_rank - (member->period != 0),
     };
     scope_set(builder, event, &request);
     sharing_set(builder, event, &request);
@@ -216,7 +217,7 @@ static void groups_assign(struct builder *builder)
 }
 
 enum {
-    LEADER_RANK = -2 /* below that of any event */
+    LEADER_RANK = -4 /* below that of any event */
 };
 
 static bool group_has_room(const struct builder *builder, int group,

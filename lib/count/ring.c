@@ -1,5 +1,6 @@
 #include "lib/count/ring.h"
 
+#include "lib/count/clock.h"
 #include "lib/count/kernel.h"
 
 enum {
@@ -10,8 +11,15 @@ enum {
 /* A sample fills one cell, and a record of throttling two. */
 struct cell {
     struct perf_event_header header;
-    uint64_t address;
+    union {
+        uint64_t address, time;
+    };
 };
+
+static bool cell_begins(const struct cell *cell, uint32_t type, size_t cells)
+{
+    return cell->header.type == type && cell->header.size == cells * sizeof *cell;
+}
 
 bool ring_map(struct ring *ring, int descriptor, bool for_overflows)
 {
@@ -55,7 +63,7 @@ bool ring_take_sample(struct ring *ring, uintptr_t *address)
     for (ring->tail = ring_intact_from(ring, ring->tail, head); ring->tail < head;) {
         const struct cell *cell = ring_at(ring, ring->tail);
         ring->tail += sizeof *cell;
-        if (cell->header.type != PERF_RECORD_SAMPLE || cell->header.size != sizeof *cell)
+        if (!cell_begins(cell, PERF_RECORD_SAMPLE, 1))
             continue;
         const bool in_user_mode =
             (cell->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
@@ -65,22 +73,39 @@ bool ring_take_sample(struct ring *ring, uintptr_t *address)
     return false;
 }
 
-bool ring_was_throttled(struct ring *ring)
+bool ring_is_behind(const struct ring *ring)
 {
-    /* A handler that runs at once lifts the throttling before any count is lost. It finds no more
-     * than the end of the last throttling, the start of this one, and its sample. */
-    const uint64_t prompt_backlog = 5 * sizeof(struct cell);
     const uint64_t head = ring_head(ring);
-    if (head - ring->tail <= prompt_backlog)
-        return false;
-    const uint64_t from = ring->searched > ring->tail ? ring->searched : ring->tail;
-    ring->searched = head;
-    for (uint64_t at = ring_intact_from(ring, from, head); at < head; at += sizeof(struct cell)) {
-        const struct perf_event_header *header = ring_at(ring, at);
-        if (header->type == PERF_RECORD_THROTTLE && header->size == 2 * sizeof(struct cell))
-            return true;
+    int samples = 0;
+    for (uint64_t at = ring_intact_from(ring, ring->tail, head); at < head && samples < 2;
+         at += sizeof(struct cell))
+        samples += cell_begins(ring_at(ring, at), PERF_RECORD_SAMPLE, 1);
+    return samples == 2;
+}
+
+enum throttling ring_throttling(struct ring *ring, bool forget)
+{
+    /* A tick may come, and lift the throttling, on the kernel's way to a prompt handler. */
+    const uint64_t way_to_handler = 250 * MICROSECONDS;
+    const uint64_t head = ring_head(ring);
+    uint64_t stop = head;
+    uint64_t stop_time = 0;
+    bool lost = false;
+    for (uint64_t at = ring_intact_from(ring, ring->searched, head); at < head;
+         at += sizeof(struct cell)) {
+        const struct cell *cell = ring_at(ring, at);
+        if (cell_begins(cell, PERF_RECORD_THROTTLE, 2)) {
+            stop = at;
+            stop_time = cell->time;
+        } else if (cell_begins(cell, PERF_RECORD_UNTHROTTLE, 2) && stop != head) {
+            lost |= cell->time - stop_time > way_to_handler;
+            stop = head;
+        }
     }
-    return false;
+    ring->searched = forget ? head : stop;
+    if (lost)
+        return THROTTLING_COST_COUNTS;
+    return stop == head ? THROTTLING_NONE : THROTTLING_LASTS;
 }
 
 bool switch_log_replaces(struct perf_event_attr *attr, pid_t pid, int signal)

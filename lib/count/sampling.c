@@ -16,14 +16,34 @@ static void set_spoil(struct counter_set *set)
     set_close_user_paths(set);
 }
 
+static bool has_samples(const struct counter *counter)
+{
+    return counter->request.signal && counter->handle.ring.page;
+}
+
+/* From Linux 6.16, a whole group is throttled, and only its leader's ring says so. */
+static void throttling_judge(struct counter_set *set, bool is_disabled)
+{
+    if (!identity_shares_process(&set->opener))
+        return;
+    enum throttling worst = THROTTLING_NONE;
+    FOR_EACH_COUNTER (counter, set->layout) {
+        const enum throttling own = has_samples(counter)
+                                        ? ring_throttling(&counter->handle.ring, is_disabled)
+                                        : THROTTLING_NONE;
+        worst = own > worst ? own : worst;
+    }
+    if (worst == THROTTLING_NONE)
+        return;
+    FOR_EACH_COUNTER (counter, set->layout)
+        if (worst == THROTTLING_COST_COUNTS ||
+            (has_samples(counter) && ring_is_behind(&counter->handle.ring)))
+            set_spoil(set);
+}
+
 void set_check_throttling(struct counter_set *set)
 {
-    FOR_EACH_COUNTER (counter, set->layout) {
-        struct ring *ring = &counter->handle.ring;
-        if (counter->request.signal && ring->page && identity_shares_process(&set->opener) &&
-            ring_was_throttled(ring))
-            set_spoil(set);
-    }
+    throttling_judge(set, !set_is_running(set));
 }
 
 /* Enabling a group again would hide that it had lost its counters. */
@@ -46,7 +66,7 @@ bool counter_set_pause(struct counter_set *set, int descriptor)
         return false;
     struct refusal unheard;
     layout_disable(set->layout, &unheard);
-    set_check_throttling(set);
+    throttling_judge(set, true);
     return true;
 }
 

@@ -278,5 +278,6 @@ unsigned target_counters_at_once(const struct target *target, const struct map *
         return map->counters_at_once;
     const struct model *model = map->thin->model;
     return model_general_counters(target, model) + model->fixed_counters -
+           target->machine.lacks_slots -
            (target->machine.watchdog && map->thin->family->watchdog_counters);
 }

@@ -32,6 +32,7 @@ struct registry {
 struct machine {
     bool smt_off;
     bool watchdog;
+    bool lacks_slots;  /* a virtual machine may hide that fixed counter */
     unsigned counters; /* the general ones of a thread; 0 for as many as the model usually has */
 };
 

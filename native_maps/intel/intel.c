@@ -104,6 +104,9 @@ static void intel_learn(struct target *target, unsigned model)
         return;
     __cpuid(performance_leaf, eax, ebx, ecx, edx);
     target->machine.counters = eax >> 8 & 0xff;
+    /* It is the fourth fixed counter. EDX has their number, and ECX may have a bit for each. */
+    target->machine.lacks_slots =
+        models[model].fixed_counters == 4 && (edx & 0x1f) < 4 && !(ecx & 8);
 #else
     (void)target, (void)model;
 #endif
