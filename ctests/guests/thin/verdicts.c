@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/utsname.h>
 
 #include "ctests/guests/support/guest.h"
 #include "ctests/support/papi_sets.h"
@@ -213,6 +214,20 @@ static void disagreement_report(const struct set *set, bool runs)
            runs ? "driver" : "scheduler", names);
 }
 
+/* Linux 6 lacks four of the limits that Intel gives for Sapphire Rapids and Alder Lake. */
+static bool driver_is_lenient(const struct set *set)
+{
+    struct utsname system;
+    uname(&system);
+    const bool has_limits = !strcmp(target.map->name, "spr") || !strcmp(target.map->name, "adl");
+    for (size_t i = 0; has_limits && strtol(system.release, NULL, 10) < 7 && i < set->count; i++) {
+        const uint16_t code = (uint16_t)set->events[i]->config;
+        if (code == 0x05a3 || code == 0x06a3 || code == 0x0ca3 || code == 0x01cd)
+            return true;
+    }
+    return false;
+}
+
 static void sets_compare(size_t count)
 {
     static struct set sets[SETS];
@@ -225,7 +240,8 @@ static void sets_compare(size_t count)
     size_t accepted = 0, disagreements = 0;
     for (size_t n = 0; n < count; n++) {
         accepted += runs[n];
-        if (scheduler_accepts(&sets[n]) != runs[n] && disagreements++ < MOST_DISAGREEMENTS)
+        if (scheduler_accepts(&sets[n]) != runs[n] && !(runs[n] && driver_is_lenient(&sets[n])) &&
+            disagreements++ < MOST_DISAGREEMENTS)
             disagreement_report(&sets[n], runs[n]);
     }
     printf("watchdog %s: %zu of %zu sets run, %zu disagreements; ", target.watchdog ? "on" : "off",
