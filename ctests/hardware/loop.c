@@ -3,7 +3,8 @@
 #if defined(__aarch64__)
 #define LOOP(turns) __asm__ volatile("1: subs %0, %0, 1\n b.ne 1b" : "+r"(turns) : : "cc")
 #elif defined(__powerpc64__)
-#define LOOP(turns) __asm__ volatile("1: addic. %0, %0, -1\n bne 1b" : "+r"(turns) : : "cr0", "xer")
+#define LOOP(turns)                                                                                \
+    __asm__ volatile(".p2align 3\n1: addic. %0, %0, -1\n bne 1b" : "+r"(turns) : : "cr0", "xer")
 #elif defined(__x86_64__) || defined(__i386__)
 #define LOOP(turns) __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(turns) : : "cc")
 #endif

@@ -15,12 +15,13 @@ static uint32_t lines[STEPS * 128 / sizeof(uint32_t)];
 /* POWER turns a branch over one instruction into a predicate, so these pass over two. */
 #define OVER_TWO "2f\n" ADD ADD "2:\n"
 
+/* Aligned so that no loop spans two pages, where QEMU would not count it on POWER. */
 #define KERNEL(function, setup, turn, ending, ...)                                                 \
     static void function(struct kernel *kernel, unsigned long turns)                               \
     {                                                                                              \
         uint32_t value = kernel->random, other = 0;                                                \
         __asm__ volatile(                                                                          \
-            setup ".p2align 6\n1:\n" turn LOOP_END ending                                          \
+            setup ".p2align 8\n1:\n" turn LOOP_END ending                                          \
             : [turns] "+&r"(turns), [value] "+&" BASE_REGISTER(value), [other] "+&r"(other)        \
             : [data] BASE_REGISTER(lines), [factor] "r"(RANDOM_FACTOR)                             \
             : __VA_ARGS__);                                                                        \
