@@ -236,6 +236,25 @@ static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
     set_discard(set);
 }
 
+/* Newer kernels drop the time that an event has been waiting when a child ends. */
+static void short_children_are_estimated(void)
+{
+    BEGIN();
+    const int children = 2 * too_many_events();
+    const long long length = pmu.turn * 3 / 2;
+    const int set = crowded_set();
+    EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+    long long counts[MOST_EVENTS] = {0};
+    EXPECT_OK(PAPI_start(set));
+    for (int child = 0; child < children; child++) {
+        child_loop_run(length);
+        loop_run(length); /* the parent's turns decide with which events a child begins */
+    }
+    EXPECT_OK(PAPI_stop(set, counts));
+    estimates_expect(set, counts, 2 * children * length);
+    set_discard(set);
+}
+
 static void a_pinned_member_starves_nobody(void)
 {
     BEGIN();
@@ -383,7 +402,7 @@ SUITE(TEST(each_long_interval_is_estimated), TEST(regions_add_up_by_read_and_res
       TEST(regions_add_up_by_accum), TEST(regions_add_up_by_start_and_stop),
       TEST(a_waiting_event_is_polled_without_the_kernel),
       TEST(the_first_regions_are_refused_or_right),
-      TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(a_pinned_member_starves_nobody),
-      TEST(pinned_members_that_leave_no_counter_are_refused),
+      TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(short_children_are_estimated),
+      TEST(a_pinned_member_starves_nobody), TEST(pinned_members_that_leave_no_counter_are_refused),
       TEST(the_programs_pinned_counters_starve_nobody), TEST(a_handlers_read_scales_nothing_twice),
       TEST(a_second_threads_read_scales_nothing_twice))

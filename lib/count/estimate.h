@@ -19,7 +19,7 @@
 
 struct reading {
     uint64_t total, enabled, running;
-    uint64_t present, away; /* on a hybrid: the time on its kind of core, and on the others */
+    uint64_t present, away; /* if it has a residence: the time on its kind of core, and on others */
 };
 
 struct rate {

@@ -99,15 +99,22 @@ static void groups_form(struct layout *layout)
         formed->counters->request.read_alone = is_read_alone(formed);
 }
 
-static void residences_link(struct layout *layout)
+static void timekeepers_link(struct layout *layout)
 {
-    const struct group *residences[MAX_CORE_PMUS] = {NULL};
-    FOR_EACH_GROUP (group, layout)
-        if (group->counters->request.role == ROLE_RESIDENCE)
-            residences[group->counters->request.pmu] = group;
-    FOR_EACH_GROUP (group, layout)
-        if (group->counters->request.shared && group->counters->request.partial)
-            group->residence = residences[group->counters->request.pmu];
+    FOR_EACH_GROUP (keeper, layout) {
+        const struct counter_request *keeping = &keeper->counters->request;
+        if (keeping->role != ROLE_RESIDENCE && keeping->role != ROLE_WITNESS)
+            continue;
+        FOR_EACH_GROUP (group, layout) {
+            const struct counter_request *leader = &group->counters->request;
+            if (request_needs_residence(leader) &&
+                request_keeps_time_for(keeping, leader, ROLE_RESIDENCE))
+                group->residence = keeper;
+            if (request_needs_witness(leader) &&
+                request_keeps_time_for(keeping, leader, ROLE_WITNESS))
+                group->witness = keeper;
+        }
+    }
 }
 
 static bool counters_match(const struct counter *a, const struct counter *b)
@@ -162,7 +169,7 @@ struct layout *layout_open(const struct request_list *list, const struct layout 
         return NULL;
     }
     groups_form(layout);
-    residences_link(layout);
+    timekeepers_link(layout);
     FOR_EACH_GROUP (group, layout) {
         const size_t place = (size_t)(group - layout->groups);
         if (!group_open(group, predecessor_find(group, old, place), why)) {

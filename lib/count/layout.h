@@ -24,7 +24,7 @@ struct group {
     struct counter *counters; /* the leader first */
     size_t count;
     size_t word;
-    const struct group *residence; /* of a shared group on a hybrid */
+    const struct group *residence, *witness; /* if it needs them */
     uint64_t base_enabled;
     uint64_t base_missed;                    /* enabled less running, at the base */
     uint64_t anchor_enabled, anchor_running; /* while it waits, the first is less the set's time */

@@ -11,6 +11,7 @@ struct builder {
     const struct driver_quirks *quirks;
     struct request_list *list;
     int group_count;
+    int first_group; /* some timekeepers have groups below 0 */
 };
 
 static bool qualifier_or(const struct event *event, enum qualifier qualifier, bool otherwise)
@@ -290,10 +291,21 @@ static void companion_join(const struct request_list *list, struct counter_reque
             list->requests[i].group = joined;
 }
 
-/* Adds a counter in a group of its own, for the sake of its times. */
-static bool timekeeper_add(struct builder *builder, const struct counter_request *model,
-                           enum counter_role role, struct refusal *why)
+static bool has_timekeeper(const struct request_list *list, const struct counter_request *request,
+                           enum counter_role role)
 {
+    for (size_t i = 0; i < list->count; i++)
+        if (request_keeps_time_for(&list->requests[i], request, role))
+            return true;
+    return false;
+}
+
+/* Adds a counter in a group of its own, for the sake of its times, unless there is one. */
+static bool timekeeper_provide(struct builder *builder, const struct counter_request *model,
+                               enum counter_role role, struct refusal *why)
+{
+    if (has_timekeeper(builder->list, model, role))
+        return true;
     struct counter_request *request = request_append(builder, model);
     /* Each has a fixed counter on some processors, and the watchdog takes that of the cycles. */
     const struct target *target = builder->engine->target;
@@ -304,15 +316,20 @@ static bool timekeeper_add(struct builder *builder, const struct counter_request
     request->name = model->name;
     request->shared = false;
     request->attr.exclusive = false;
-    request->attr.pinned = role == ROLE_RESIDENCE;
-    request->group = role == ROLE_WITNESS ? -1 : builder->group_count++;
+    request->attr.pinned = role == ROLE_RESIDENCE && model->partial;
+    if (role == ROLE_RESIDENCE &&
+        !model->partial) { /* with one kind of core, it needs no counter */
+        request->hardware = false;
+        encoding_set(&(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
+                     request);
+    }
+    /* Where children are summed, its time must lie within that of the groups that it serves. */
+    request->group = model->attr.inherit ? --builder->first_group : builder->group_count++;
     return true;
 }
 
 static bool companions_add(struct builder *builder, struct refusal *why)
 {
-    bool has_residence[MAX_CORE_PMUS] = {false};
-    bool has_witness = false;
     for (size_t i = 0; i < builder->list->count; i++) {
         struct counter_request *request = &builder->list->requests[i];
         if (request->event && request->event->leader && !leader_provide(builder, request, why))
@@ -320,17 +337,15 @@ static bool companions_add(struct builder *builder, struct refusal *why)
         if (request->shared && request->event && request->event->companion &&
             !request->event->leader)
             companion_join(builder->list, request);
-        if (request->shared && request->partial && !has_residence[request->pmu]) {
-            has_residence[request->pmu] = true;
-            if (!timekeeper_add(builder, request, ROLE_RESIDENCE, why))
-                return false;
-        }
-        if (request->attr.pinned && request->attr.inherit && !has_witness) {
-            has_witness = true;
-            if (!timekeeper_add(builder, request, ROLE_WITNESS, why))
-                return false;
-        }
+        if (request_needs_residence(request) &&
+            !timekeeper_provide(builder, request, ROLE_RESIDENCE, why))
+            return false;
     }
+    /* They come last, and so are the first groups, since a residence may need one too. */
+    for (size_t i = 0; i < builder->list->count; i++)
+        if (request_needs_witness(&builder->list->requests[i]) &&
+            !timekeeper_provide(builder, &builder->list->requests[i], ROLE_WITNESS, why))
+            return false;
     return true;
 }
 
@@ -384,11 +399,12 @@ bool requests_build(const struct engine *engine, const struct set_member *member
 {
     static const struct driver_quirks no_quirks;
     const struct map *map = engine->target->host_map;
-    struct builder builder = {engine, options, map ? &map->quirks : &no_quirks, list, 0};
+    struct builder builder = {engine, options, map ? &map->quirks : &no_quirks, list, 0, 0};
 
-    size_t most = MAX_CORE_PMUS + 1; /* the timekeepers */
+    size_t most = 2 * (size_t)MAX_CORE_PMUS; /* the residences and their witnesses */
     for (size_t i = 0; i < count; i++)
-        most += members[i].event->encoding_count * (members[i].event->leader ? 2 : 1);
+        most += members[i].event->encoding_count *
+                (1U + (members[i].event->leader != NULL) + options->inherit);
     *list = (struct request_list){.requests = malloc(most * sizeof *list->requests)};
     if (!list->requests)
         return refuse_no_memory(why);

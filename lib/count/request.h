@@ -50,6 +50,27 @@ static inline bool request_runs_beside(const struct counter_request *other,
             (stays && other->pmu == own->pmu && (other->cpu == ANY_CPU || other->cpu == own->cpu)));
 }
 
+/*
+ * When a child ends, newer kernels forget the time since its event last had a counter. So an
+ * inherited estimate goes by a residence, and a witness is on the PMU of the groups that it serves.
+ */
+static inline bool request_needs_residence(const struct counter_request *request)
+{
+    return request->shared && (request->partial || request->attr.inherit);
+}
+
+static inline bool request_needs_witness(const struct counter_request *request)
+{
+    return request->attr.pinned && request->attr.inherit;
+}
+
+static inline bool request_keeps_time_for(const struct counter_request *keeper,
+                                          const struct counter_request *request,
+                                          enum counter_role role)
+{
+    return keeper->role == role && keeper->pmu == request->pmu && keeper->cpu == request->cpu;
+}
+
 /* Refuses what the options and the processor's rules do not allow. Asks the kernel nothing. */
 bool requests_build(const struct engine *engine, const struct set_member *members, size_t count,
                     const struct count_options *options, struct request_list *list,

@@ -102,12 +102,11 @@ static uint64_t enabled_since_base(const struct group *group, const uint64_t *wo
 }
 
 /* A pinned group that finds no room cannot be read, unless it is a child's copy that fails. */
-static inline bool group_ran_throughout(const struct layout *layout, const struct group *group,
-                                        const uint64_t *words)
+static inline bool group_ran_throughout(const struct group *group, const uint64_t *words)
 {
     const struct counter_request *leader = &group->counters->request;
-    if (unlikely(leader->attr.inherit && leader->attr.pinned))
-        return enabled_since_base(group, words) >= enabled_since_base(layout->groups, words);
+    if (unlikely(group->witness))
+        return enabled_since_base(group, words) >= enabled_since_base(group->witness, words);
     return likely((int64_t)(time_missed(group, words) - group->base_missed) <= 0) ||
            leader->partial || leader->role == ROLE_WITNESS;
 }
@@ -117,11 +116,16 @@ static struct reading reading_of(const struct group *group, const struct counter
                                  const uint64_t *words)
 {
     const struct group *residence = group->residence;
-    return (struct reading){.total = words[counter->word],
-                            .enabled = words[group->word + WORD_ENABLED],
-                            .running = words[group->word + WORD_RUNNING],
-                            .present = residence ? words[residence->word + WORD_RUNNING] : 0,
-                            .away = residence ? time_missed(residence, words) : 0};
+    struct reading reading = {.total = words[counter->word],
+                              .enabled = words[group->word + WORD_ENABLED],
+                              .running = words[group->word + WORD_RUNNING]};
+    if (residence) {
+        reading.present = words[residence->word + WORD_RUNNING];
+        /* An inherited group's own times cannot be trusted, so it is always taken to have moved. */
+        reading.away =
+            counter->request.attr.inherit ? reading.present : time_missed(residence, words);
+    }
+    return reading;
 }
 
 /* Whatever value was written, this wraps and does not overflow. */
@@ -230,7 +234,7 @@ enum read_outcome snapshot_counts(struct counter_set *set, enum reader reader, u
             if (outcome == READ_FAILED)
                 return outcome;
             worst = outcome > worst ? outcome : worst;
-        } else if (likely(group_ran_throughout(layout, group, words))) {
+        } else if (likely(group_ran_throughout(group, words))) {
             group_count(group, words, counts);
         } else {
             group_refuse_lost(group, why);
