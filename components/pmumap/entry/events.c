@@ -111,6 +111,13 @@ PUBLIC int PAPI_query_event(int EventCode)
 
 PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
 {
+    /* The framework compares a preset's name with that of each in turn. */
+    const int preset =
+        in && out && strncmp(in, "PAPI_", strlen("PAPI_")) == 0 ? definition_code(in) : PAPI_NULL;
+    if (preset != PAPI_NULL) {
+        *out = preset;
+        return PAPI_OK;
+    }
     /* A spelling that has come to us before would come to us again, after a long search. */
     const struct native *native = in && out ? native_find(in) : NULL;
     if (native) {
@@ -140,8 +147,8 @@ PUBLIC int PAPI_get_event_info(int EventCode, PAPI_event_info_t *info)
 {
     const int outcome = FRAMEWORK(PAPI_get_event_info)(EventCode, info);
     struct refusal why;
-    if (outcome == PAPI_OK && IS_PRESET(EventCode) && !definition_of_code(EventCode, &why) &&
-        why.kind != REFUSAL_UNKNOWN)
+    if (outcome == PAPI_OK && IS_PRESET(EventCode) && info->count == 0 &&
+        !definition_of_code(EventCode, &why) && why.kind != REFUSAL_UNKNOWN)
         text_copy(info->note, sizeof info->note, refusal_clause(&why, info->symbol));
     return outcome;
 }

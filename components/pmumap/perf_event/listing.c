@@ -161,6 +161,51 @@ static bool event_judge(const struct event *event, struct refusal *why)
                                                           : host_probe(event, why);
 }
 
+/* A listed mask is described once, and its event is not kept. */
+static int mask_describe(const struct native *native, struct native *parent,
+                         const struct modifier *mask, char *text, size_t size)
+{
+    struct refusal why;
+    struct event resolved;
+    /* A setting is listed with just some value, so it is its event that is judged. */
+    const bool is_setting = mask->max > 0;
+    const bool resolves =
+        !is_setting && catalog_resolve(&host.target, native->name, &resolved, &why);
+    const struct event *event = resolves ? &resolved : native_event(parent, &why);
+    if (!event)
+        return report(&why);
+    text_copy(text, size, event->description);
+    if (has_parts(parent->name))
+        parts_describe(native->name, event, text, size);
+    else
+        text_append(text, size, ", masks:%s", mask->description);
+    if (!is_setting && !(resolves && event_judge(event, &why)))
+        text_append(text, size, ". Unavailable: %s", refusal_clause(&why, event->name));
+    return PAPI_OK;
+}
+
+/* Tools ask again and again, and judging an event can take a system call. */
+static int event_describe(struct native *native, char *text, size_t size)
+{
+    struct refusal why;
+    const struct event *event = native_event(native, &why);
+    if (!event)
+        return report(&why);
+    text_copy(text, size, event->description);
+    if (event->caveat)
+        text_append(text, size, ". Note: %s", event->caveat);
+    parts_describe(native->name, event, text, size);
+    if (!event_judge(event, &why)) {
+        text_append(text, size, ". Unavailable: %s", refusal_clause(&why, event->name));
+        return PAPI_OK;
+    }
+    tables_lock();
+    if (!native->description)
+        native->description = strdup(text);
+    tables_unlock();
+    return PAPI_OK;
+}
+
 int description_write(unsigned code, PAPI_event_info_t *info)
 {
     struct native *native = native_coded(code);
@@ -170,27 +215,15 @@ int description_write(unsigned code, PAPI_event_info_t *info)
     tables_lock();
     struct native *parent = native->parent;
     const struct modifier listed_as = native->modifier;
+    const char *known = native->description;
     tables_unlock();
-
-    struct refusal why;
-    struct event resolved;
-    const bool resolves = catalog_resolve(&host.target, native->name, &resolved, &why);
-    const struct event *event = resolves ? &resolved : native_event(parent ? parent : native, &why);
-    if (!event)
-        return report(&why);
 
     char *text = info->long_descr;
     const size_t size = sizeof info->long_descr;
-    text_copy(text, size, event->description);
-    if (event->caveat && !parent)
-        text_append(text, size, ". Note: %s", event->caveat);
-    if (parent && !has_parts(parent->name))
-        text_append(text, size, ", masks:%s", listed_as.description);
-    else
-        parts_describe(native->name, event, text, size);
-
-    /* A setting is listed with just some value, so it is its event that is judged. */
-    if (!(parent && listed_as.max > 0) && !(resolves && event_judge(event, &why)))
-        text_append(text, size, ". Unavailable: %s", refusal_clause(&why, event->name));
+    if (parent)
+        return mask_describe(native, parent, &listed_as, text, size);
+    if (!known)
+        return event_describe(native, text, size);
+    text_copy(text, size, known);
     return PAPI_OK;
 }

@@ -124,6 +124,10 @@ struct native *native_resolve(const char *text, struct refusal *why)
     tables_lock();
     if (native && !native_find(text))
         spelling_add(text, native); /* without it, the next look-up only takes longer */
+    /* Only libpfm4 takes longer to encode an event again than we take to keep it. */
+    if (native && !native->event && event.source == &libpfm_source &&
+        strcmp(text, native->name) == 0 && (native->event = malloc(sizeof event)))
+        *native->event = event;
     tables_unlock();
     return native;
 }
@@ -187,6 +191,7 @@ void natives_forget(void)
     for (size_t i = 0; i < count; i++) {
         free(by_code[i]->event);
         free(by_code[i]->placed);
+        free(by_code[i]->description);
         free(by_code[i]);
     }
     free(by_code);

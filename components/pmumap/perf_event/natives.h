@@ -9,6 +9,7 @@ struct native {
     int papi_code;
     int component;
     struct event *event;  /* encoded on first use */
+    char *description;    /* once it has been described and found countable, unless it is a mask */
     struct event *placed; /* the same, where the set gives an uncore event its CPU */
 
     /* Where listings have met it, under the lock. A mask has a parent, and an event a successor. */

@@ -1,8 +1,9 @@
 # shellcheck shell=sh disable=SC2154 # the guest's settings
 # files: ctests/guests/bench/calls ctests/guests/bench/fortran ctests/guests/bench/load
+# files: ctests/guests/bench/setup
 # Runs each program on stock and on ours, as an ordinary user, and prints them side by side.
 # The setting "others" gives two presets to count beside instructions and cycles, and "derived" one
-# that both libraries compute from several events, if there is one.
+# that both libraries compute from several events, if there is one. "native" names an event.
 PATH=$PATH:/tests/ctests/guests/bench
 
 # Where every read needs the kernel, the goal is to cost no more than stock.
@@ -23,7 +24,7 @@ side_by_side() {
         relative = $2 in ours
         if (!relative && !user_reads && $1 !~ /^load/) $2 = 1
         missed = relative ? $3 > ours[$2] + 25 : stock[$1] < $2 * $3
-        printf "| %-42s | %8d | %8d | %6.2f | %s%s |\n", $1, stock[$1], $3, stock[$1] / $3,
+        printf "| %-42s | %8.0f | %8.0f | %6.2f | %s%s |\n", $1, stock[$1], $3, stock[$1] / $3,
             relative ? "within 25 of \"" $2 "\"" : $2 "x", missed ? ", missed" : "" }' /tmp/stock /tmp/ours
 }
 
@@ -67,3 +68,5 @@ heading "Four events, by region length"
 side_by_side as_user calls lengths PAPI_TOT_INS PAPI_TOT_CYC "${others%,*}" "${others#*,}"
 heading Others
 side_by_side rest_measure
+heading Set-up
+side_by_side as_user setup "$native" PAPI_TOT_INS PAPI_TOT_CYC "${others%,*}" "${others#*,}"
