@@ -1,4 +1,5 @@
 /* The ways in which profilers such as Score-P call PAPI on a program's behalf. */
+#include <pmumap/pmumap.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,6 +106,18 @@ static void perror_gives_the_reason_of_its_own_error(void)
     CU_ASSERT(!strstr(perror_text(), "refusal"));
 }
 
+static void a_query_keeps_its_reason_until_it_is_asked_for(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file("PAPI_CSV_EVENT_FILE",
+                           "CPU,perf\nPRESET,PAPI_TLB_DM,NOT_DERIVED,FAULTS\n");
+    EXPECT_OK(PAPI_query_event(PAPI_TLB_DM));
+    EXPECT_EQUAL(PAPI_query_event(PAPI_TOT_CYC), PAPI_ENOEVNT);
+    EXPECT_EQUAL(PAPI_query_named_event("PAPI_TOT_INS"), PAPI_ENOEVNT);
+    EXPECT_TEXT(pmumap_last_refusal(), "PAPI_TOT_INS: PAPI_CSV_EVENT_FILE does not define it");
+    EXPECT_TEXT(perror_text(), "PAPI_TOT_INS: ");
+}
+
 static void sample_take(int set, void *address, long long vector, void *context)
 {
     (void)set, (void)address, (void)vector, (void)context;
@@ -134,4 +147,5 @@ static void an_event_made_of_the_sampled_one_comes_before_the_overflow(void)
 SUITE(TEST(the_first_thread_ends_the_sets_of_all),
       TEST(a_thread_that_papi_does_not_know_looks_events_up),
       TEST(perror_gives_the_reason_of_its_own_error),
+      TEST(a_query_keeps_its_reason_until_it_is_asked_for),
       TEST(an_event_made_of_the_sampled_one_comes_before_the_overflow))

@@ -104,8 +104,20 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
     return absence_explain(outcome, Event);
 }
 
+static void preset_absence_write(int code, struct refusal *why)
+{
+    if (definition_of_code(code, why))
+        refuse(why, REFUSAL_UNSUPPORTED, "%#x was missing before PAPI's last init", (unsigned)code);
+}
+
+/* Programs ask for each preset in turn, and seldom want to know why one is missing. */
 PUBLIC int PAPI_query_event(int EventCode)
 {
+    const unsigned place = (unsigned)EventCode - (unsigned)PAPI_PRESET_MASK;
+    if (place < PAPI_END_idx && _perf_event_vector.cmp_info.initialized &&
+        _papi_hwi_error_level == PAPI_QUIET)
+        return _papi_hwi_presets[place].count ? PAPI_OK
+                                              : report_absence(EventCode, preset_absence_write);
     return absence_explain(FRAMEWORK(PAPI_query_event)(EventCode), EventCode);
 }
 

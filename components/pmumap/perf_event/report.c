@@ -15,6 +15,8 @@ static struct last_refusal {
     _Atomic unsigned ticket;
     unsigned count;
     int code;
+    reason_writer *write; /* unless `reason` is written already */
+    int subject;
     char reason[sizeof((struct refusal *)NULL)->reason];
 } last_refusals[1024] SPARSE;
 static _Thread_local unsigned ticket;
@@ -26,7 +28,7 @@ static struct last_refusal *own_refusal(void)
     return ticket && own->ticket == ticket ? own : NULL;
 }
 
-static void refusal_remember(const struct refusal *why)
+static struct last_refusal *refusal_begin(int code)
 {
     static _Atomic unsigned tickets;
     struct last_refusal *own = own_refusal();
@@ -36,13 +38,24 @@ static void refusal_remember(const struct refusal *why)
         own->ticket = ticket;
     }
     own->count++;
-    own->code = report_code(why);
+    own->code = code;
+    return own;
+}
+
+static void reason_keep(struct last_refusal *own, const struct refusal *why)
+{
+    own->write = NULL;
     text_copy(own->reason, sizeof own->reason, why->reason);
 }
 
 const char *report_last(void)
 {
-    const struct last_refusal *own = own_refusal();
+    struct last_refusal *own = own_refusal();
+    if (own && own->write) {
+        struct refusal why;
+        own->write(own->subject, &why);
+        reason_keep(own, &why);
+    }
     return own ? own->reason : "";
 }
 
@@ -75,11 +88,32 @@ static bool reasons_are_wanted(void)
 int report(const struct refusal *why)
 {
     const int cause = errno;
-    refusal_remember(why);
+    reason_keep(refusal_begin(report_code(why)), why);
     if (reasons_are_wanted())
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
     return report_code(why);
+}
+
+static bool wanted_at_init;
+
+void report_init(void)
+{
+    wanted_at_init = reasons_are_wanted();
+}
+
+int report_absence(int subject, reason_writer *write)
+{
+    if (wanted_at_init) {
+        struct refusal why;
+        write(subject, &why);
+        report(&why);
+    } else {
+        struct last_refusal *own = refusal_begin(PAPI_ENOEVNT);
+        own->write = write;
+        own->subject = subject;
+    }
+    return PAPI_ENOEVNT;
 }
 
 /* The framework says PAPI_ENOEVNT of a name or a preset that it lacks, whatever our reason was. */
@@ -87,5 +121,5 @@ void report_recall(int code)
 {
     const struct last_refusal *own = own_refusal();
     if (own && (own->code == code || code == PAPI_ENOEVNT) && !reasons_are_wanted())
-        fprintf(stderr, "pmumap's last refusal: %s\n", own->reason);
+        fprintf(stderr, "pmumap's last refusal: %s\n", report_last());
 }

@@ -10,6 +10,14 @@ int report_code(const struct refusal *why);
 /* Returns that code, and prints the reason if the user has asked for reasons. */
 __attribute__((cold)) int report(const struct refusal *why);
 
+/* Notes whether the environment asks for reasons, which takes longer than a query. */
+void report_init(void);
+
+/* For the answer to a query: returns PAPI_ENOEVNT, and has the reason written only if it is read.
+ */
+typedef void reason_writer(int subject, struct refusal *why);
+int report_absence(int subject, reason_writer *write);
+
 /* Prints the calling thread's last reason, if it can have led to `code` and was not printed then.
  */
 void report_recall(int code);

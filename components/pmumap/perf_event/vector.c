@@ -43,6 +43,7 @@ static int component_disable(const struct refusal *why)
 
 static bool engine_start(struct refusal *why)
 {
+    report_init();
     repair_unknown_names();
     repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
