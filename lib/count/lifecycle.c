@@ -57,8 +57,7 @@ bool engine_probe_event(const struct engine *engine, const struct event *event, 
         options.whole_cpu = true;
         options.cpu = 0;
     }
-    const bool known = event->unit == UNIT_SOFTWARE ? software_is_in_every_kernel(event->config)
-                                                    : event->alternative_count > 0;
+    const bool known = event->unit == UNIT_SOFTWARE && software_is_in_every_kernel(event->config);
     if (!known || !privileges_allow(privileges, PARANOID_KERNEL))
         return members_probe(engine, event, &options, event->name, why);
     struct request_list list;
