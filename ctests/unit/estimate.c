@@ -131,6 +131,27 @@ static void regions_before_the_first_turn_are_credited_later(void)
     }
 }
 
+/* The first tick comes while the thread is still in the kernel, where it counts nothing. */
+static void a_sliver_of_a_first_turn_gives_no_rate(void)
+{
+    for (int resets = 0; resets < 2; resets++) {
+        struct event event = {.groups = 4, .counters = 1};
+        event.estimate.base.enabled = event.now.enabled = TURN - 5 * STEP;
+        work(&event, 5 * STEP, 0);
+        uint64_t sum = 0;
+        uint64_t count = 0;
+        for (int region = 0; region < 16; region++) {
+            work(&event, MILLISECONDS, 1);
+            EXPECT_EQUAL(count_read(&event, true, &count),
+                         region < 12 ? ESTIMATE_TOO_EARLY : ESTIMATED);
+            sum = resets ? sum + count : count;
+            if (resets)
+                reset(&event);
+        }
+        EXPECT_NEAR(sum, 16 * MILLISECONDS, MILLISECONDS);
+    }
+}
+
 static void an_event_without_a_recent_turn_gets_no_estimate(void)
 {
     struct event event = {.groups = 4};
@@ -153,4 +174,5 @@ static void an_event_without_a_recent_turn_gets_no_estimate(void)
 SUITE(TEST(regions_of_any_length_add_up), TEST(a_long_interval_owes_nothing_to_an_earlier_phase),
       TEST(a_polled_count_never_falls_after_its_first_turn),
       TEST(regions_before_the_first_turn_are_credited_later),
+      TEST(a_sliver_of_a_first_turn_gives_no_rate),
       TEST(an_event_without_a_recent_turn_gets_no_estimate))

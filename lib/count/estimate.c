@@ -8,6 +8,8 @@ typedef long double wide;
 
 #define ONE ((wide)(UINT64_C(1) << 32))
 
+/* Half of the shortest time for which the kernel lets a group run. */
+#define SHORTEST_FIRST_TURN (500 * MICROSECONDS)
 /* So much running tells the rate, however much time is to be filled. */
 #define TELLING_TURN (4 * MILLISECONDS)
 /* A rate stands for at most this much running, and loses half its weight in this much waiting. */
@@ -134,6 +136,14 @@ progress_foresee(const struct estimate *estimate, const struct reading *now, uns
     return progress;
 }
 
+/* A tick may end the first turn while the start is still under way, or begin it just before a read.
+ * Such a sliver would give the only rate that there is, and a wild one. */
+static bool is_sliver(const struct estimate *estimate, struct stretch whole)
+{
+    return estimate->recent.weight == 0 && whole.running < SHORTEST_FIRST_TURN &&
+           whole.running < whole.missed;
+}
+
 /* What the regions before its first turn counted, once there is a rate. A long interval owes
  * nothing. */
 __attribute__((cold)) static uint64_t debt_pay(struct estimate *estimate, struct stretch whole,
@@ -151,7 +161,7 @@ enum estimate_outcome estimate_fill(struct estimate *estimate, const struct read
 {
     const struct stretch whole = stretch_between(&estimate->base, now);
     *count = whole.counted;
-    if (whole.missed > 0 && whole.running == 0) {
+    if ((whole.missed > 0 && whole.running == 0) || is_sliver(estimate, whole)) {
         const bool has_rate = estimate->recent.weight > 0;
         const uint64_t longest_wait = terms->patience * (has_rate ? PATIENCES_BEFORE_STALE : 1);
         if (whole.missed > terms->patience || estimate->waited + whole.missed > longest_wait)
@@ -172,7 +182,9 @@ enum estimate_outcome estimate_fill(struct estimate *estimate, const struct read
 void estimate_learn(struct estimate *estimate, const struct reading *now, unsigned interval,
                     bool by_reset)
 {
-    const struct stretch whole = stretch_between(&estimate->base, now);
+    struct stretch whole = stretch_between(&estimate->base, now);
+    if (is_sliver(estimate, whole))
+        whole.counted = whole.running = 0;
     const bool read_as_zero = estimate->recent.weight == 0;
     estimate->owed =
         by_reset && estimate->left_owing ? estimate->owed + (read_as_zero ? whole.missed : 0) : 0;
