@@ -52,7 +52,8 @@ static inline bool request_runs_beside(const struct counter_request *other,
 
 /*
  * When a child ends, newer kernels forget the time since its event last had a counter. So an
- * inherited estimate goes by a residence, and a witness is on the PMU of the groups that it serves.
+ * inherited estimate needs a residence too, and a witness is on the PMU of the groups that it
+ * serves.
  */
 static inline bool request_needs_residence(const struct counter_request *request)
 {

@@ -116,16 +116,23 @@ static struct reading reading_of(const struct group *group, const struct counter
                                  const uint64_t *words)
 {
     const struct group *residence = group->residence;
-    struct reading reading = {.total = words[counter->word],
-                              .enabled = words[group->word + WORD_ENABLED],
-                              .running = words[group->word + WORD_RUNNING]};
-    if (residence) {
-        reading.present = words[residence->word + WORD_RUNNING];
-        /* An inherited group's own times cannot be trusted, so it is always taken to have moved. */
-        reading.away =
-            counter->request.attr.inherit ? reading.present : time_missed(residence, words);
-    }
-    return reading;
+    return (struct reading){.total = words[counter->word],
+                            .enabled = words[group->word + WORD_ENABLED],
+                            .running = words[group->word + WORD_RUNNING],
+                            .present = residence ? words[residence->word + WORD_RUNNING] : 0,
+                            .away = residence ? time_missed(residence, words) : 0};
+}
+
+/* The same, with the waiting time that the kernel has forgotten since the base as children ended.
+ * The residence's time lies within the group's, so it is the longer only if there was some. */
+static struct reading reading_since_base(const struct group *group, const struct counter *counter,
+                                         const uint64_t *words)
+{
+    struct reading now = reading_of(group, counter, words);
+    const struct reading *base = &counter->estimate->base;
+    if (counter->request.attr.inherit && now.present - base->present > now.enabled - base->enabled)
+        now.enabled = base->enabled + (now.present - base->present);
+    return now;
 }
 
 /* Whatever value was written, this wraps and does not overflow. */
@@ -154,7 +161,7 @@ static enum read_outcome group_estimate(const struct group *group,
     for (struct counter *counter = group->counters; counter < group->counters + group->count;
          counter++) {
         uint64_t count = 0;
-        const struct reading now = reading_of(group, counter, words);
+        const struct reading now = reading_since_base(group, counter, words);
         outcome = estimate_count(counter->estimate, &now, terms, &count);
         if (counter->request.role == ROLE_MEMBER)
             count_add(&counts[counter->slot], count);
@@ -257,10 +264,10 @@ bool counter_set_times(struct counter_set *set, struct turn_times *times, struct
              counter < group->counters + group->count && counter->estimate; counter++) {
             if (counter->request.role != ROLE_MEMBER)
                 continue;
-            const struct reading now = reading_of(group, counter, words);
+            const struct reading now = reading_since_base(group, counter, words);
             const struct reading base = counter->estimate->base;
             times[counter->slot].enabled +=
-                group->residence ? now.present - base.present : now.enabled - base.enabled;
+                counter->request.partial ? now.present - base.present : now.enabled - base.enabled;
             times[counter->slot].running += now.running - base.running;
         }
     }
@@ -273,7 +280,7 @@ void snapshot_learn(struct counter_set *set, unsigned interval, bool by_reset,
     FOR_EACH_GROUP (group, set->layout) {
         for (struct counter *counter = group->counters;
              counter < group->counters + group->count && counter->estimate; counter++) {
-            const struct reading now = reading_of(group, counter, words);
+            const struct reading now = reading_since_base(group, counter, words);
             estimate_learn(counter->estimate, &now, interval, by_reset);
         }
     }
