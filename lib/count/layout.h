@@ -86,6 +86,11 @@ __attribute__((cold)) bool group_refuse_lost(const struct group *group, struct r
 __attribute__((cold)) bool group_refuse_read(const struct group *group, ssize_t got,
                                              struct refusal *why);
 
+static inline uint64_t group_time_missed(const struct group *group, const uint64_t *words)
+{
+    return words[group->word + WORD_ENABLED] - words[group->word + WORD_RUNNING];
+}
+
 static inline bool descriptor_read(const struct group *group, const struct counter *counter,
                                    uint64_t *words, size_t count, struct refusal *why)
 {

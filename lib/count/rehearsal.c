@@ -77,8 +77,10 @@ bool group_surely_fits(const struct target *target, const struct layout *layout,
     /* The watchdog makes way for any single event. */
     if (unplaced == 0 || hardware < 2)
         return true;
-    if (outsiders > 0 || !target->watchdog)
-        return outsiders == 0;
+    if (outsiders > 0)
+        return false;
+    if (!target->watchdog)
+        return true;
     struct counter_request twin = *own;
     struct refusal unheard;
     return request_recode(target, CYCLES_EVENT, &twin, &unheard) &&

@@ -91,11 +91,6 @@ bool snapshot_take(struct counter_set *set, enum reader reader, bool for_base, u
            groups_read(set, for_base, reader == READER_OPENER, words, why);
 }
 
-static uint64_t time_missed(const struct group *group, const uint64_t *words)
-{
-    return words[group->word + WORD_ENABLED] - words[group->word + WORD_RUNNING];
-}
-
 static uint64_t enabled_since_base(const struct group *group, const uint64_t *words)
 {
     return words[group->word + WORD_ENABLED] - group->base_enabled;
@@ -107,7 +102,7 @@ static inline bool group_ran_throughout(const struct group *group, const uint64_
     const struct counter_request *leader = &group->counters->request;
     if (unlikely(group->witness))
         return enabled_since_base(group, words) >= enabled_since_base(group->witness, words);
-    return likely((int64_t)(time_missed(group, words) - group->base_missed) <= 0) ||
+    return likely((int64_t)(group_time_missed(group, words) - group->base_missed) <= 0) ||
            leader->partial || leader->role == ROLE_WITNESS;
 }
 
@@ -120,7 +115,7 @@ static struct reading reading_of(const struct group *group, const struct counter
                             .enabled = words[group->word + WORD_ENABLED],
                             .running = words[group->word + WORD_RUNNING],
                             .present = residence ? words[residence->word + WORD_RUNNING] : 0,
-                            .away = residence ? time_missed(residence, words) : 0};
+                            .away = residence ? group_time_missed(residence, words) : 0};
 }
 
 /* The same, with the waiting time that the kernel has forgotten since the base as children ended.
@@ -290,7 +285,7 @@ void snapshot_make_base(struct counter_set *set, const uint64_t *words)
 {
     FOR_EACH_GROUP (group, set->layout) {
         group->base_enabled = words[group->word + WORD_ENABLED];
-        group->base_missed = time_missed(group, words);
+        group->base_missed = group_time_missed(group, words);
         for (struct counter *counter = group->counters; counter < group->counters + group->count;
              counter++) {
             counter->base = words[counter->word];

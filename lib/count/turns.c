@@ -47,8 +47,7 @@ static bool group_read_turn(struct group *group, uint64_t *words, struct refusal
     leader->lock = leader->page ? page_lock(leader) : 0;
     if (!group_read(group, words, why))
         return false;
-    const uint64_t missed = own[WORD_ENABLED] - own[WORD_RUNNING];
-    if (leader->page && missed > page_time_missed(leader->page) &&
+    if (leader->page && group_time_missed(group, words) > page_time_missed(leader->page) &&
         page_lock(leader) == leader->lock && leader->estimate && group->count == 1) {
         group->turn = TURN_FOUND_WAITING;
         group->anchor_running = own[WORD_RUNNING];
@@ -57,8 +56,7 @@ static bool group_read_turn(struct group *group, uint64_t *words, struct refusal
     return true;
 }
 
-/* The first group is the clock of those that wait. It is read last, so that they are never ahead.
- */
+/* The first group is the clock of those that wait. It is read last, so they are never ahead. */
 bool turns_read(struct counter_set *set, uint64_t *words, struct refusal *why)
 {
     struct group *first = set->layout->groups;

@@ -223,3 +223,14 @@ bool name_is_qualifier(const char *key)
             return true;
     return false;
 }
+
+const char *name_after_prefix(const char *text)
+{
+    const char *separator = strstr(text, "::");
+    return separator ? separator + strlen("::") : text;
+}
+
+const char *name_parts_start(const char *text)
+{
+    return strchrnul(name_after_prefix(text), ':');
+}

@@ -45,4 +45,10 @@ const struct modifier *name_qualifier(enum qualifier qualifier);
 
 bool name_is_qualifier(const char *key);
 
+/* What follows `pmu::`, or else the whole text. */
+const char *name_after_prefix(const char *text);
+
+/* Where the first mask or qualifier starts, or else the end. */
+const char *name_parts_start(const char *text);
+
 #endif

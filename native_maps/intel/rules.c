@@ -80,10 +80,12 @@ static const struct {
     {COVES, 0xa4, 0xa4, 0x04, 1 << 0},   {COVES, 0xa4, 0xa4, 0x08, 1 << 0},
     {COVES, 0xcd, 0xcd, 0x02, 1 << 0},   {COVES, 0xce, 0xce, 0, 1 << 0},
     {COVES, 0xd0, 0xdf, 0, LOW_FOUR},    {COVES, 0xcd, 0xcd, 0x01, GENERAL & ~1},
+    {COVES, 0xa3, 0xa3, 0x05, LOW_FOUR}, {COVES, 0xa3, 0xa3, 0x06, LOW_FOUR},
+    {COVES, 0xa3, 0xa3, 0x0c, LOW_FOUR},
 };
 
-/* Intel keeps these stalls on the low four counters too, which Linux 6 does not know. Among the
- * events that it may put anywhere, its driver gives the lowest counter to the first one opened. */
+/* Linux 6 lacks the limits of these stalls. Among the events that it may put anywhere, its driver
+ * gives the lowest counter to the first one opened. */
 static bool is_cache_stall(unsigned model, uint16_t code)
 {
     return COVES >> model & 1 && (code == 0x05a3 || code == 0x06a3 || code == 0x0ca3);
@@ -185,10 +187,8 @@ void intel_constrain(const struct target *target, unsigned model, struct event *
         event_mark_unavailable(event, REFUSAL_MALFORMED, ":e needs a threshold; add :c=1");
     if (counters & (FIXED_SLOTS | METRICS))
         topdown_rules_apply(target, counters, event);
-    if (is_cache_stall(model, (uint16_t)code)) {
-        counters = LOW_FOUR;
+    if (is_cache_stall(model, (uint16_t)code))
         event->open_rank = -1;
-    }
     if (code & CHECKPOINTED && model != MODEL_GRT)
         counters &= 1 << 2;
 

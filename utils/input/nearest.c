@@ -59,8 +59,7 @@ static size_t edit_distance(const char *one, const char *other)
 static bool name_offer(const char *name, void *context)
 {
     struct ranking *ranking = context;
-    const char *separator = strstr(name, "::");
-    const char *bare = separator ? separator + 2 : name;
+    const char *bare = name_after_prefix(name);
     const size_t length = strlen(ranking->wanted);
     struct suggestion offer = {.distance = edit_distance(ranking->wanted, bare)};
     if (offer.distance > 1 + length / 4 && !(length > 2 && strcasestr(bare, ranking->wanted)))

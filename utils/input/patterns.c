@@ -28,10 +28,10 @@ bool is_pattern(const char *word)
 /* A name matches with its prefix or without, and the processor's own also with its map's. */
 static bool name_matches(const struct expansion *expansion, const char *name)
 {
-    const char *separator = strstr(name, "::");
+    const char *bare = name_after_prefix(name);
     char other[EVENT_NAME_SIZE] = "";
-    if (separator)
-        text_copy(other, sizeof other, separator + strlen("::"));
+    if (bare != name)
+        text_copy(other, sizeof other, bare);
     else if (expansion->target->map && strstr(expansion->pattern, "::"))
         text_append(other, sizeof other, "%s::%s", expansion->target->map->name, name);
     return fnmatch(expansion->pattern, name, FNM_CASEFOLD) == 0 ||
@@ -52,18 +52,11 @@ static void name_try(struct expansion *expansion, const char *listed)
                                 : tokens_complain(expansion->words, STATUS_BAD_INPUT, why.reason));
 }
 
-/* Where the first mask or qualifier starts, or else the end. */
-static const char *parts_of(const char *name)
-{
-    const char *separator = strstr(name, "::");
-    return strchrnul(separator ? separator + strlen("::") : name, ':');
-}
-
 /* A pattern with a colon in it stands for events with one mask each. */
 static void match_visit(struct item *listed, void *context)
 {
     struct expansion *expansion = context;
-    if (!*parts_of(expansion->pattern)) {
+    if (!*name_parts_start(expansion->pattern)) {
         name_try(expansion, listed->name);
         return;
     }
@@ -80,7 +73,7 @@ static const char *qualifiers_of(const char *word)
 {
     while (is_pattern(word))
         word = strpbrk(word, wildcards) + 1;
-    return parts_of(word);
+    return name_parts_start(word);
 }
 
 enum status pattern_visit(const struct target *target, const struct tokens *words,

@@ -147,12 +147,6 @@ static void parts_describe(const char *name, const struct event *event, char *te
     }
 }
 
-static bool has_parts(const char *name)
-{
-    const char *prefix_end = strstr(name, "::");
-    return strchr(prefix_end ? prefix_end + 2 : name, ':');
-}
-
 /* A map that was chosen for reading is listed as its own host would list it. */
 static bool event_judge(const struct event *event, struct refusal *why)
 {
@@ -175,7 +169,7 @@ static int mask_describe(const struct native *native, struct native *parent,
     if (!event)
         return report(&why);
     text_copy(text, size, event->description);
-    if (has_parts(parent->name))
+    if (*name_parts_start(parent->name))
         parts_describe(native->name, event, text, size);
     else
         text_append(text, size, ", masks:%s", mask->description);

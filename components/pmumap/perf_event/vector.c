@@ -103,6 +103,9 @@ static int thread_shutdown(hwd_context_t *context)
 }
 
 /* A set is the same thing in both components. */
+#define SHARED_INFO                                                                                \
+    .version = PMUMAP_VERSION, .num_mpx_cntrs = SET_MAX_EVENTS, .kernel_multiplex = 1,             \
+    .attach = 1, .attach_must_ptrace = 1, .cntr_umasks = 1, .cpu = 1, .inherit = 1
 #define SHARED_HOOKS                                                                               \
     .size = {.context = 1,                                                                         \
              .control_state = sizeof(struct event_set),                                            \
@@ -123,18 +126,11 @@ papi_vector_t _perf_event_vector = {
             .name = "perf_event",
             .short_name = "perf",
             .description = "pmumap: CPU counters through Linux perf_event",
-            .version = PMUMAP_VERSION,
             .num_cntrs = 1,
-            .num_mpx_cntrs = SET_MAX_EVENTS,
             .available_granularities = PAPI_GRN_THR | PAPI_GRN_SYS,
             .hardware_intr = 1,
             .kernel_profile = 1,
-            .kernel_multiplex = 1,
-            .attach = 1,
-            .attach_must_ptrace = 1,
-            .cntr_umasks = 1,
-            .cpu = 1,
-            .inherit = 1,
+            SHARED_INFO,
         },
     .init_component = component_init,
     .shutdown_component = component_shutdown,
@@ -149,18 +145,11 @@ papi_vector_t _perf_event_uncore_vector = {
             .name = "perf_event_uncore",
             .short_name = "peu",
             .description = "pmumap: uncore counters through Linux perf_event",
-            .version = PMUMAP_VERSION,
-            .num_mpx_cntrs = SET_MAX_EVENTS,
             .default_domain = PAPI_DOM_ALL,
             .available_domains = PAPI_DOM_USER | PAPI_DOM_KERNEL | PAPI_DOM_SUPERVISOR,
             .default_granularity = PAPI_GRN_SYS,
             .available_granularities = PAPI_GRN_SYS,
-            .kernel_multiplex = 1,
-            .attach = 1,
-            .attach_must_ptrace = 1,
-            .cntr_umasks = 1,
-            .cpu = 1,
-            .inherit = 1,
+            SHARED_INFO,
         },
     .init_component = uncore_init,
     .shutdown_component = uncore_shutdown,

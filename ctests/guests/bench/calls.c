@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "ctests/guests/bench/clock.h"
+#include "ctests/guests/bench/sets.h"
 
 enum {
     PASSES = 4,
@@ -23,14 +24,6 @@ enum {
 
 static long long values[MOST_EVENTS];
 static char **events;
-
-#define MUST(call) must(call, #call)
-
-static void must(int outcome, const char *call)
-{
-    if (outcome != PAPI_OK)
-        errx(EXIT_FAILURE, "%s: %s", call, PAPI_strerror(outcome));
-}
 
 #define BOTH(first, second) ((first) == PAPI_OK ? (second) : PAPI_EMISC)
 
@@ -56,25 +49,11 @@ static void line_print(const char *name, const char *goal, long long instruction
     printf("%s\t%s\t%lld\n", name, goal, instructions);
 }
 
-static int set_new(void)
-{
-    int set = PAPI_NULL;
-    MUST(PAPI_create_eventset(&set));
-    MUST(PAPI_assign_eventset_component(set, 0));
-    return set;
-}
-
 static int set_fill(int set)
 {
     for (char **event = events; *event; event++)
         must(PAPI_add_named_event(set, *event), *event);
     return set;
-}
-
-static void set_destroy(int set)
-{
-    MUST(PAPI_cleanup_eventset(set));
-    MUST(PAPI_destroy_eventset(&set));
 }
 
 /* The first event counts instructions. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "ctests/guests/bench/clock.h"
+#include "ctests/guests/bench/sets.h"
 
 enum {
     REPEATS = 8,
@@ -19,16 +20,7 @@ enum {
 static const char *native;
 static char **presets;
 static long long values[MULTIPLEXED_EVENTS];
-static int set;
 static volatile int overflows;
-
-#define MUST(call) must(call, #call)
-
-static void must(int outcome, const char *call)
-{
-    if (outcome < PAPI_OK)
-        errx(EXIT_FAILURE, "%s: %s", call, PAPI_strerror(outcome));
-}
 
 static long long cost_of(void (*work)(void))
 {
@@ -53,52 +45,40 @@ static void again_measure(const char *name, void (*work)(void))
     printf("%s\t2\t%lld\n", name, least);
 }
 
-static void set_create(void)
-{
-    set = PAPI_NULL;
-    MUST(PAPI_create_eventset(&set));
-    MUST(PAPI_assign_eventset_component(set, 0));
-}
-
-static void set_destroy(void)
-{
-    MUST(PAPI_cleanup_eventset(set));
-    MUST(PAPI_destroy_eventset(&set));
-}
-
-static void set_count_and_destroy(void)
+static void set_count_and_destroy(int set)
 {
     MUST(PAPI_start(set));
     MUST(PAPI_stop(set, values));
-    set_destroy();
+    set_destroy(set);
 }
 
 static void native_life(void)
 {
-    set_create();
+    const int set = set_new();
     MUST(PAPI_add_named_event(set, native));
-    set_count_and_destroy();
+    set_count_and_destroy(set);
 }
 
 static void init_and_native_life(void)
 {
-    MUST(PAPI_library_init(PAPI_VER_CURRENT));
+    if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
+        errx(EXIT_FAILURE, "PAPI_library_init failed");
     MUST(PAPI_thread_init(pthread_self));
     native_life();
 }
 
 static void presets_life(void)
 {
-    set_create();
+    const int set = set_new();
     for (char **preset = presets; *preset; preset++)
         MUST(PAPI_add_named_event(set, *preset));
-    set_count_and_destroy();
+    set_count_and_destroy(set);
 }
 
 /* A stop this early is refused, as not every event has had a turn. */
 static void multiplexed_life(void)
 {
-    set_create();
+    const int set = set_new();
     MUST(PAPI_set_multiplex(set));
     for (int i = 0; i < MULTIPLEXED_EVENTS; i++) {
         char name[PAPI_MAX_STR_LEN];
@@ -107,7 +87,7 @@ static void multiplexed_life(void)
     }
     MUST(PAPI_start(set));
     PAPI_stop(set, values);
-    set_destroy();
+    set_destroy(set);
 }
 
 static void native_query(void)
@@ -162,19 +142,19 @@ static void overflow_note(int own, void *address, long long vector, void *contex
 
 static void sampled_life(void)
 {
-    set_create();
+    const int set = set_new();
     MUST(PAPI_add_event(set, PAPI_TOT_INS));
     MUST(PAPI_overflow(set, PAPI_TOT_INS, PERIOD, 0, overflow_note));
     MUST(PAPI_start(set));
     MUST(PAPI_stop(set, values));
     MUST(PAPI_overflow(set, PAPI_TOT_INS, 0, 0, overflow_note));
-    set_destroy();
+    set_destroy(set);
 }
 
 /* The longest gap between two looks at the clock is the one that the signal fell into. */
 static void overflow_measure(void)
 {
-    set_create();
+    const int set = set_new();
     for (char **preset = presets; *preset; preset++)
         MUST(PAPI_add_named_event(set, *preset));
     MUST(PAPI_overflow(set, PAPI_TOT_INS, PERIOD, 0, overflow_note));
