@@ -1,5 +1,6 @@
 #include "native_maps/registry.h"
 
+#include "lib/count/probe.h"
 #include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/encodings.h"
@@ -37,4 +38,5 @@ const struct registry registry = {.maps = maps,
                                   .families = families,
                                   .sources = sources,
                                   .complete = encodings_complete,
+                                  .probe_core_pmu = probe_core_pmu,
                                   .metrics = registry_metrics};

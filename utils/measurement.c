@@ -24,8 +24,8 @@ void item_counts_add(const struct item *item, struct item_counts *sums,
 double item_share(const struct item *item, const struct item_counts *counts)
 {
     double share = 1;
-    for (const struct turn_times *times = counts->times; times < counts->times + item->event_count;
-         times++)
+    for (const struct multiplex_times *times = counts->times;
+         times < counts->times + item->event_count; times++)
         if ((double)times->running < share * (double)times->enabled)
             share = (double)times->running / (double)times->enabled;
     return share;
@@ -77,6 +77,15 @@ bool measurement_gather(struct measurement *measurement, const struct item *cons
     return true;
 }
 
+/* event_count for an event that is left to another measurement. */
+static size_t slot_of(const struct measurement *measurement, const struct event *event)
+{
+    size_t slot = 0;
+    while (slot < measurement->event_count && measurement->events[slot] != event)
+        slot++;
+    return slot;
+}
+
 bool measurement_open(struct measurement *measurement, const struct target *target,
                       const struct count_options *options, struct refusal *why)
 {
@@ -85,21 +94,29 @@ bool measurement_open(struct measurement *measurement, const struct target *targ
         members[slot] = (struct set_member){.event = measurement->events[slot], .slot = slot};
     struct engine *engine = engine_get(target, why);
     measurement->set = engine ? counter_set_create(engine, why) : NULL;
-    return measurement->set &&
-           counter_set_update(measurement->set, members, measurement->event_count, options, why);
+    if (!measurement->set ||
+        !counter_set_update(measurement->set, members, measurement->event_count, options, why))
+        return false;
+    for (size_t i = 0; options->multiplex && i < measurement->item_count; i++) {
+        const struct item *item = measurement->items[i];
+        for (size_t term = 1; term < item->event_count; term++)
+            counter_set_group(measurement->set, members, measurement->event_count, options,
+                              slot_of(measurement, item->events[0]),
+                              slot_of(measurement, item->events[term]));
+    }
+    return true;
 }
 
 void measurement_spread(const struct measurement *measurement, const long long *slots,
-                        const struct turn_times *times, struct item_counts *counts)
+                        const struct multiplex_times *times, struct item_counts *counts)
 {
     for (size_t i = 0; i < measurement->item_count; i++) {
         for (size_t term = 0; term < measurement->items[i]->event_count; term++) {
-            for (size_t slot = 0; slot < measurement->event_count; slot++) {
-                if (measurement->events[slot] != measurement->items[i]->events[term])
-                    continue;
-                counts[i].terms[term] = slots[slot];
-                counts[i].times[term] = times ? times[slot] : (struct turn_times){0};
-            }
+            const size_t slot = slot_of(measurement, measurement->items[i]->events[term]);
+            if (slot == measurement->event_count)
+                continue;
+            counts[i].terms[term] = slots[slot];
+            counts[i].times[term] = times ? times[slot] : (struct multiplex_times){0};
         }
     }
 }
@@ -108,11 +125,10 @@ bool measurement_read(struct measurement *measurement, bool stop, struct item_co
                       struct refusal *why)
 {
     long long slots[SET_MAX_EVENTS];
-    struct turn_times times[SET_MAX_EVENTS] = {0};
-    /* The times come first, so that an event with a share has had a turn before its count. */
-    if (!counter_set_times(measurement->set, times, why) ||
-        (stop ? counter_set_stop : counter_set_read)(measurement->set, slots, why) == READ_FAILED)
+    struct multiplex_times times[SET_MAX_EVENTS] = {0};
+    if (!(stop ? counter_set_stop : counter_set_read)(measurement->set, slots, why))
         return false;
+    counter_set_times(measurement->set, times);
     if (counts)
         measurement_spread(measurement, slots, times, counts);
     return true;

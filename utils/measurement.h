@@ -8,7 +8,7 @@
 /* The counts of an item's events, in their order. */
 struct item_counts {
     long long terms[DEFINITION_MAX_TERMS];
-    struct turn_times times[DEFINITION_MAX_TERMS];
+    struct multiplex_times times[DEFINITION_MAX_TERMS];
 };
 
 /* Adds the counts to the sums, or with a sign of -1 takes them away. */
@@ -43,7 +43,7 @@ bool measurement_open(struct measurement *measurement, const struct target *targ
 
 /* From the events' counts and times, which may be NULL, to an entry for each item. */
 void measurement_spread(const struct measurement *measurement, const long long *slots,
-                        const struct turn_times *times, struct item_counts *counts);
+                        const struct multiplex_times *times, struct item_counts *counts);
 
 /* `counts` is NULL, or has an entry for each item. One that has had no turn has a share of 0. */
 bool measurement_read(struct measurement *measurement, bool stop, struct item_counts *counts,

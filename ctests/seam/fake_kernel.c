@@ -124,6 +124,8 @@ int kernel_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int lead
         return -1;
     *event =
         (struct fake_event){.attr = *attr, .pid = pid, .cpu = cpu, .leader = head, .open = true};
+    static unsigned long long last_id;
+    event->id = ++last_id;
     event->enabled = !attr->disabled;
     return (int)fake_kernel.opened++;
 }
@@ -152,7 +154,8 @@ ssize_t kernel_read(int descriptor, void *buffer, size_t size)
     uint64_t *words = buffer;
     if (asked != leader) {
         words[0] = asked->count;
-        return sizeof *words;
+        words[1] = asked->id;
+        return 2 * sizeof *words;
     }
     const bool whole_group = asked->attr.read_format & PERF_FORMAT_GROUP;
     size_t used = 3;
@@ -168,13 +171,20 @@ ssize_t kernel_read(int descriptor, void *buffer, size_t size)
     words[0] = whole_group ? used - 3 : asked->count;
     words[1] = leader->time_enabled;
     words[2] = leader->time_running;
+    if (asked->attr.read_format & PERF_FORMAT_ID)
+        words[used++] = asked->id;
     return (ssize_t)(used * sizeof *words);
 }
 
 int kernel_control(int descriptor, unsigned long request, uintptr_t argument)
 {
-    (void)argument;
     struct fake_event *event = &fake_kernel.events[descriptor];
+    if (!event->open) {
+        errno = EBADF;
+        return -1;
+    }
+    if (request == PERF_EVENT_IOC_ID)
+        *(uint64_t *)argument = event->id; /* NOLINT(performance-no-int-to-ptr): as in ioctl() */
     if (request == PERF_EVENT_IOC_ENABLE)
         event->failed = false;
     if (request == PERF_EVENT_IOC_ENABLE || request == PERF_EVENT_IOC_DISABLE)

@@ -15,7 +15,7 @@ struct fake_event {
     bool open;
     bool enabled;
     bool failed; /* pinned, and found no room */
-    unsigned long long count, time_enabled, time_running;
+    unsigned long long id, count, time_enabled, time_running;
 };
 
 struct fake_kernel {

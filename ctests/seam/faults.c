@@ -20,18 +20,21 @@ static bool call_fails(void)
 }
 
 /* The linker sends each call of the seam here first. */
-#define WATCH(type, name, failed, parameters, arguments)                                           \
+#define WATCH(type, name, may_fail, failed, parameters, arguments)                                 \
     type __real_##name parameters;                                                                 \
     type __wrap_##name parameters                                                                  \
     {                                                                                              \
-        return call_fails() ? (failed) : __real_##name arguments;                                  \
+        return (may_fail) && call_fails() ? (failed) : __real_##name arguments;                    \
     }
 
-WATCH(int, kernel_open, -1, (const struct perf_event_attr *a, pid_t b, int c, int d), (a, b, c, d))
-WATCH(ssize_t, kernel_read, -1, (int a, void *b, size_t c), (a, b, c))
-WATCH(int, kernel_control, -1, (int a, unsigned long b, uintptr_t c), (a, b, c))
-WATCH(int, kernel_signal, -1, (int a, int b), (a, b))
-WATCH(void *, kernel_map, NULL, (int a, size_t b), (a, b))
+WATCH(int, kernel_open, true, -1, (const struct perf_event_attr *a, pid_t b, int c, int d),
+      (a, b, c, d))
+WATCH(ssize_t, kernel_read, true, -1, (int a, void *b, size_t c), (a, b, c))
+/* The kernel always tells an open event's id. */
+WATCH(int, kernel_control, b != PERF_EVENT_IOC_ID, -1, (int a, unsigned long b, uintptr_t c),
+      (a, b, c))
+WATCH(int, kernel_signal, true, -1, (int a, int b), (a, b))
+WATCH(void *, kernel_map, true, NULL, (int a, size_t b), (a, b))
 
 /* A call that failed must have changed nothing, so that it works when it is made again. */
 #define TWICE_IF_NEEDED(call)                                                                      \
@@ -132,7 +135,7 @@ void __sanitizer_malloc_hook(const volatile void *memory, size_t size)
     allocations++;
 }
 
-static void the_hot_path_neither_calls_the_kernel_nor_allocates(void)
+static void the_hot_path_only_enables_and_allocates_nothing(void)
 {
     SKIP_UNLESS_COUNTING();
     const int sets[2] = {SET_OF("PAGE-FAULTS", "MINOR-FAULTS", "MAJOR-FAULTS", "TASK-CLOCK"),
@@ -150,12 +153,12 @@ static void the_hot_path_neither_calls_the_kernel_nor_allocates(void)
         PAPI_reset(set);
         PAPI_stop(set, counts);
     }
-    /* What remains is a read after each preemption, and one a millisecond for the clock. */
-    EXPECT(calls < rounds / 10, "%ld system calls", calls);
     EXPECT_EQUAL(allocations, 0);
+    /* Beside each start's call, there are some after a preemption and each millisecond. */
+    EXPECT(calls >= rounds && calls < rounds + rounds / 10, "%ld system calls", calls);
     PAPI_shutdown();
 }
 
 SUITE(TEST(any_one_failure_leaves_the_set_as_it_was),
       TEST(a_drivers_refusal_is_not_blamed_on_the_cpu),
-      TEST(the_hot_path_neither_calls_the_kernel_nor_allocates))
+      TEST(the_hot_path_only_enables_and_allocates_nothing))

@@ -1,5 +1,6 @@
 /* Hardware events on a simulated PMU that neither we nor libpfm4 have tables for. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -81,7 +82,7 @@ static void a_full_set_conflicts_and_stays_whole(void)
     }
 }
 
-static void a_set_that_loses_its_counters_says_so_and_stops(void)
+static void a_set_that_loses_its_counters_says_so_once_and_at_the_stop(void)
 {
     for (int way = 0; way < 3; way++) {
         host_boot(false);
@@ -98,9 +99,12 @@ static void a_set_that_loses_its_counters_says_so_and_stops(void)
         fake_kernel.held = 0;
         fake_kernel_run(3);
 
-        EXPECT_EQUAL(PAPI_read(set, counts), PAPI_ECLOST);
-        EXPECT_EQUAL(PAPI_accum(set, counts), PAPI_ECLOST);
-        EXPECT_EQUAL(PAPI_read(set, counts), PAPI_ECLOST);
+        EXPECT_EQUAL(way == 1 ? PAPI_accum(set, counts) : PAPI_read(set, counts), PAPI_ECLOST);
+        long long before[2], after[2];
+        EXPECT_OK(PAPI_read(set, before));
+        fake_kernel_run(2);
+        EXPECT_OK(PAPI_read(set, after));
+        EXPECT_EQUAL(after[1] - before[1], 2004);
         EXPECT_EQUAL(PAPI_stop(set, counts), PAPI_ECLOST);
         EXPECT_EQUAL(counts[0], 0);
         EXPECT_EQUAL(PAPI_stop(set, counts), PAPI_ENOTRUN);
@@ -112,6 +116,31 @@ static void a_set_that_loses_its_counters_says_so_and_stops(void)
         set_discard(set);
         host_halt();
     }
+}
+
+static void *read_and_expect_loss(void *set)
+{
+    EXPECT_EQUAL(PAPI_read(*(int *)set, &(long long){0}), PAPI_ECLOST);
+    EXPECT_OK(PAPI_read(*(int *)set, &(long long){0}));
+    return NULL;
+}
+
+static void the_owner_hears_of_a_loss_that_another_thread_found(void)
+{
+    host_boot(false);
+    int set = SET_OF("r1");
+    long long count = 0;
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel.held = 4;
+    fake_kernel_run(1);
+    fake_kernel.held = 0;
+    pthread_t thread;
+    pthread_create(&thread, NULL, read_and_expect_loss, &set);
+    pthread_join(thread, NULL);
+    EXPECT_EQUAL(PAPI_read(set, &count), PAPI_ECLOST);
+    EXPECT_OK(PAPI_read(set, &count));
+    EXPECT_EQUAL(PAPI_stop(set, &count), PAPI_ECLOST);
+    host_halt();
 }
 
 static void a_reset_gives_a_lost_set_a_new_interval(void)
@@ -166,17 +195,81 @@ static void multiplexing_scales_each_interval_by_itself(void)
     }
 }
 
-static void a_multiplexed_stop_needs_a_turn_for_each_group(void)
+static void an_event_that_awaits_its_turn_is_0_and_no_error(void)
 {
     host_boot(false);
     const int set = multiplexed_set_of(12);
     long long counts[13];
+    int exact = 0, zero = 0;
     EXPECT_OK(PAPI_start(set));
     fake_kernel_run(1);
-    int outcome = PAPI_OK;
-    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_stop(set, counts)), "no turn");
-    EXPECT_EQUAL(outcome, PAPI_ECLOST);
+    EXPECT_OK(PAPI_stop(set, counts));
+    for (int i = 1; i <= 12; i++) {
+        exact += counts[i] == 1000 + i;
+        zero += counts[i] == 0;
+    }
+    EXPECT(exact == 4 && zero == 8, "%d counts are exact, and %d are 0", exact, zero);
     set_discard(set);
+    host_halt();
+}
+
+/* A site may lengthen the turns. */
+static void a_long_wait_is_a_loss_only_beyond_the_hosts_turns(void)
+{
+    for (int slow = false; slow <= true; slow++) {
+        host_boot(false);
+        recorded_host_file(PMU_DIRECTORY "/cpu/perf_event_mux_interval_ms", slow ? "100" : "4");
+        papi_restart();
+        const int set = multiplexed_set_of(6);
+        long long counts[7];
+        EXPECT_OK(PAPI_start(set));
+        fake_kernel.held = 4;
+        fake_kernel_run(400);
+        EXPECT_EQUAL(PAPI_read(set, counts), slow ? PAPI_OK : PAPI_ECLOST);
+        fake_kernel.held = 0;
+        fake_kernel_run(20);
+        EXPECT_OK(PAPI_read(set, counts));
+        EXPECT_EQUAL(PAPI_stop(set, counts), slow ? PAPI_OK : PAPI_ECLOST);
+        host_halt();
+    }
+}
+
+static void a_formulas_terms_take_turns_together_as_far_as_they_fit(void)
+{
+    host_boot(false);
+    papi_restart_with_file("PAPI_CSV_EVENT_FILE",
+                           "CPU,perf\nPRESET,PAPI_BR_UCN,DERIVED_SUB,r1,r2\n"
+                           "PRESET,PAPI_FP_OPS,DERIVED_ADD,r3,r4,r5,r6,r7,r8\n");
+    for (int late = false; late <= true; late++) {
+        const int set = late ? SET_OF("PAPI_BR_UCN") : multiplexed_set_of(0);
+        EXPECT_OK(late ? PAPI_set_multiplex(set) : PAPI_add_event(set, PAPI_BR_UCN));
+        EXPECT_EQUAL(fake_kernel_open_groups(), !late + 1);
+        EXPECT_OK(PAPI_add_event(set, PAPI_FP_OPS));
+        EXPECT_EQUAL(fake_kernel_open_groups(), !late + 1 + 3);
+
+        long long counts[3];
+        EXPECT_OK(PAPI_start(set));
+        fake_kernel_run(100);
+        EXPECT_OK(PAPI_stop(set, counts));
+        EXPECT_EQUAL(counts[!late], 0); /* r2 has the higher rate */
+        EXPECT_NEAR(counts[!late + 1], 603300, 6);
+        EXPECT_OK(PAPI_add_named_event(set, "r9:pinned=1"));
+        set_discard(set);
+    }
+    host_halt();
+}
+
+static void a_host_without_sysfs_is_asked_for_its_pmu(void)
+{
+    host_boot(false);
+    recorded_host_begin();
+    papi_restart();
+    const int set = SET_OF("PAPI_TOT_CYC");
+    long long count = 0;
+    EXPECT_OK(PAPI_start(set));
+    fake_kernel_run(2);
+    EXPECT_OK(PAPI_stop(set, &count));
+    EXPECT_EQUAL(count, 2000);
     host_halt();
 }
 
@@ -200,16 +293,18 @@ static void short_multiplexed_regions_add_up(void)
             for (int i = 1; i <= 12; i++)
                 sums[i] += counts[i];
         }
-        EXPECT(refused < 24, "%d regions were refused", refused);
+        EXPECT_EQUAL(refused, 0);
         for (int i = 1; i <= 12; i++)
             EXPECT_NEAR(sums[i], REGIONS * (1000 + i), 24 * 1000);
         host_halt();
     }
 }
 
-static void a_parked_set_yields_its_counters(void)
+static void a_held_set_yields_its_counters(void)
 {
+    setenv("PMUMAP_HOLD", "always", true);
     host_boot(false);
+    unsetenv("PMUMAP_HOLD");
     const int sets[2] = {SET_OF("r1", "r2", "r3"), SET_OF("r4", "r5", "r6")};
     long long counts[3];
     for (int round = 0; round < 200; round++) {
@@ -360,10 +455,14 @@ static void the_high_level_api_gives_reasons(void)
 SUITE(TEST(a_pmu_without_levels_counts_them_all), TEST(a_host_that_forbids_counting_offers_nothing),
       TEST(the_high_level_api_gives_reasons), TEST(generic_presets_are_those_the_driver_has),
       TEST(a_full_set_conflicts_and_stays_whole),
-      TEST(a_set_that_loses_its_counters_says_so_and_stops),
+      TEST(a_set_that_loses_its_counters_says_so_once_and_at_the_stop),
+      TEST(the_owner_hears_of_a_loss_that_another_thread_found),
       TEST(a_reset_gives_a_lost_set_a_new_interval),
       TEST(multiplexing_scales_each_interval_by_itself),
-      TEST(a_multiplexed_stop_needs_a_turn_for_each_group), TEST(short_multiplexed_regions_add_up),
-      TEST(a_parked_set_yields_its_counters),
+      TEST(an_event_that_awaits_its_turn_is_0_and_no_error),
+      TEST(a_long_wait_is_a_loss_only_beyond_the_hosts_turns),
+      TEST(a_formulas_terms_take_turns_together_as_far_as_they_fit),
+      TEST(a_host_without_sysfs_is_asked_for_its_pmu), TEST(short_multiplexed_regions_add_up),
+      TEST(a_held_set_yields_its_counters),
       TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread),
       TEST(a_guest_is_counted_only_on_request), TEST(the_precision_of_overflow_reaches_the_kernel))

@@ -7,20 +7,19 @@
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "lib/count/kernel.h"
-#include "lib/count/process.h"
 #include "lib/count/user_counter.h"
 
 static enum counter_kind kind_of(const struct counter_request *request)
 {
     if (request->hardware)
-        return request->user_reads ? COUNTER_REGISTER : COUNTER_OPAQUE;
+        return COUNTER_HARDWARE;
     if (request->attr.type != PERF_TYPE_SOFTWARE)
-        return COUNTER_OPAQUE;
+        return COUNTER_OTHER;
     if (software_is_clock(request->attr.config))
         return COUNTER_CLOCK;
     if (software_is_scheduling(request->attr.config))
         return COUNTER_SCHEDULING;
-    return software_is_page_fault(request->attr.config) ? COUNTER_FAULTS : COUNTER_OPAQUE;
+    return software_is_page_fault(request->attr.config) ? COUNTER_FAULTS : COUNTER_OTHER;
 }
 
 struct counter counter_from_request(const struct counter_request *request)
@@ -156,9 +155,10 @@ static int descriptor_open(const struct counter_request *request, int leader)
     attr.size = sizeof attr;
     /* The kernel would leave a disabled sibling out when it checks that the group fits. */
     attr.disabled = leader < 0;
+    attr.read_format = request->read_alone ? PERF_FORMAT_ID : 0;
     if (leader < 0)
-        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-                           (request->read_alone ? 0 : PERF_FORMAT_GROUP);
+        attr.read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                            (request->read_alone ? 0 : PERF_FORMAT_GROUP);
     else
         attr.pinned = attr.exclusive = 0;
     if (request->hardware && request->user_reads && request->pid == 0)
@@ -205,20 +205,24 @@ static int member_or_log_open(struct counter_request *tried, const struct counte
     return descriptor;
 }
 
-static bool records_arrange(struct counter *counter, bool logs_switches, struct refusal *why)
+static bool signal_request(const struct counter *counter, struct refusal *why)
+{
+    const struct counter_request *request = &counter->request;
+    return !request->signal || kernel_signal(counter->handle.descriptor, request->signal) == 0 ||
+           refuse_errno(why, "%s: cannot have its overflows signalled", request->name);
+}
+
+static bool ring_provide(struct counter *counter, struct refusal *why)
 {
     const struct counter_request *request = &counter->request;
     struct handle *handle = &counter->handle;
-    if (!logs_switches && !request->signal)
-        return true;
     /* An overflow can do without its ring, and take the address at which its signal came. */
-    if (!ring_map(&handle->ring, handle->descriptor, !logs_switches) &&
-        (logs_switches || request->attr.precise_ip))
-        return refuse(why, REFUSAL_NO_MEMORY,
-                      "%s: out of locked memory for the kernel's records; raise ulimit -l",
-                      request->name);
-    return logs_switches || kernel_signal(handle->descriptor, request->signal) == 0 ||
-           refuse_errno(why, "%s: cannot have its overflows signalled", request->name);
+    return !(handle->logs_switches || request->signal) ||
+           ring_map(&handle->ring, handle->descriptor, !handle->logs_switches) ||
+           !(handle->logs_switches || request->attr.precise_ip) ||
+           refuse(why, REFUSAL_NO_MEMORY,
+                  "%s: out of locked memory for the kernel's records; raise ulimit -l",
+                  request->name);
 }
 
 bool counter_open(struct counter *counter, const struct counter *members, size_t count,
@@ -234,54 +238,59 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
         return (follows || counter_probe(&counter->request, why)) &&
                conflict_refuse(counter, members, count, why);
     }
-    counter->handle = (struct handle){.descriptor = descriptor, .id = descriptor_claim(descriptor)};
-    if (records_arrange(counter, tried.attr.context_switch, why))
+    const uint64_t id = descriptor_claim(descriptor);
+    if (!id) {
+        kernel_close(descriptor);
+        return refuse_errno(why, "%s: the kernel gives it no id", tried.name);
+    }
+    counter->handle = (struct handle){
+        .descriptor = descriptor, .id = id, .logs_switches = tried.attr.context_switch};
+    if (ring_provide(counter, why) && signal_request(counter, why))
         return true;
     counter_close(counter, true);
     return false;
 }
 
-bool counter_map(struct counter *counter)
-{
-    const unsigned locked_memory_parts = 2;
-    struct handle *handle = &counter->handle;
-    if (!handle->ring.page && !handle->page)
-        handle->page = optional_pages_map(handle->descriptor, 1, locked_memory_parts);
-    counter->page = handle->ring.page ? handle->ring.page : handle->page;
-    return counter->page != NULL;
-}
-
-/* A forked child has no such mappings, and may have put others at their addresses. */
-static void counter_unmap(struct counter *counter, bool same_process)
-{
-    struct handle *handle = &counter->handle;
-    ring_unmap(&handle->ring, same_process);
-    if (handle->page && same_process)
-        optional_pages_unmap(handle->page, 1);
-    counter->page = handle->page = NULL;
-}
-
 void counter_close(struct counter *counter, bool same_process)
 {
     struct handle *handle = &counter->handle;
-    counter_unmap(counter, same_process);
+    mapping_destroy(handle->ring.mapping, same_process);
+    mapping_destroy(handle->mapping, same_process);
     if (handle->descriptor >= 0)
-        descriptor_close(handle->descriptor, handle->id, same_process);
-    handle->descriptor = -1;
+        descriptor_close(handle->descriptor, handle->id);
+    *handle = (struct handle){.descriptor = -1};
 }
 
-bool counter_renew(struct counter *counter)
+/* Other threads look only at a log of switches. */
+static bool ring_replace(struct handle *handle, const struct ring *replacement, bool same_process)
+{
+    struct ring *ring = &handle->ring;
+    ring->tail = ring->searched = 0;
+    if (handle->logs_switches && same_process)
+        return mapping_replace(ring->mapping, replacement->mapping);
+    mapping_destroy(ring->mapping, same_process);
+    ring->mapping = replacement->mapping;
+    return true;
+}
+
+bool counter_replace(struct counter *counter, const struct counter *replacement, bool same_process,
+                     struct refusal *why)
 {
     struct handle *handle = &counter->handle;
-    const int replacement = descriptor_open(&counter->request, -1);
-    if (replacement < 0)
-        return false;
-    kernel_control(handle->descriptor, PERF_EVENT_IOC_DISABLE, 0); /* a child may hold it */
-    counter_unmap(counter, true);
-    /* Another thread may be about to read, so the number must not be free for a moment. */
-    kernel_replace(handle->descriptor, replacement);
-    handle->id = descriptor_claim(handle->descriptor);
-    return true;
+    const int descriptor = replacement->handle.descriptor;
+    mapping_destroy(handle->mapping, same_process);
+    handle->mapping = NULL;
+    handle->redirected = false;
+    bool replaced = ring_replace(handle, &replacement->handle.ring, same_process);
+    if (descriptor_has_id(handle->descriptor, handle->id))
+        replaced &= kernel_replace(handle->descriptor, descriptor) >= 0;
+    else /* the program has closed it */
+        WRITE_ONCE(handle->descriptor, descriptor);
+    WRITE_ONCE(handle->id, replacement->handle.id);
+    descriptor_claim(handle->descriptor);
+    return replaced
+               ? signal_request(counter, why)
+               : refuse_errno(why, "%s: cannot open it for this thread", counter->request.name);
 }
 
 bool counter_probe(const struct counter_request *request, struct refusal *why)
@@ -294,14 +303,10 @@ bool counter_probe(const struct counter_request *request, struct refusal *why)
     return true;
 }
 
-unsigned counters_room(const struct counter *leader, const struct counter_request *extra,
-                       unsigned most)
+bool counter_probe_beside(const struct counter *leader, const struct counter_request *request)
 {
-    int descriptors[MOST_ROOM];
-    unsigned room = 0;
-    while (room < most && (descriptors[room] = member_open(extra, leader)) >= 0)
-        room++;
-    for (unsigned i = 0; i < room; i++)
-        kernel_close(descriptors[i]);
-    return room;
+    const int descriptor = member_open(request, leader);
+    if (descriptor >= 0)
+        kernel_close(descriptor);
+    return descriptor >= 0;
 }

@@ -2,44 +2,46 @@
 #ifndef PMUMAP_COUNT_COUNTER_H
 #define PMUMAP_COUNT_COUNTER_H
 
-#include "lib/count/estimate.h"
 #include "lib/count/request.h"
 #include "lib/count/ring.h"
 
 /* What makes a counter move, and so how user space can follow it. */
 enum counter_kind {
-    COUNTER_REGISTER,   /* hardware, read by an instruction */
-    COUNTER_IDLE,       /* such a one while it is off the PMU */
+    COUNTER_HARDWARE,
     COUNTER_FAULTS,     /* page faults */
     COUNTER_SCHEDULING, /* the thread leaving its CPU */
     COUNTER_CLOCK,
-    COUNTER_OPAQUE, /* only the kernel knows */
+    COUNTER_OTHER, /* only the kernel knows */
 };
 
 /* What one layout of a set hands on to the next. */
 struct handle {
     int descriptor; /* -1 if it is not open */
     uint64_t id;
+    bool logs_switches; /* see switch_log_replaces() */
+    bool redirected;    /* its records go to another event's ring; see software_read.h */
     struct ring ring;
-    /* Its own page, if it has no ring. It stays mapped, as the kernel sleeps to map it again. */
-    struct perf_event_mmap_page *page;
+    /* For reads in user space. It stays mapped, as the kernel sleeps to map it again. */
+    struct mapping *mapping;
 };
 
+/* counter_set.c says who may write what. */
 struct counter {
-    /* What a read in user space needs; see user_read.h. */
-    struct perf_event_mmap_page *page;
+    /* What its page said while the page's lock had this value; see user_read.h. */
+    const struct perf_event_mmap_page *page;
     uint32_t lock;
-    uint32_t number; /* of its register */
-    uint64_t mask, sign;
-    uint64_t anchor;
-    uint64_t shown; /* a clock's highest total so far */
+    uint32_t number;     /* of its register */
+    uint64_t mask, sign; /* of the register's width. Both are 0 while it has no register */
+    uint64_t offset;     /* its total, less what its register or the clock adds */
 
-    uint64_t base;
+    uint64_t base;    /* its total at the last start or reset, */
+    uint64_t written; /* less the value that it was then to go on from */
+    uint64_t highest; /* a clock's highest total so far */
+
     size_t slot;
-    bool adds; /* an earlier counter has the same slot */
+    bool first_of_slot; /* on a hybrid, a member has a counter on each kind of core */
+    size_t word;        /* its place in a reading */
     enum counter_kind kind;
-    size_t word;               /* its place in a snapshot */
-    struct estimate *estimate; /* if its group is shared */
     struct handle handle;
     struct counter_request request;
 };
@@ -51,21 +53,21 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
                   struct refusal *why);
 void counter_close(struct counter *counter, bool same_process);
 
-/* Sets counter->page, unless locked memory is short. */
-bool counter_map(struct counter *counter);
+/* Takes over an open twin's event. A reader in another thread finds a valid descriptor and ring
+ * throughout. The twin is used up even if this fails. */
+bool counter_replace(struct counter *counter, const struct counter *replacement, bool same_process,
+                     struct refusal *why);
 
-/* Swaps a counter that is a group by itself for a new, disabled one. */
-bool counter_renew(struct counter *counter);
+/* Whether the kernel has given it a general counter on which it cannot count. `index` is its
+ * page's, and so one more than the counter's number. */
+static inline bool counter_is_misplaced(const struct counter *counter, uint32_t index)
+{
+    const struct event *event = counter->request.event;
+    return event && event->low_counters && index > event->low_counters;
+}
 
-/* Whether the kernel would open this one counter. */
+/* Whether the kernel would open this one counter: by itself, or in an open group. */
 bool counter_probe(const struct counter_request *request, struct refusal *why);
-
-enum {
-    MOST_ROOM = 32
-};
-
-/* How many like `extra`, up to `most` and MOST_ROOM, the kernel would take into an open group. */
-unsigned counters_room(const struct counter *leader, const struct counter_request *extra,
-                       unsigned most);
+bool counter_probe_beside(const struct counter *leader, const struct counter_request *request);
 
 #endif

@@ -1,9 +1,5 @@
-/*
- * The counting engine. It knows perf_event, and neither processors nor PAPI.
- *
- * The kernel's counters only go up. Start, reset and write move a base, and a count is the total
- * now less that base. So a set that is used often can stay enabled, and be read in user space.
- */
+/* The counting engine. It knows perf_event, and neither processors nor PAPI. counter_set.c says
+ * which thread may call what. */
 #ifndef PMUMAP_COUNT_COUNTER_SET_H
 #define PMUMAP_COUNT_COUNTER_SET_H
 
@@ -12,9 +8,9 @@
 #include "lib/model/event.h"
 #include "lib/model/target.h"
 
-/* When a stopped set stays enabled, by PMUMAP_HOLD. See hold.h. */
+/* Which stopped sets stay enabled, by PMUMAP_HOLD. */
 enum hold_policy {
-    HOLD_AUTO,
+    HOLD_AUTO, /* those of software events that are started often */
     HOLD_NEVER,
     HOLD_ALWAYS,
 };
@@ -25,14 +21,10 @@ struct engine {
     enum hold_policy hold;
     bool user_reads; /* no setting keeps a thread from reading its own hardware counters */
     int signal;      /* raised at each overflow */
-    _Atomic unsigned general_counters[MAX_CORE_PMUS]; /* 0 until the kernel has been asked */
 };
 
 /* Refuses a wrong PMUMAP_HOLD. */
 bool engine_open(struct engine *engine, const struct target *target, struct refusal *why);
-
-/* Refuses a host on which this process may count nothing at all. */
-bool counting_is_permitted(struct refusal *why);
 
 enum level {
     LEVEL_USER = 1,
@@ -59,19 +51,12 @@ struct set_member {
     const struct event *event; /* must outlive its place in the set */
     size_t slot;               /* where its count goes, below SET_MAX_EVENTS */
     uint64_t period;           /* of its overflows, or 0 */
+    int group;                 /* 0, or as counter_set_group() has left it */
 };
-
-/* Whether the event would count by itself. Asks the kernel only if in doubt. */
-bool engine_probe_event(const struct engine *engine, const struct event *event,
-                        struct refusal *why);
-
-/* Whether the kernel lets us count at all with these options. */
-bool engine_probe_options(const struct engine *engine, const struct count_options *options,
-                          struct refusal *why);
 
 struct counter_set;
 
-struct counter_set *counter_set_create(struct engine *engine, struct refusal *why);
+struct counter_set *counter_set_create(const struct engine *engine, struct refusal *why);
 void counter_set_destroy(struct counter_set *set);
 
 /* Destroys every thread's sets, and in a forked child closes what it has of its parent's. */
@@ -81,34 +66,39 @@ void counter_sets_destroy_all(void);
 bool counter_set_update(struct counter_set *set, const struct set_member *members, size_t count,
                         const struct count_options *options, struct refusal *why);
 
-enum read_outcome {
-    READ_COUNTED,
-    READ_TOO_EARLY, /* a multiplexed event awaits its first turn, and is given as 0 */
-    READ_FAILED,
-};
-
-bool counter_set_start(struct counter_set *set, struct refusal *why);
-bool counter_set_reset(struct counter_set *set, struct refusal *why);
-
-/* Fills `counts`, by slot, up to the highest in use. Safe in a handler and from any thread. */
-enum read_outcome counter_set_read(struct counter_set *set, long long *counts, struct refusal *why);
-
-/* Reads and stops. The set is still running only after a refusal that is not REFUSAL_LOST. */
-enum read_outcome counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why);
-
-/* In nanoseconds. Both are 0 for an event that does not take turns. */
-struct turn_times {
-    uint64_t enabled, running;
-};
-
-/* Fills `times`, by slot, for the interval that is running or has just been stopped. */
-bool counter_set_times(struct counter_set *set, struct turn_times *times, struct refusal *why);
+/* After that, for the terms of a formula: if the set is multiplexed, the members in these two slots
+ * take their turns together from now on, provided that they fit. */
+void counter_set_group(struct counter_set *set, struct set_member *members, size_t count,
+                       const struct count_options *options, size_t slot, size_t other_slot);
 
 /* Ahead of a start that others may notice early: until it is done, every count reads 0. */
 void counter_set_announce_start(struct counter_set *set);
+bool counter_set_start(struct counter_set *set, struct refusal *why);
 
-/* After a reset: makes a slot go on from this value. */
-void counter_set_offset(struct counter_set *set, size_t slot, long long value);
+/* Make the counts of a running set go on from 0, or from these, by slot. NULL stands for zeros. */
+bool counter_set_reset(struct counter_set *set, struct refusal *why);
+bool counter_set_write(struct counter_set *set, const long long *counts, struct refusal *why);
+
+/* Fills `counts`, by slot, up to the highest in use. REFUSAL_LOST if counts have been lost since
+ * the last read; later ones lack those. */
+bool counter_set_read(struct counter_set *set, long long *counts, struct refusal *why);
+
+/* Reads and stops. REFUSAL_LOST if any count was lost since the last start or reset. After another
+ * refusal, the set is still running. `counts` is NULL if registers_read() has just given them. */
+bool counter_set_stop(struct counter_set *set, long long *counts, struct refusal *why);
+
+/* For registers_read(), the quickest read. It lives as long as the set. NULL if its events would
+ * never let it succeed. */
+const struct registers *counter_set_registers(const struct counter_set *set);
+
+/* In nanoseconds. All are 0 for an event that does not take turns. */
+struct multiplex_times {
+    uint64_t enabled, running;
+    uint64_t scaled; /* what the count stands for, which in a short interval is not `enabled` */
+};
+
+/* Fills `times`, by slot, for the counts of the last read or stop. Only for whoever may stop it. */
+void counter_set_times(struct counter_set *set, struct multiplex_times *times);
 
 struct sample {
     size_t slot;

@@ -40,7 +40,9 @@ int kernel_control(int descriptor, unsigned long request, uintptr_t argument)
 int kernel_signal(int descriptor, int signal)
 {
     const struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = (pid_t)syscall(SYS_gettid)};
-    if (fcntl(descriptor, F_SETOWN_EX, &owner) < 0 || fcntl(descriptor, F_SETSIG, signal) < 0)
+    /* The signal names the descriptor through which O_ASYNC was last turned on. */
+    if (fcntl(descriptor, F_SETOWN_EX, &owner) < 0 || fcntl(descriptor, F_SETSIG, signal) < 0 ||
+        fcntl(descriptor, F_SETFL, 0) < 0)
         return -1;
     return fcntl(descriptor, F_SETFL, O_ASYNC);
 }

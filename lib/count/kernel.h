@@ -24,5 +24,11 @@ void kernel_unmap(struct perf_event_mmap_page *page, size_t pages);
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define HOT __attribute__((always_inline)) static inline
+#define OUT_OF_LINE __attribute__((noinline)) static
+
+/* For a plain field that one thread writes while others read it. */
+#define READ_ONCE(field) __atomic_load_n(&(field), __ATOMIC_RELAXED)
+#define WRITE_ONCE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELAXED)
 
 #endif

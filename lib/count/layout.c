@@ -1,58 +1,41 @@
 #include "lib/count/layout.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "lib/count/process.h"
-
-static void *block_take(char **block, size_t count, size_t size)
-{
-    void *taken = *block;
-    *block += count * size;
-    return taken;
-}
 
 static bool request_precedes(const struct counter_request *a, const struct counter_request *b)
 {
     return a->group != b->group ? a->group < b->group : a->rank < b->rank;
 }
 
-static void counter_insert(struct layout *layout, const struct counter_request *request,
-                           struct estimate *estimate)
+static void counter_insert(struct layout *layout, const struct counter_request *request)
 {
     struct counter *place = layout->end++;
     for (; place > layout->counters && request_precedes(request, &place[-1].request); place--)
         *place = place[-1];
     *place = counter_from_request(request);
-    place->estimate = estimate;
 }
 
 /* Sized as if every counter led a group. */
 static struct layout *layout_allocate(const struct request_list *list)
 {
-    size_t shared = 0;
-    for (size_t i = 0; i < list->count; i++)
-        shared += list->requests[i].shared;
-    const size_t size = sizeof(struct layout) + list->slot_count * sizeof(long long) +
-                        (WORD_TOTALS + list->count) * sizeof(uint64_t) +
-                        shared * sizeof(struct estimate) +
-                        list->count * (sizeof(struct counter) + sizeof(struct group));
-    char *block = malloc(size);
+    struct block {
+        struct layout layout;
+        struct counter counters[];
+    } *block =
+        malloc(sizeof *block + list->count * (sizeof(struct counter) + sizeof(struct group)));
     if (!block)
         return NULL;
-    /* Unlike calloc, this touches every page now, so that none faults during a count. */
-    explicit_bzero(block, size);
-    struct layout *layout = block_take(&block, 1, sizeof *layout);
-    layout->counters = layout->end = block_take(&block, list->count, sizeof(struct counter));
-    layout->groups = block_take(&block, list->count, sizeof(struct group));
-    layout->offsets = block_take(&block, list->slot_count, sizeof(long long));
-    layout->spare_words = block_take(&block, WORD_TOTALS + list->count, sizeof(uint64_t));
-    layout->slot_count = list->slot_count;
-    for (const struct counter_request *request = list->requests;
-         request < list->requests + list->count; request++)
-        counter_insert(layout, request,
-                       request->shared ? block_take(&block, 1, sizeof(struct estimate)) : NULL);
-    return layout;
+    struct group *groups = (void *)(block->counters + list->count);
+    block->layout = (struct layout){.counters = block->counters,
+                                    .end = block->counters,
+                                    .groups = groups,
+                                    .groups_end = groups,
+                                    .slot_count = list->slot_count};
+    for (size_t i = 0; i < list->count; i++)
+        counter_insert(&block->layout, &list->requests[i]);
+    return &block->layout;
 }
 
 /*
@@ -63,8 +46,9 @@ static struct layout *layout_allocate(const struct request_list *list)
 static bool is_read_alone(const struct group *group)
 {
     const struct counter_request *leader = &group->counters->request;
-    const bool kernel_reads_it =
-        leader->shared || leader->pid != 0 || group->counters->kind == COUNTER_OPAQUE;
+    const bool kernel_reads_it = leader->multiplexed || leader->pid != 0 ||
+                                 group->counters->kind == COUNTER_OTHER ||
+                                 (leader->hardware && !leader->user_reads);
     return leader->attr.inherit || (group->count == 1 && kernel_reads_it);
 }
 
@@ -72,7 +56,8 @@ static void groups_form(struct layout *layout)
 {
     struct group *group = NULL;
     bool filled[SET_MAX_EVENTS] = {false};
-    layout->private = true;
+    layout->private = layout->only_software = true;
+    layout->one_counter_a_slot = layout->counters + layout->slot_count == layout->end;
     FOR_EACH_COUNTER (counter, layout) {
         const struct counter_request *request = &counter->request;
         if (group && group->counters->request.group == request->group) {
@@ -80,39 +65,41 @@ static void groups_form(struct layout *layout)
             group->counters->request.attr.pinned |= request->attr.pinned;
             group->counters->request.attr.exclusive |= request->attr.exclusive;
         } else {
-            group = &layout->groups[layout->group_count++];
+            group = layout->groups_end++;
             *group = (struct group){.counters = counter, .word = layout->word_count};
             layout->word_count += WORD_TOTALS;
         }
+        group->end = counter + 1;
         group->count++;
         counter->word = layout->word_count++;
-        counter->adds = filled[counter->slot];
-        filled[counter->slot] = true;
+        counter->first_of_slot = request->role == ROLE_MEMBER && !filled[counter->slot];
+        filled[counter->slot] |= counter->first_of_slot;
 
+        layout->one_counter_a_slot &= counter->first_of_slot;
         layout->hardware |= request->hardware;
+        layout->only_software &= request->attr.type == PERF_TYPE_SOFTWARE;
+        layout->has_enabled_reference |= request->role == ROLE_ENABLED_REFERENCE;
         layout->sampling |= request->signal != 0;
-        layout->shared |= request->shared;
+        layout->multiplexed |= request->multiplexed;
         layout->follows_caller |= request->pid == 0;
         layout->private &= request->pid == 0 && request->cpu == ANY_CPU && !request->attr.inherit;
     }
     FOR_EACH_GROUP (formed, layout)
-        formed->counters->request.read_alone = is_read_alone(formed);
+        FOR_EACH_COUNTER (counter, formed)
+            counter->request.read_alone = formed->read_alone = is_read_alone(formed);
 }
 
-static void timekeepers_link(struct layout *layout)
+static void references_link(struct layout *layout)
 {
-    FOR_EACH_GROUP (keeper, layout) {
-        const struct counter_request *keeping = &keeper->counters->request;
-        if (keeping->role != ROLE_RESIDENCE && keeping->role != ROLE_WITNESS)
+    FOR_EACH_GROUP (reference, layout) {
+        const struct counter_request *own = &reference->counters->request;
+        if (!request_is_reference(own))
             continue;
         FOR_EACH_GROUP (group, layout) {
             const struct counter_request *leader = &group->counters->request;
-            if (request_needs_residence(leader) &&
-                request_keeps_time_for(keeping, leader, ROLE_RESIDENCE))
-                group->residence = keeper;
-            if (request_needs_witness(leader) &&
-                request_keeps_time_for(keeping, leader, ROLE_WITNESS))
-                group->witness = keeper;
+            if (request_needs_reference(leader, own->role) && request_is_reference_for(own, leader))
+                *(own->role == ROLE_RUNNING_REFERENCE ? &group->running_reference
+                                                      : &group->enabled_reference) = reference;
         }
     }
 }
@@ -135,15 +122,14 @@ static bool counters_match(const struct counter *a, const struct counter *b)
 static const struct group *predecessor_find(const struct group *group, const struct layout *old,
                                             size_t likely_place)
 {
-    for (size_t i = 0; old && i < old->group_count; i++) {
-        const struct group *candidate = &old->groups[(likely_place + i) % old->group_count];
-        size_t kept = 0;
-        while (kept < candidate->count && kept < group->count &&
-               counters_match(&group->counters[kept], &candidate->counters[kept]))
-            kept++;
+    const size_t old_count = old ? layout_group_count(old) : 0;
+    for (size_t i = 0; i < old_count; i++) {
+        const struct group *candidate = &old->groups[(likely_place + i) % old_count];
+        const struct counter *kept = candidate->counters, *own = group->counters;
+        for (; kept < candidate->end && own < group->end && counters_match(own, kept); kept++)
+            own++;
         /* Children that inherited the group earlier would lack an appended member. */
-        if (kept == candidate->count &&
-            (kept == group->count || !group->counters->request.attr.inherit))
+        if (kept == candidate->end && (own == group->end || !group->counters->request.attr.inherit))
             return candidate;
     }
     return NULL;
@@ -151,12 +137,14 @@ static const struct group *predecessor_find(const struct group *group, const str
 
 static bool group_open(struct group *group, const struct group *old, struct refusal *why)
 {
-    size_t open = 0;
-    for (; old && open < old->count; open++)
-        group->counters[open].handle = old->counters[open].handle;
-    for (; open < group->count; open++)
-        if (!counter_open(&group->counters[open], group->counters, open, why))
+    FOR_EACH_COUNTER (counter, group) {
+        const size_t place = (size_t)(counter - group->counters);
+        if (old && old->counters + place < old->end)
+            counter->handle = old->counters[place].handle;
+        else if (!counter_open(counter, group->counters, place, why))
             return false;
+        group->logs_switches |= counter->handle.logs_switches;
+    }
     return true;
 }
 
@@ -169,7 +157,7 @@ struct layout *layout_open(const struct request_list *list, const struct layout 
         return NULL;
     }
     groups_form(layout);
-    timekeepers_link(layout);
+    references_link(layout);
     FOR_EACH_GROUP (group, layout) {
         const size_t place = (size_t)(group - layout->groups);
         if (!group_open(group, predecessor_find(group, old, place), why)) {
@@ -177,10 +165,6 @@ struct layout *layout_open(const struct request_list *list, const struct layout 
             return NULL;
         }
     }
-    layout->one_read = layout->group_count == 1;
-    FOR_EACH_COUNTER (counter, layout)
-        layout->one_read &= !counter->request.attr.inherit &&
-                            (counter->request.signal || !counter->handle.ring.page);
     return layout;
 }
 
@@ -202,27 +186,38 @@ void layout_close(struct layout *layout, const struct layout *staying, bool same
     free(layout);
 }
 
-struct layout *layout_reopen(const struct layout *layout, struct refusal *why)
+bool layout_reopen(struct layout *layout, bool same_process, struct refusal *why)
 {
     const size_t count = (size_t)(layout->end - layout->counters);
     struct request_list list = {calloc(count + 1, sizeof *list.requests), 0, layout->slot_count};
-    if (!list.requests) {
-        refuse_no_memory(why);
-        return NULL;
+    if (!list.requests)
+        return refuse_no_memory(why);
+    FOR_EACH_COUNTER (counter, layout) {
+        struct counter_request *request = &list.requests[list.count++];
+        *request = counter->request;
+        if (counter->handle.logs_switches)
+            switch_log_replaces(&request->attr, request->pid, request->signal);
     }
-    FOR_EACH_COUNTER (counter, layout)
-        list.requests[list.count++] = counter->request;
-    struct layout *reopened = layout_open(&list, NULL, why);
+    struct layout *twin = layout_open(&list, NULL, why);
     free(list.requests);
-    return reopened;
-}
-
-bool layout_is_open(const struct layout *layout)
-{
-    FOR_EACH_COUNTER (counter, layout)
-        if (!descriptor_has_id(counter->handle.descriptor, counter->handle.id))
-            return false;
-    return true;
+    if (!twin)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (twin->counters[i].handle.logs_switches == layout->counters[i].handle.logs_switches)
+            continue;
+        layout_close(twin, NULL, true);
+        return refuse(why, REFUSAL_PERMISSION,
+                      "%s: the process has given up the privilege with which it was added; remove "
+                      "it and add it again",
+                      layout->counters[i].request.name);
+    }
+    FOR_EACH_GROUP (group, layout)
+        WRITE_ONCE(group->missed, 0);
+    bool replaced = true;
+    for (size_t i = count; i-- > 0;)
+        replaced &= counter_replace(&layout->counters[i], &twin->counters[i], same_process, why);
+    free(twin);
+    return replaced;
 }
 
 /*
@@ -231,20 +226,20 @@ bool layout_is_open(const struct layout *layout)
  */
 static bool group_switch(const struct group *group, bool on, struct refusal *why)
 {
-    const int leader = group->counters->handle.descriptor;
+    const int leader = READ_ONCE(group->counters->handle.descriptor);
     const int outcome = on ? kernel_control(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP)
                            : kernel_control(leader, PERF_EVENT_IOC_DISABLE, 0);
     return likely(outcome == 0) ||
-           refuse_errno(why, "%s: cannot %s it", group_name(group), on ? "start" : "stop");
+           refuse_errno(why, "%s: cannot %s it", group_request(group)->name, on ? "start" : "stop");
 }
 
 bool layout_enable(const struct layout *layout, struct refusal *why)
 {
-    for (size_t i = layout->group_count; i-- > 0;) {
-        if (group_switch(&layout->groups[i], true, why))
+    for (const struct group *group = layout->groups_end; group > layout->groups;) {
+        if (group_switch(--group, true, why))
             continue;
-        while (++i < layout->group_count)
-            group_switch(&layout->groups[i], false, why);
+        while (++group < layout->groups_end)
+            group_switch(group, false, why);
         return false;
     }
     return true;
@@ -252,22 +247,36 @@ bool layout_enable(const struct layout *layout, struct refusal *why)
 
 bool layout_disable(const struct layout *layout, struct refusal *why)
 {
-    for (size_t i = 0; i < layout->group_count; i++) {
-        if (group_switch(&layout->groups[i], false, why))
+    FOR_EACH_GROUP (group, layout) {
+        if (group_switch(group, false, why))
             continue;
-        while (i-- > 0)
-            group_switch(&layout->groups[i], true, why);
+        while (group > layout->groups)
+            group_switch(--group, true, why);
         return false;
     }
     return true;
 }
 
-const char *group_name(const struct group *group)
+void group_restart_switches(const struct group *group)
 {
-    for (size_t i = 0; i < group->count; i++)
-        if (group->counters[i].request.hardware)
-            return group->counters[i].request.name;
-    return group->counters->request.name;
+    FOR_EACH_COUNTER (counter, group)
+        if (counter->handle.logs_switches)
+            switch_log_restart(&counter->handle.ring);
+}
+
+void group_count_switches(const struct group *group, uint64_t *words)
+{
+    FOR_EACH_COUNTER (counter, group)
+        if (counter->handle.logs_switches)
+            words[counter->word] = switch_log_count(&counter->handle.ring);
+}
+
+const struct counter_request *group_request(const struct group *group)
+{
+    FOR_EACH_COUNTER (counter, group)
+        if (counter->request.hardware)
+            return &counter->request;
+    return &group->counters->request;
 }
 
 bool group_refuse_lost(const struct group *group, struct refusal *why)
@@ -275,11 +284,21 @@ bool group_refuse_lost(const struct group *group, struct refusal *why)
     return refuse(why, REFUSAL_LOST,
                   "%s did not have its counter all the time: the NMI watchdog or another user "
                   "held it; free the counter, or multiplex the set",
-                  group_name(group));
+                  group_request(group)->name);
 }
 
 bool group_refuse_read(const struct group *group, ssize_t got, struct refusal *why)
 {
-    return got < 0 ? refuse_errno(why, "%s: cannot read it", group_name(group))
-                   : group_refuse_lost(group, why);
+    const char *name = group_request(group)->name;
+    const int cause = got < 0 ? errno : EBADF;
+    FOR_EACH_COUNTER (counter, group) {
+        if (descriptor_has_id(READ_ONCE(counter->handle.descriptor), READ_ONCE(counter->handle.id)))
+            continue;
+        errno = EBADF;
+        return refuse(why, REFUSAL_SYSTEM,
+                      "%s: the program has closed its descriptor; make the event set after that",
+                      counter->request.name);
+    }
+    errno = cause;
+    return got == 0 ? group_refuse_lost(group, why) : refuse_errno(why, "%s: cannot read it", name);
 }

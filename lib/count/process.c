@@ -1,6 +1,7 @@
 #include "lib/count/process.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -16,16 +17,14 @@ enum {
 };
 
 struct process_state *process_state;
-_Thread_local uintptr_t process_thread;
+pthread_key_t process_thread_key;
 
 static _Thread_local volatile sig_atomic_t holding_lock;
-static _Atomic uintptr_t last_serial;
+static _Atomic uintptr_t last_process, last_thread;
 
 /* A flat table, so that a child finds it whole whenever it was forked. */
 static uint64_t descriptor_ids[NOTED_DESCRIPTORS] SPARSE;
 static _Atomic int descriptor_end;
-
-static _Atomic size_t lockable_pages;
 
 static void state_wipe(void)
 {
@@ -34,6 +33,8 @@ static void state_wipe(void)
 
 static void state_create(void)
 {
+    if (pthread_key_create(&process_thread_key, NULL) != 0)
+        return;
     void *page = mmap(NULL, sizeof *process_state, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
@@ -51,14 +52,26 @@ bool process_prepare(void)
     return process_state != NULL;
 }
 
-struct identity identity_of_caller(void)
+/* A process has few keys, and may load and unload the library any number of times. */
+__attribute__((destructor)) static void key_delete(void)
+{
+    if (process_state && LIST_EMPTY(&process_state->sets))
+        pthread_key_delete(process_thread_key);
+}
+
+void identity_set_to_caller(struct identity *identity)
 {
     uintptr_t none = 0;
     if (process_state->process == none)
-        atomic_compare_exchange_strong(&process_state->process, &none, ++last_serial);
-    if (process_thread == 0)
-        process_thread = ++last_serial;
-    return (struct identity){process_state->process, process_thread};
+        atomic_compare_exchange_strong(&process_state->process, &none, ++last_process);
+    uintptr_t thread = (uintptr_t)pthread_getspecific(process_thread_key);
+    if (!thread) {
+        thread = ++last_thread;
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never used as an address */
+        pthread_setspecific(process_thread_key, (void *)thread);
+    }
+    identity->thread = thread;
+    identity->process = process_number();
 }
 
 bool process_lock(void)
@@ -70,11 +83,15 @@ bool process_lock(void)
     return true;
 }
 
-void process_unlock(void)
+void process_unlock(bool locked)
 {
+    if (!locked)
+        return;
     pthread_mutex_unlock(&process_state->lock);
     holding_lock = false;
 }
+
+/* Descriptors */
 
 static uint64_t descriptor_id(int descriptor)
 {
@@ -87,7 +104,7 @@ uint64_t descriptor_claim(int descriptor)
     const uint64_t id = descriptor_id(descriptor);
     if (descriptor >= NOTED_DESCRIPTORS)
         return id;
-    __atomic_store_n(&descriptor_ids[descriptor], id, __ATOMIC_RELAXED);
+    WRITE_ONCE(descriptor_ids[descriptor], id);
     int end = descriptor_end;
     while (end <= descriptor &&
            !atomic_compare_exchange_weak(&descriptor_end, &end, descriptor + 1))
@@ -100,25 +117,24 @@ bool descriptor_has_id(int descriptor, uint64_t id)
     return id != 0 && descriptor_id(descriptor) == id;
 }
 
-void descriptor_close(int descriptor, uint64_t id, bool same_process)
+void descriptor_close(int descriptor, uint64_t id)
 {
-    if (!same_process && !descriptor_has_id(descriptor, id))
-        return;
-    if (descriptor < NOTED_DESCRIPTORS)
-        __atomic_store_n(&descriptor_ids[descriptor], 0, __ATOMIC_RELAXED);
-    kernel_close(descriptor);
+    if (descriptor_has_id(descriptor, id))
+        kernel_close(descriptor);
 }
 
 void descriptors_close_inherited(void)
 {
     for (int descriptor = atomic_exchange(&descriptor_end, 0); descriptor-- > 0;) {
-        descriptor_close(descriptor, descriptor_ids[descriptor], false);
+        descriptor_close(descriptor, descriptor_ids[descriptor]);
         descriptor_ids[descriptor] = 0;
     }
 }
 
+/* Mappings */
+
 /* The kernel allows each user so much for each CPU, and then charges the process's own limit. */
-void optional_pages_prepare(void)
+static size_t lockable_pages(void)
 {
     static _Atomic size_t allowance_kb;
     if (allowance_kb == 0)
@@ -128,21 +144,101 @@ void optional_pages_prepare(void)
     struct rlimit own = {0};
     getrlimit(RLIMIT_MEMLOCK, &own);
     const rlim_t own_kb = own.rlim_cur / 1024 < INT32_MAX ? own.rlim_cur / 1024 : INT32_MAX;
-    lockable_pages = (size_t)((own_kb + allowance_kb) / ((size_t)getpagesize() / 1024));
+    return (size_t)((own_kb + allowance_kb) / ((size_t)getpagesize() / 1024));
 }
 
-struct perf_event_mmap_page *optional_pages_map(int descriptor, size_t pages, unsigned parts)
+static size_t mapping_size(const struct mapping *mapping)
 {
-    const size_t taken = atomic_fetch_add(&process_state->optional_pages, pages) + pages;
-    struct perf_event_mmap_page *page =
-        taken <= lockable_pages / parts ? kernel_map(descriptor, pages) : NULL;
-    if (!page)
-        process_state->optional_pages -= pages;
-    return page;
+    return mapping->pages * (size_t)getpagesize();
 }
 
-void optional_pages_unmap(struct perf_event_mmap_page *page, size_t pages)
+/* Its thread may be reading it, so the address stays valid. Hardware events must keep their pages,
+ * as rdpmc faults in a process that has none. */
+static bool software_mapping_revoke(void)
 {
-    kernel_unmap(page, pages);
-    process_state->optional_pages -= pages;
+    const bool locked = process_lock();
+    struct mapping *mapping = locked ? LIST_FIRST(&process_state->software_mappings) : NULL;
+    const bool revoked = mapping && mmap(mapping->page, mapping_size(mapping), PROT_READ,
+                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1,
+                                         0) != MAP_FAILED;
+    if (revoked) {
+        LIST_REMOVE(mapping, link);
+        mapping->link.le_prev = NULL;
+    }
+    process_unlock(locked);
+    return revoked;
+}
+
+struct mapping *mapping_create(int descriptor, size_t pages, enum mapping_use use)
+{
+    struct mapping *mapping = malloc(sizeof *mapping);
+    if (!mapping)
+        return NULL;
+    *mapping = (struct mapping){.pages = pages, .use = use};
+    if (use == MAPPING_NEEDED) {
+        while (!(mapping->page = kernel_map(descriptor, pages)) && software_mapping_revoke())
+            continue;
+    } else if ((process_state->optional_pages += pages) <=
+               lockable_pages() / (use == MAPPING_HARDWARE ? 2 : 4)) {
+        mapping->page = kernel_map(descriptor, pages);
+    }
+    if (!mapping->page) {
+        mapping_destroy(mapping, true);
+        return NULL;
+    }
+    if (use == MAPPING_SOFTWARE) {
+        const bool locked = process_lock();
+        LIST_INSERT_HEAD(&process_state->software_mappings, mapping, link);
+        process_unlock(locked);
+    }
+    return mapping;
+}
+
+void mapping_destroy(struct mapping *mapping, bool same_process)
+{
+    if (mapping && same_process) {
+        const bool locked = process_lock();
+        if (mapping->link.le_prev)
+            LIST_REMOVE(mapping, link);
+        process_unlock(locked);
+        if (mapping->page)
+            kernel_unmap(mapping->page, mapping->pages);
+        if (mapping->use != MAPPING_NEEDED)
+            process_state->optional_pages -= mapping->pages;
+    }
+    free(mapping);
+}
+
+bool mapping_replace(struct mapping *mapping, struct mapping *replacement)
+{
+    const size_t size = mapping_size(mapping);
+    const bool moved = mremap(replacement->page, size, size, MREMAP_MAYMOVE | MREMAP_FIXED,
+                              mapping->page) != MAP_FAILED;
+    mapping_destroy(replacement, !moved);
+    return moved;
+}
+
+/* Affinity */
+
+bool affinity_save(struct affinity *affinity, struct refusal *why)
+{
+    affinity->cpu = sched_getcpu();
+    return (affinity->cpu >= 0 &&
+            sched_getaffinity(0, sizeof affinity->allowed, &affinity->allowed) == 0) ||
+           refuse_errno(why, "cannot tell which CPUs this thread may use");
+}
+
+void thread_move_to(size_t cpu)
+{
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(cpu, &only);
+    sched_setaffinity(0, sizeof only, &only);
+}
+
+bool affinity_restore(const struct affinity *affinity, struct refusal *why)
+{
+    thread_move_to((size_t)affinity->cpu);
+    return sched_setaffinity(0, sizeof affinity->allowed, &affinity->allowed) == 0 ||
+           refuse_errno(why, "cannot give this thread its CPUs back");
 }

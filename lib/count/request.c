@@ -11,7 +11,7 @@ struct builder {
     const struct driver_quirks *quirks;
     struct request_list *list;
     int group_count;
-    int first_group; /* some timekeepers have groups below 0 */
+    int first_group; /* references have groups below 0 */
 };
 
 static bool qualifier_or(const struct event *event, enum qualifier qualifier, bool otherwise)
@@ -62,20 +62,24 @@ static void scope_set(const struct builder *builder, const struct event *event,
                        (request->hardware && target_is_hybrid(builder->engine->target)));
 }
 
-static void sharing_set(const struct builder *builder, const struct event *event,
-                        struct counter_request *request)
+static void multiplexing_set(const struct builder *builder, const struct event *event,
+                             struct counter_request *request)
 {
-    const bool may_share = !builder->quirks->no_multiplex;
+    const bool may_multiplex = !builder->quirks->no_multiplex;
     /* For a task on one CPU, the time without a counter cannot be told from the time elsewhere. */
     const bool scalable = request->pid < 0 || request->cpu == ANY_CPU;
-    request->shared = builder->options->multiplex && scalable &&
-                      !qualifier_or(event, QUALIFIER_PINNED, false) &&
-                      ((request->hardware && may_share) || event->unit == UNIT_UNCORE);
-    /* A child's pinned group that fails stops its clocks too, so it takes a witness to see that. */
+    request->multiplexed = builder->options->multiplex && scalable &&
+                           !qualifier_or(event, QUALIFIER_PINNED, false) &&
+                           ((request->hardware && may_multiplex) || event->unit == UNIT_UNCORE);
+    /* Pinning an inherited group takes a reference, so it is done only where times cannot tell. */
     const bool needs_pin =
-        request->hardware && may_share && (request->partial || builder->options->multiplex);
-    request->attr.pinned = !request->shared && (!request->attr.inherit || needs_pin);
-    request->attr.exclusive = qualifier_or(event, QUALIFIER_EXCLUSIVE, false);
+        request->hardware && may_multiplex && (request->partial || builder->options->multiplex);
+    request->attr.pinned = !request->multiplexed && (!request->attr.inherit || needs_pin);
+    /* Alone on the PMU, a group gets the lowest counters. */
+    request->attr.exclusive =
+        qualifier_or(event, QUALIFIER_EXCLUSIVE, false) ||
+        (request->multiplexed && request->hardware &&
+         (event->low_counters || builder->engine->target->machine.has_dead_counter));
 }
 
 static bool overflow_set(const struct builder *builder, const struct set_member *member,
@@ -168,15 +172,18 @@ static bool member_add(struct builder *builder, const struct set_member *member,
     const struct event *event = member->event;
     struct counter_request request = {
         .slot = member->slot,
+        .joins = member->group,
         .event = event,
         .name = event->name,
         .hardware = event->unit == UNIT_CORE,
         .user_reads = builder->engine->user_reads && !event->leader,
-        /* One that overflows leads its equals: see throttling_judge(). */
+        /* One that overflows leads its equals: see throttling_cost_counts(). */
         .rank = 2 * event->open_rank - (member->period != 0),
     };
     scope_set(builder, event, &request);
-    sharing_set(builder, event, &request);
+    multiplexing_set(builder, event, &request);
+    if (event->unit == UNIT_SOFTWARE && software_is_page_fault(event->config))
+        request.attr.sample_period = ENDLESS_PERIOD;
     if (!catalog_countable(target, event, why) ||
         (request.hardware && !quirks_apply(builder, &request, why)) ||
         (member->period && !overflow_set(builder, member, &request, why)) ||
@@ -195,7 +202,11 @@ static bool member_add(struct builder *builder, const struct set_member *member,
 static bool may_share_group(const struct counter_request *a, const struct counter_request *b,
                             bool hybrid)
 {
-    if (a->pid != b->pid || a->cpu != b->cpu || a->shared || b->shared)
+    if (a->pid != b->pid || a->cpu != b->cpu || a->multiplexed != b->multiplexed)
+        return false;
+    /* Only the terms of one formula take turns together: a large group starves beside pinned
+     * events. */
+    if (a->multiplexed && (!a->joins || a->joins != b->joins))
         return false;
     if (a->hardware && b->hardware)
         return a->pmu == b->pmu;
@@ -204,13 +215,12 @@ static bool may_share_group(const struct counter_request *a, const struct counte
     return a->attr.type == b->attr.type;
 }
 
-/* A multiplexed event goes alone: a larger group would starve beside whatever is pinned. */
 static void groups_assign(struct builder *builder)
 {
     const bool hybrid = target_is_hybrid(builder->engine->target);
     struct counter_request *requests = builder->list->requests;
     for (size_t i = 0; i < builder->list->count; i++) {
-        size_t first = requests[i].shared ? i : 0;
+        size_t first = requests[i].multiplexed && !requests[i].joins ? i : 0;
         while (first < i && !may_share_group(&requests[first], &requests[i], hybrid))
             first++;
         requests[i].group = first < i ? requests[first].group : builder->group_count++;
@@ -218,7 +228,7 @@ static void groups_assign(struct builder *builder)
 }
 
 enum {
-    LEADER_RANK = -4 /* below that of any event */
+    LEADER_RANK = -64 /* below that of any event */
 };
 
 static bool group_has_room(const struct builder *builder, int group,
@@ -243,10 +253,10 @@ static bool request_may_lead(const struct builder *builder, const struct counter
                         (request->event && event_accompanies(request->event, follower->event));
     return serves && request->hardware == wanted->hardware && request->pmu == wanted->pmu &&
            request->pid == wanted->pid && request->cpu == wanted->cpu &&
-           request->shared == wanted->shared &&
+           request->multiplexed == wanted->multiplexed &&
            request->attr.exclude_user == wanted->attr.exclude_user &&
            request->attr.exclude_kernel == wanted->attr.exclude_kernel &&
-           (!request->shared || group_has_room(builder, request->group, follower));
+           (!request->multiplexed || group_has_room(builder, request->group, follower));
 }
 
 /* Puts an event that needs a leader behind one, which the set may have already. */
@@ -282,7 +292,7 @@ static void companion_join(const struct request_list *list, struct counter_reque
     int joined = own;
     for (size_t i = 0; i < list->count && joined == own; i++) {
         const struct counter_request *other = &list->requests[i];
-        if (other->shared && other->event && other->pmu == request->pmu &&
+        if (other->multiplexed && other->event && other->pmu == request->pmu &&
             event_accompanies(other->event, request->event))
             joined = other->group;
     }
@@ -291,21 +301,16 @@ static void companion_join(const struct request_list *list, struct counter_reque
             list->requests[i].group = joined;
 }
 
-static bool has_timekeeper(const struct request_list *list, const struct counter_request *request,
-                           enum counter_role role)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (request_keeps_time_for(&list->requests[i], request, role))
-            return true;
-    return false;
-}
-
 /* Adds a counter in a group of its own, for the sake of its times, unless there is one. */
-static bool timekeeper_provide(struct builder *builder, const struct counter_request *model,
-                               enum counter_role role, struct refusal *why)
+static bool reference_provide(struct builder *builder, const struct counter_request *model,
+                              enum counter_role role, struct refusal *why)
 {
-    if (has_timekeeper(builder->list, model, role))
+    const struct request_list *list = builder->list;
+    if (!request_needs_reference(model, role))
         return true;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->requests[i].role == role && request_is_reference_for(&list->requests[i], model))
+            return true;
     struct counter_request *request = request_append(builder, model);
     /* Each has a fixed counter on some processors, and the watchdog takes that of the cycles. */
     const struct target *target = builder->engine->target;
@@ -314,11 +319,11 @@ static bool timekeeper_provide(struct builder *builder, const struct counter_req
         return false;
     request->role = role;
     request->name = model->name;
-    request->shared = false;
+    request->multiplexed = false;
     request->attr.exclusive = false;
-    request->attr.pinned = role == ROLE_RESIDENCE && model->partial;
-    if (role == ROLE_RESIDENCE &&
-        !model->partial) { /* with one kind of core, it needs no counter */
+    request->attr.pinned = role == ROLE_RUNNING_REFERENCE && model->partial;
+    /* With one kind of core, a software event runs whenever the task does. */
+    if (role == ROLE_RUNNING_REFERENCE && !model->partial) {
         request->hardware = false;
         encoding_set(&(struct encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY},
                      request);
@@ -334,17 +339,15 @@ static bool companions_add(struct builder *builder, struct refusal *why)
         struct counter_request *request = &builder->list->requests[i];
         if (request->event && request->event->leader && !leader_provide(builder, request, why))
             return false;
-        if (request->shared && request->event && request->event->companion &&
+        if (request->multiplexed && request->event && request->event->companion &&
             !request->event->leader)
             companion_join(builder->list, request);
-        if (request_needs_residence(request) &&
-            !timekeeper_provide(builder, request, ROLE_RESIDENCE, why))
+        if (!reference_provide(builder, request, ROLE_RUNNING_REFERENCE, why))
             return false;
     }
-    /* They come last, and so are the first groups, since a residence may need one too. */
+    /* These come last, and so are the first groups, since the other references need them too. */
     for (size_t i = 0; i < builder->list->count; i++)
-        if (request_needs_witness(&builder->list->requests[i]) &&
-            !timekeeper_provide(builder, &builder->list->requests[i], ROLE_WITNESS, why))
+        if (!reference_provide(builder, &builder->list->requests[i], ROLE_ENABLED_REFERENCE, why))
             return false;
     return true;
 }
@@ -397,11 +400,10 @@ bool requests_build(const struct engine *engine, const struct set_member *member
                     const struct count_options *options, struct request_list *list,
                     struct refusal *why)
 {
-    static const struct driver_quirks no_quirks;
     const struct map *map = engine->target->host_map;
-    struct builder builder = {engine, options, map ? &map->quirks : &no_quirks, list, 0, 0};
+    struct builder builder = {engine, options, target_quirks(engine->target), list, 0, 0};
 
-    size_t most = 2 * (size_t)MAX_CORE_PMUS; /* the residences and their witnesses */
+    size_t most = 2 * (size_t)MAX_CORE_PMUS; /* for the references */
     for (size_t i = 0; i < count; i++)
         most += members[i].event->encoding_count *
                 (1U + (members[i].event->leader != NULL) + options->inherit);

@@ -6,9 +6,10 @@
 
 enum counter_role {
     ROLE_MEMBER,
-    ROLE_LEADER,    /* brought along because a member must follow it */
-    ROLE_RESIDENCE, /* its running time is the time that the task spent on its kind of core */
-    ROLE_WITNESS,   /* stays enabled in a child whose pinned groups have failed */
+    ROLE_LEADER, /* brought along because a member must follow it */
+    /* These two are opened only for their times, against which other groups' are measured. */
+    ROLE_RUNNING_REFERENCE, /* it runs whenever the task is on its kind of core */
+    ROLE_ENABLED_REFERENCE, /* it stays enabled in a child whose pinned groups have failed */
 };
 
 struct counter_request {
@@ -25,11 +26,12 @@ struct counter_request {
     bool hardware;    /* it takes one of the core's counters, */
     size_t pmu;       /* on this PMU of the target */
     bool user_reads;  /* which user space may read */
-    bool shared;      /* its group takes turns with others, and is then scaled */
+    bool multiplexed; /* its group takes turns with others, and is then scaled */
     bool partial;     /* it is meant to miss the task's time on other CPUs */
     bool read_alone;  /* not as a group, which the kernel does faster; set by the layout */
     bool names_guest; /* the name has :mg or :mh */
 
+    int joins; /* its member's `group` */
     int group; /* equal numbers are opened as one group, by rank and then in the order given */
     int rank;
 };
@@ -44,32 +46,34 @@ struct request_list {
 static inline bool request_runs_beside(const struct counter_request *other,
                                        const struct counter_request *own)
 {
-    const bool stays = !other->shared && other->role != ROLE_WITNESS;
+    const bool stays = !other->multiplexed && other->role != ROLE_ENABLED_REFERENCE;
     return other->hardware &&
            (other->group == own->group ||
             (stays && other->pmu == own->pmu && (other->cpu == ANY_CPU || other->cpu == own->cpu)));
 }
 
+static inline bool request_is_reference(const struct counter_request *request)
+{
+    return request->role == ROLE_RUNNING_REFERENCE || request->role == ROLE_ENABLED_REFERENCE;
+}
+
 /*
- * When a child ends, newer kernels forget the time since its event last had a counter. So an
- * inherited estimate needs a residence too, and a witness is on the PMU of the groups that it
- * serves.
+ * A multiplexed event's own times cannot tell waiting from being on another kind of core, and newer
+ * kernels forget how long it has been waiting when a child ends. A pinned group that fails in a
+ * child stops both its times, so they do not show the loss.
  */
-static inline bool request_needs_residence(const struct counter_request *request)
+static inline bool request_needs_reference(const struct counter_request *request,
+                                           enum counter_role role)
 {
-    return request->shared && (request->partial || request->attr.inherit);
+    return role == ROLE_RUNNING_REFERENCE
+               ? request->multiplexed && (request->partial || request->attr.inherit)
+               : request->attr.pinned && request->attr.inherit;
 }
 
-static inline bool request_needs_witness(const struct counter_request *request)
+static inline bool request_is_reference_for(const struct counter_request *reference,
+                                            const struct counter_request *request)
 {
-    return request->attr.pinned && request->attr.inherit;
-}
-
-static inline bool request_keeps_time_for(const struct counter_request *keeper,
-                                          const struct counter_request *request,
-                                          enum counter_role role)
-{
-    return keeper->role == role && keeper->pmu == request->pmu && keeper->cpu == request->cpu;
+    return reference->pmu == request->pmu && reference->cpu == request->cpu;
 }
 
 /* Refuses what the options and the processor's rules do not allow. Asks the kernel nothing. */
@@ -82,5 +86,8 @@ bool request_recode(const struct target *target, const char *name, struct counte
                     struct refusal *why);
 
 #define CYCLES_EVENT "perf::CYCLES"
+
+/* A sample period that never passes; see software_read.h. */
+#define ENDLESS_PERIOD (UINT64_C(1) << 60)
 
 #endif

@@ -23,21 +23,14 @@ static bool cell_begins(const struct cell *cell, uint32_t type, size_t cells)
 
 bool ring_map(struct ring *ring, int descriptor, bool for_overflows)
 {
-    *ring = (struct ring){.pages = for_overflows ? OVERFLOW_PAGES : SWITCH_PAGES};
-    ring->page = kernel_map(descriptor, ring->pages);
-    return ring->page != NULL;
-}
-
-void ring_unmap(struct ring *ring, bool same_process)
-{
-    if (ring->page && same_process)
-        kernel_unmap(ring->page, ring->pages);
-    ring->page = NULL;
+    ring->mapping =
+        mapping_create(descriptor, for_overflows ? OVERFLOW_PAGES : SWITCH_PAGES, MAPPING_NEEDED);
+    return ring->mapping != NULL;
 }
 
 static uint64_t ring_head(const struct ring *ring)
 {
-    return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&ring->mapping->page->data_head, __ATOMIC_ACQUIRE);
 }
 
 bool ring_is_empty(const struct ring *ring)
@@ -47,22 +40,24 @@ bool ring_is_empty(const struct ring *ring)
 
 static const void *ring_at(const struct ring *ring, uint64_t position)
 {
-    const struct perf_event_mmap_page *page = ring->page;
+    const struct perf_event_mmap_page *page = ring->mapping->page;
     return (const char *)page + page->data_offset + (position & (page->data_size - 1));
 }
 
 /* The position, or else the oldest after it that has not been overwritten. */
 static uint64_t ring_intact_from(const struct ring *ring, uint64_t position, uint64_t head)
 {
-    return head - position > ring->page->data_size ? head - ring->page->data_size : position;
+    const uint64_t size = ring->mapping->page->data_size;
+    return head - position > size ? head - size : position;
 }
 
 bool ring_take_sample(struct ring *ring, uintptr_t *address)
 {
     const uint64_t head = ring_head(ring);
-    for (ring->tail = ring_intact_from(ring, ring->tail, head); ring->tail < head;) {
-        const struct cell *cell = ring_at(ring, ring->tail);
-        ring->tail += sizeof *cell;
+    for (uint64_t at = ring_intact_from(ring, ring->tail, head); at < head;) {
+        const struct cell *cell = ring_at(ring, at);
+        at += sizeof *cell;
+        atomic_store_explicit(&ring->tail, at, memory_order_relaxed);
         if (!cell_begins(cell, PERF_RECORD_SAMPLE, 1))
             continue;
         const bool in_user_mode =
@@ -75,9 +70,10 @@ bool ring_take_sample(struct ring *ring, uintptr_t *address)
 
 bool ring_is_behind(const struct ring *ring)
 {
+    const uint64_t tail = ring->tail;
     const uint64_t head = ring_head(ring);
     int samples = 0;
-    for (uint64_t at = ring_intact_from(ring, ring->tail, head); at < head && samples < 2;
+    for (uint64_t at = ring_intact_from(ring, tail, head); at < head && samples < 2;
          at += sizeof(struct cell))
         samples += cell_begins(ring_at(ring, at), PERF_RECORD_SAMPLE, 1);
     return samples == 2;
@@ -87,11 +83,12 @@ enum throttling ring_throttling(struct ring *ring, bool forget)
 {
     /* A tick may come, and lift the throttling, on the kernel's way to a prompt handler. */
     const uint64_t way_to_handler = 250 * MICROSECONDS;
+    uint64_t searched = ring->searched;
     const uint64_t head = ring_head(ring);
     uint64_t stop = head;
     uint64_t stop_time = 0;
     bool lost = false;
-    for (uint64_t at = ring_intact_from(ring, ring->searched, head); at < head;
+    for (uint64_t at = ring_intact_from(ring, searched, head); at < head;
          at += sizeof(struct cell)) {
         const struct cell *cell = ring_at(ring, at);
         if (cell_begins(cell, PERF_RECORD_THROTTLE, 2)) {
@@ -102,7 +99,9 @@ enum throttling ring_throttling(struct ring *ring, bool forget)
             stop = head;
         }
     }
-    ring->searched = forget ? head : stop;
+    /* The overflow handler may have come between, and has then judged these records. */
+    if (!atomic_compare_exchange_strong(&ring->searched, &searched, forget ? head : stop))
+        return THROTTLING_NONE;
     if (lost)
         return THROTTLING_COST_COUNTS;
     return stop == head ? THROTTLING_NONE : THROTTLING_LASTS;
@@ -120,20 +119,22 @@ bool switch_log_replaces(struct perf_event_attr *attr, pid_t pid, int signal)
     return true;
 }
 
-uint64_t ring_count_switches(struct ring *ring, bool advance)
+void switch_log_restart(struct ring *ring)
 {
-    const uint64_t head = ring_head(ring);
-    const uint64_t records = (head - ring->tail) / sizeof(struct perf_event_header);
-    if (records == 0)
-        return ring->switches;
+    ring->tail = ring_head(ring);
+}
 
+uint64_t switch_log_count(const struct ring *ring)
+{
+    const uint64_t tail = ring->tail;
+    uint64_t head = 0;
+    bool left = false;
     /* Records alternate, so the last tells how many were departures, even if the ring wrapped. */
-    const struct perf_event_header *last = ring_at(ring, head - sizeof *last);
-    const bool left = last->misc & PERF_RECORD_MISC_SWITCH_OUT;
-    const uint64_t switches = ring->switches + (records + left) / 2;
-    if (advance) {
-        ring->tail = head;
-        ring->switches = switches;
-    }
-    return switches;
+    do {
+        head = ring_head(ring);
+        const struct perf_event_header *last = ring_at(ring, head - sizeof *last);
+        left = head != tail && READ_ONCE(last->misc) & PERF_RECORD_MISC_SWITCH_OUT;
+        atomic_thread_fence(memory_order_acquire);
+    } while (head != ring_head(ring));
+    return ((head - tail) / sizeof(struct perf_event_header) + left) / 2;
 }

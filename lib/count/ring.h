@@ -2,25 +2,18 @@
 #ifndef PMUMAP_COUNT_RING_H
 #define PMUMAP_COUNT_RING_H
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <sys/types.h>
+
+#include "lib/count/process.h"
 
 /* Mapped read-only, so the kernel overwrites old records and never waits for us. */
 struct ring {
-    struct perf_event_mmap_page *page; /* NULL if there is no ring */
-    size_t pages;
-    uint64_t tail;     /* how far it has been read */
-    uint64_t searched; /* of overflows: how far for throttling */
-    uint64_t switches; /* up to the tail */
+    struct mapping *mapping;   /* NULL if there is no ring */
+    _Atomic uint64_t tail;     /* overflows: how far they are taken. Switches: the set's start */
+    _Atomic uint64_t searched; /* overflows: how far they are searched for throttling */
 };
 
 bool ring_map(struct ring *ring, int descriptor, bool for_overflows);
-
-/* A forked child has the descriptor but not the mapping. */
-void ring_unmap(struct ring *ring, bool same_process);
 
 bool ring_is_empty(const struct ring *ring);
 
@@ -47,7 +40,8 @@ enum throttling ring_throttling(struct ring *ring, bool forget);
  */
 bool switch_log_replaces(struct perf_event_attr *attr, pid_t pid, int signal);
 
-/* Switches so far. With `advance`, later calls go on from here. */
-uint64_t ring_count_switches(struct ring *ring, bool advance);
+/* A log that has been disabled may lack a record, so its count starts anew when it is enabled. */
+void switch_log_restart(struct ring *ring);
+uint64_t switch_log_count(const struct ring *ring);
 
 #endif

@@ -1,4 +1,7 @@
-/* The instruction that reads a hardware counter from user space, on each architecture. */
+/*
+ * The instruction that reads a hardware counter from user space, on each architecture. It neither
+ * waits for the instructions before it nor holds up those after it, so a fence must do that.
+ */
 #ifndef PMUMAP_COUNT_USER_COUNTER_H
 #define PMUMAP_COUNT_USER_COUNTER_H
 
@@ -33,6 +36,10 @@ static inline volatile struct rseq *thread_rseq(void)
 
 static inline bool user_counter_allowed(const char *pmu)
 {
+#ifdef __i386__
+    if (!__builtin_cpu_supports("sse2")) /* which brought lfence */
+        return false;
+#endif
     /* Only root may read the setting. It is on by default, and the page has the last word. */
     return host_file_number(1, PMU_DIRECTORY "/%s/rdpmc", pmu) > 0;
 }
@@ -46,6 +53,23 @@ static inline void user_counter_ask(struct perf_event_attr *attr)
 static inline bool user_counter_exists(uint32_t number)
 {
     return !(number & UINT32_C(1) << 29);
+}
+
+static inline void user_counter_fence(void)
+{
+    __asm__ volatile("lfence" : : : "memory");
+}
+
+/* GCC has no builtin for it on x86 before release 11. */
+static inline uintptr_t thread_pointer(void)
+{
+    uintptr_t pointer = 0;
+#ifdef __x86_64__
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+#else
+    __asm__("mov %%gs:0, %0" : "=r"(pointer));
+#endif
+    return pointer;
 }
 
 static inline uint64_t user_counter_read(uint32_t number)
@@ -99,6 +123,16 @@ static inline void user_counter_ask(struct perf_event_attr *attr)
 static inline bool user_counter_exists(uint32_t number)
 {
     return number < 32;
+}
+
+static inline void user_counter_fence(void)
+{
+    __asm__ volatile("isb" : : : "memory");
+}
+
+static inline uintptr_t thread_pointer(void)
+{
+    return (uintptr_t)__builtin_thread_pointer();
 }
 
 /* A register's name is part of the instruction, so each counter needs its own. */
@@ -180,6 +214,15 @@ static inline bool user_counter_exists(uint32_t number)
 {
     (void)number;
     return false;
+}
+
+static inline void user_counter_fence(void)
+{
+}
+
+static inline uintptr_t thread_pointer(void)
+{
+    return 0;
 }
 
 static inline uint64_t user_counter_read(uint32_t number)

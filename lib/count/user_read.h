@@ -1,116 +1,122 @@
 /*
- * Totals without a system call, for the thread that a set counts.
+ * Totals without a system call, for the thread that a set counts. Any doubt sends the read to the
+ * kernel.
  *
- * A hardware counter is read from its register, on the terms that its page gave while its lock had
- * a certain value. The other totals go on from an anchor: the last kernel reading, with the
- * sentinel's state and the time. While the sentinel stands still, so do faults and switches, and a
- * clock runs on as the wall clock does.
+ * A hardware counter's total is its register plus the offset on its page, for as long as the page's
+ * lock stays the same. All else goes on from the last read through the kernel: the times of
+ * multiplexed groups, the totals of those that wait, and software events (software_read.h).
  */
 #ifndef PMUMAP_COUNT_USER_READ_H
 #define PMUMAP_COUNT_USER_READ_H
 
-#include "lib/count/set.h"
+#include "lib/count/software_read.h"
 #include "lib/count/user_counter.h"
 
-/* Chooses the path for a new layout. */
-void user_reads_begin(struct counter_set *set);
+/* The commonest read, of one group of hardware events, needs only this. */
+struct registers {
+    _Atomic uintptr_t reader; /* reader_of_caller() of the owner while it may, or else NO_READER */
+    struct counter *counters, *end;
+};
 
-/* Closes the paths, drops the sentinel, and chooses the path anew. */
-void user_reads_end(struct counter_set *set);
+#define NO_READER UINTPTR_MAX
 
-static inline bool user_reads_need_pages(const struct user_reads *user)
+/* Differs between threads, and in a forked child. A later thread may get an ended one's, but then
+ * finds the pages changed. */
+HOT uintptr_t reader_of_caller(void)
 {
-    return user->path != PATH_NONE || user->follows_turns;
+    return thread_pointer() + process_number();
 }
 
-/*
- * Maps the pages of the hardware counters, or else the leader's alone. Without them, reads go on
- * through the kernel. Those that have no page yet must be disabled: if a running counter has been
- * read, the kernel puts an offset on its new page that is off by the register's whole range.
- */
-void user_reads_map(struct counter_set *set);
+struct user_read {
+    struct registers registers;
+    bool possible;
+    bool in_registers;  /* `registers` serves the set */
+    bool follows_pages; /* the pages tell all, so not even a switch needs the kernel */
+    bool guarded;       /* registers are read in a restartable sequence; see user_counter.h */
+    bool needs_time;
 
-/* For when the counters have been disabled: nothing goes on from before. */
-void user_reads_suspend(struct counter_set *set);
+    /* Of the last read through the kernel. */
+    bool holds;
+    bool has_software, has_unknown_group;
+    uint64_t time;
+    struct software_read software;
+};
 
-/* For PATH_REGISTERS: takes the pages' terms anew. False unless each counter has its register. */
-bool registers_follow_pages(struct counter_set *set);
+/* Maps the pages that help. The counters must be disabled, and may never have run without them. */
+void user_read_open(struct user_read *user, const struct layout *layout, bool is_hybrid);
 
-/* How long the counter had gone without its register when its page was last written. */
-static inline uint64_t page_time_missed(const volatile struct perf_event_mmap_page *page)
-{
-    return page->time_enabled - page->time_running;
-}
+/* Fills a reading, with times only if the set is multiplexed. */
+bool user_read(struct user_read *user, const struct layout *layout, uint64_t *words);
 
-/* For hardware alone on a hybrid: renews the anchor from the pages, after the thread has moved. */
-bool anchor_follow_move(struct counter_set *set);
+/* Come before and after the owner's read through the kernel. */
+void user_read_begin(struct user_read *user, const struct layout *layout);
+void user_read_end(struct user_read *user, const struct layout *layout, uint64_t *words);
 
-/* A snapshot from the anchor. */
-bool user_snapshot(struct counter_set *set, uint64_t *words);
+/* For a set that follows its pages: takes their new terms, unless they show a loss. */
+bool user_read_renew(struct user_read *user, const struct layout *layout);
 
-/* Come before and after the opener's read through the kernel, which so sets a new anchor. */
-bool anchor_prepare(struct counter_set *set);
-void anchor_set(struct counter_set *set, uint64_t *words, uint64_t began_at);
-
-/* After that: arms or drops the sentinel, if it is time to. */
-void anchor_review_sentinel(struct counter_set *set);
-
-__attribute__((always_inline)) static inline bool register_total(const struct counter *counter,
-                                                                 bool guarded, uint64_t *total)
-{
-    const volatile uint32_t *lock = &counter->page->lock;
-    const uint32_t expected = counter->lock;
-    uint64_t value = 0;
-    if (guarded) {
-        if (!user_counter_read_guarded(counter->number, lock, expected, &value))
-            return false;
-    } else {
-        if (unlikely(*lock != expected))
-            return false;
-        value = user_counter_read(counter->number);
-    }
-    /* The register is signed, and the anchor has its sign bit taken off. */
-    *total = counter->anchor + ((value & counter->mask) ^ counter->sign);
-    atomic_signal_fence(memory_order_seq_cst);
-    return likely(*lock == expected);
-}
-
-static inline uint64_t anchor_now(const struct user_reads *user)
-{
-    return user->needs_time ? quick_clock_now(&user->clock) : user->anchor_time;
-}
-
-/* Whether the anchor still holds at `now`, which must be taken first: a switch then shows. */
-static inline bool anchor_holds(struct user_reads *user, uint64_t now)
+/* Not volatile, so that one instruction can load and compare it. */
+HOT uint32_t page_lock(const struct counter *counter)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(!user->anchored || now - user->anchor_time > user->anchor_life))
+    return counter->page->lock;
+}
+
+/* Gives `addend` plus the register. The addend and the lock must have been loaded before, since a
+ * signal handler's read or reset may change them. */
+HOT bool register_add(const struct counter *counter, uint32_t lock, uint64_t value,
+                      uint64_t *addend)
+{
+    /* The register is signed, and the offset has its sign bit taken off. */
+    *addend += (value & counter->mask) ^ counter->sign;
+    return likely(page_lock(counter) == lock);
+}
+
+/* A group's pages change together, so the first shows whether its registers may be touched. */
+HOT bool registers_are_current(const struct registers *registers)
+{
+    return likely(registers->counters->page->lock == registers->counters->lock);
+}
+
+HOT bool registers_are_ready(const struct registers *registers)
+{
+    return likely(atomic_load_explicit(&registers->reader, memory_order_relaxed) ==
+                  reader_of_caller()) &&
+           registers_are_current(registers);
+}
+
+/* Fills `counts` by slot. */
+HOT bool registers_read(const struct registers *registers, long long *counts)
+{
+    if (!registers_are_ready(registers))
         return false;
-    struct sentinel *sentinel = &user->sentinel;
-    if (!user->has_software)
-        return true;
-    if (unlikely((user->minds_switches && sentinel_lock(sentinel) != user->anchor_lock) ||
-                 sentinel_head(sentinel) != user->anchor_head))
-        return false;
-    sentinel->saved_reads++;
+    const struct counter *counter = registers->counters, *end = registers->end;
+    user_counter_fence();
+    do {
+        const uint32_t lock = *(const volatile uint32_t *)&counter->lock;
+        uint64_t count = counter->offset - counter->base;
+        if (!register_add(counter, lock, user_counter_read(counter->number), &count))
+            return false;
+        counts[counter->slot] = (long long)count;
+    } while (++counter < end);
     return true;
 }
 
-__attribute__((always_inline)) static inline bool anchored_total(struct counter *counter,
-                                                                 const struct user_reads *user,
-                                                                 uint64_t now, uint64_t *total)
+/* Moves the bases to now. Goes backward, so that the first event sees the least of us. */
+HOT bool registers_rebase(const struct registers *registers)
 {
-    *total = counter->anchor;
-    if (counter->kind == COUNTER_FAULTS || counter->kind == COUNTER_SCHEDULING)
-        return true;
-    if (counter->kind == COUNTER_CLOCK) {
-        *total += now - user->anchor_time;
-        counter->shown = *total = *total > counter->shown ? *total : counter->shown;
-        return true;
-    }
-    return counter->kind == COUNTER_REGISTER
-               ? register_total(counter, user->guarded, total)
-               : __atomic_load_n(&counter->page->lock, __ATOMIC_RELAXED) == counter->lock;
+    struct counter *counter = registers->end;
+    const struct counter *first = registers->counters;
+    user_counter_fence();
+    do {
+        counter--;
+        uint64_t total = counter->offset;
+        if (!register_add(counter, counter->lock, user_counter_read(counter->number), &total))
+            return false;
+        WRITE_ONCE(counter->base, total);
+    } while (counter > first);
+    user_counter_fence();
+    return true;
 }
 
 #endif

@@ -73,14 +73,47 @@ const struct map *registry_choose(const struct registry *registry, const char *n
     return NULL;
 }
 
+/* With nohz_full, it runs only on the housekeeping CPUs. */
+bool target_drop_absent_watchdog(struct target *target, pid_t task, int cpu)
+{
+    char list[1024];
+    cpu_set_t watched, used;
+    CPU_ZERO(&watched);
+    if (!target->watchdog ||
+        !host_file_text(list, sizeof list, "/proc/sys/kernel/watchdog_cpumask") ||
+        sched_getaffinity(task, sizeof used, &used) != 0)
+        return false;
+    cpu_list_parse(list, &watched);
+    CPU_AND(&used, &used, &watched);
+    if (cpu >= 0 ? cpu >= CPU_SETSIZE || CPU_ISSET((size_t)cpu, &watched) : CPU_COUNT(&used) > 0)
+        return false;
+    target->watchdog = target->machine.watchdog = false;
+    return true;
+}
+
+/* Some kernels give 0 for all but one PMU. Turns of fewer milliseconds are too often late. */
+static unsigned mux_interval_read(const struct target *target)
+{
+    const long least = 4, slowest_tick = 10;
+    long longest = least;
+    for (size_t i = 0; i < target->pmu_count; i++) {
+        const long own = host_file_number(
+            slowest_tick, PMU_DIRECTORY "/%s/perf_event_mux_interval_ms", target->pmus[i].name);
+        longest = own > longest ? own : longest;
+    }
+    return (unsigned)longest;
+}
+
 bool target_read(struct target *target, const struct registry *registry, const char *choice,
                  struct refusal *why)
 {
     *target = (struct target){.registry = registry, .privileges = privileges_read()};
-    target->pmu_count = pmus_read(target->pmus);
+    target->pmu_count = pmus_read(target->pmus, registry->probe_core_pmu);
+    target->mux_interval_ms = mux_interval_read(target);
     host_file_text(target->cpuinfo, sizeof target->cpuinfo, "/proc/cpuinfo");
     target->watchdog =
         target_has_pmu(target) && host_file_number(0, "/proc/sys/kernel/nmi_watchdog") > 0;
+    target_drop_absent_watchdog(target, 0, -1);
     target->host_map = map_detect(target);
     if (target->host_map)
         host_learn(target);

@@ -18,4 +18,8 @@ const struct map *registry_find(const struct registry *registry, const char *nam
 const struct map *registry_choose(const struct registry *registry, const char *name,
                                   struct refusal *why);
 
+/* Forgets the watchdog if it runs on no CPU of the task, or not on `cpu` if that is 0 or more.
+ * Returns whether it did. */
+bool target_drop_absent_watchdog(struct target *target, pid_t task, int cpu);
+
 #endif

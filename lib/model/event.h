@@ -78,6 +78,7 @@ struct encoding {
 
 struct map;
 struct source;
+struct target;
 
 struct event {
     const struct source *source; /* what listed it, */
@@ -106,8 +107,14 @@ struct event {
     /* A limit that listings show although the event is not refused on this machine. */
     const char *caveat;
 
+    /* For a term whose weight in a preset was read from the host: why that weight no longer holds,
+     * as a clause that follows "NAME: ", or NULL. May itself be NULL. */
+    const char *(*weight_fault)(const struct target *target);
+
     /* For drivers that place events greedily: a lower rank is opened earlier. */
     int open_rank;
+    /* It counts only on so many of the lowest counters, and the kernel does not know. Or 0. */
+    unsigned low_counters;
     /* With no alternatives, the scheduler leaves the event to the kernel. */
     unsigned alternative_count;
     struct alternative alternatives[EVENT_MAX_ALTERNATIVES];

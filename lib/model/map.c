@@ -7,6 +7,13 @@
 
 #include "lib/base/text.h"
 
+const struct driver_quirks no_quirks;
+
+const struct driver_quirks *target_quirks(const struct target *target)
+{
+    return target->host_map ? &target->host_map->quirks : &no_quirks;
+}
+
 bool map_has_prefix(const struct map *map, const char *prefix)
 {
     for (const char *const *own = map->prefixes; *own; own++)

@@ -85,7 +85,9 @@ struct driver_quirks {
     const char *no_multiplex; /* why the kernel must not share the counters, or NULL */
     const char *no_overflow;  /* why a counter must not be given another period, or NULL */
     uint64_t least_jump;      /* what a count gains at least after a sampler had its counter */
-    bool exclusive;           /* it may put two groups on one counter, so ask for the PMU alone */
+    /* Makes the calling thread's running events the last users of their counters. May be NULL. */
+    bool (*claim_counters)(struct refusal *why);
+    bool exclusive; /* it may put two groups on one counter, so ask for the PMU alone */
 };
 
 struct thin_map;
@@ -142,6 +144,11 @@ struct map {
     /* What is taken on one PMU of this machine, or NULL. May itself be NULL. */
     const struct reservation *(*reserved)(const struct target *target, size_t pmu);
 };
+
+extern const struct driver_quirks no_quirks;
+
+/* Those of the host's driver. */
+const struct driver_quirks *target_quirks(const struct target *target);
 
 bool map_has_prefix(const struct map *map, const char *prefix);
 

@@ -27,8 +27,7 @@ int pmu_first_cpu(const struct pmu *pmu)
     return -1;
 }
 
-/* A list such as "0-7,16-23". */
-static void cpus_parse(char *list, cpu_set_t *cpus)
+void cpu_list_parse(char *list, cpu_set_t *cpus)
 {
     while (list && *list) {
         char *end = NULL;
@@ -49,7 +48,7 @@ static bool pmu_note(const char *name, void *context)
         return false;
     struct pmu pmu = {.type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", name)};
     text_copy(pmu.name, sizeof pmu.name, name);
-    cpus_parse(list, &pmu.cpus);
+    cpu_list_parse(list, &pmu.cpus);
 
     struct pmu *place = &search->pmus[search->count++];
     for (; place > search->pmus && pmu_first_cpu(&pmu) < pmu_first_cpu(place - 1); place--)
@@ -58,10 +57,11 @@ static bool pmu_note(const char *name, void *context)
     return search->count == MAX_CORE_PMUS;
 }
 
-size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS])
+size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS], bool (*probe)(void))
 {
     /* Most hosts have this one, and are spared the walk through sysfs. */
-    if (host_file_exists(PMU_DIRECTORY "/cpu")) {
+    if (host_file_exists(PMU_DIRECTORY "/cpu") ||
+        (probe && !host_file_exists(PMU_DIRECTORY) && probe())) {
         pmus[0] = (struct pmu){.name = "cpu", .type = PERF_TYPE_RAW};
         return 1;
     }

@@ -17,8 +17,12 @@ struct pmu {
     cpu_set_t cpus;
 };
 
-/* Fills `pmus` from sysfs, the PMU of the lowest CPU first, and returns how many there are. */
-size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS]);
+/* Fills `pmus` from sysfs, the PMU of the lowest CPU first, and returns how many there are. Without
+ * sysfs there is one if `probe` says so. */
+size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS], bool (*probe)(void));
+
+/* Adds the CPUs of a list such as "0-7,16-23". It cuts the list up. */
+void cpu_list_parse(char *list, cpu_set_t *cpus);
 
 /* Whether this PMU of sysfs is one of a core. */
 bool pmu_is_core(const char *name);

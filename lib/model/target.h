@@ -24,6 +24,8 @@ struct registry {
     const struct source *const *sources;  /* in the order they are asked; ends with NULL */
     /* Finishes each event that a source has resolved. */
     void (*complete)(const struct target *target, struct event *event);
+    /* For a host without sysfs: whether the kernel drives the core's counters. May be NULL. */
+    bool (*probe_core_pmu)(void);
     const char *metrics; /* records, as native_maps/metrics.c lays them out */
 };
 
@@ -32,7 +34,8 @@ struct registry {
 struct machine {
     bool smt_off;
     bool watchdog;
-    bool lacks_slots;  /* a virtual machine may hide that fixed counter */
+    bool has_dead_counter; /* the kernel would use one more than `counters`, which stays at 0 */
+    bool lacks_slots;      /* a virtual machine may hide that fixed counter */
     unsigned counters; /* the general ones of a thread; 0 for as many as the model usually has */
 };
 
@@ -44,8 +47,9 @@ struct target {
     bool offline;               /* nothing is counted, so generic events are those of `map` */
     size_t pmu_count;           /* 0 unless the kernel drives this processor's counters */
     struct pmu pmus[MAX_CORE_PMUS];
-    bool watchdog;          /* the NMI watchdog is on */
-    struct machine machine; /* of `map`: the host's if that is host_map */
+    unsigned mux_interval_ms; /* between two rotations of multiplexed groups */
+    bool watchdog;            /* the NMI watchdog runs on a CPU that we may use */
+    struct machine machine;   /* of `map`: the host's if that is host_map */
     struct privileges privileges;
     struct definitions *definitions; /* the client's table, which definitions_load() fills */
     uint64_t facts[4];               /* what host_map's learn() read, in its own terms */

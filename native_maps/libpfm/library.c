@@ -59,7 +59,7 @@ static bool initialize_on_first_kind(__typeof__(pfm_initialize) *initialize)
 {
     struct pmu pmus[MAX_CORE_PMUS];
     cpu_set_t own;
-    const bool moved = host_file_exists(PMU_DIRECTORY "/cpu_atom") && pmus_read(pmus) > 1 &&
+    const bool moved = host_file_exists(PMU_DIRECTORY "/cpu_atom") && pmus_read(pmus, NULL) > 1 &&
                        sched_getaffinity(0, sizeof own, &own) == 0 &&
                        sched_setaffinity(0, sizeof pmus[0].cpus, &pmus[0].cpus) == 0;
     const bool initialized = initialize() == PFM_SUCCESS;

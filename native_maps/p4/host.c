@@ -1,8 +1,10 @@
 #include "native_maps/p4/host.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/host_files.h"
+#include "lib/count/process.h"
 #include "native_maps/p4/table.h"
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
@@ -65,4 +67,14 @@ void p4_learn(struct target *target)
 bool p4_has(const struct target *target, enum p4_fact fact)
 {
     return (target->host_map == &p4_map ? target->facts[0] : P4_LATE_MODEL | P4_L3) & fact;
+}
+
+bool p4_visit_each_cpu(struct refusal *why)
+{
+    struct affinity affinity;
+    if (!affinity_save(&affinity, why))
+        return false;
+    for (size_t cpu = (size_t)sysconf(_SC_NPROCESSORS_CONF); cpu-- > 0;)
+        thread_move_to(cpu);
+    return affinity_restore(&affinity, why);
 }

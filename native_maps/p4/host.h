@@ -16,4 +16,7 @@ bool p4_detect(const struct target *target);
 void p4_learn(struct target *target);
 bool p4_has(const struct target *target, enum p4_fact fact);
 
+/* Takes the calling thread's running events to every CPU's counters. */
+bool p4_visit_each_cpu(struct refusal *why);
+
 #endif

@@ -56,6 +56,7 @@ const struct map p4_map = {
                 "use PAPI_OVERFLOW_FORCE_SW or PAPI_PROFIL_FORCE_SW",
             /* The longest period, less one as long as the watchdog's. */
             .least_jump = (UINT64_C(1) << 39) - (UINT64_C(1) << 36),
+            .claim_counters = p4_visit_each_cpu,
             .exclusive = true,
         },
     .detect = p4_detect,

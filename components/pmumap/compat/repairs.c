@@ -1,6 +1,7 @@
 #include "components/pmumap/compat/repairs.h"
 
 #include <linux-timer.h>
+#include <malloc.h>
 
 #include "lib/base/text.h"
 
@@ -25,16 +26,30 @@ int repair_component_index(const char *name)
     return PAPI_ENOCMP;
 }
 
-void repair_set_table(void)
+/* Each is at least twice as large as the one before it. */
+static void *old_tables[3 * 64];
+static _Atomic size_t old_table_count;
+
+void *pmumap_grow_table(void *table, size_t size)
 {
-    const int sets_without_growing = 1024;
-    DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;
-    EventSetInfo_t **slots = calloc((size_t)sets_without_growing, sizeof(EventSetInfo_t *));
-    if (!slots)
-        return;
-    free(table->dataSlotArray); /* init has just made it, so it is empty */
-    table->dataSlotArray = slots;
-    table->totalSlots = table->availSlots = sets_without_growing;
+    const size_t old_size = table ? malloc_usable_size(table) : 0;
+    if (size <= old_size)
+        return table;
+    void *grown = malloc(size > 2 * old_size ? size : 2 * old_size);
+    if (!grown || !table)
+        return grown;
+    memcpy(grown, table, old_size);
+    const size_t place = old_table_count++;
+    if (place < LENGTH_OF(old_tables))
+        old_tables[place] = table;
+    return grown;
+}
+
+void repair_free_old_tables(void)
+{
+    for (size_t i = 0; i < old_table_count && i < LENGTH_OF(old_tables); i++)
+        free(old_tables[i]);
+    old_table_count = 0;
 }
 
 static void natives_release(EventSetInfo_t *info, const EventInfo_t *event)

@@ -11,8 +11,10 @@ void repair_unknown_names(void);
  * PAPI 7.3, it searches at every name that it looks up. */
 int repair_component_index(const char *name);
 
-/* The framework moves its table of sets when it grows, under threads that are reading it. */
-void repair_set_table(void);
+/* The framework's realloc(). Other threads may be reading the old table, so that stays until
+ * repair_free_old_tables(), which is for a shutdown. */
+void *pmumap_grow_table(void *table, size_t size);
+void repair_free_old_tables(void);
 
 /*
  * The framework's removal releases a user-defined event's first terms several times, leaves a moved

@@ -23,7 +23,8 @@ int pmumap_update_address_maps(papi_mdi_t *system);
 static inline EventSetInfo_t *event_set_find(int handle)
 {
     const DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;
-    return (unsigned)handle < (unsigned)table->totalSlots ? table->dataSlotArray[handle] : NULL;
+    return (unsigned)handle < (unsigned)table->totalSlots ? table->dataSlotArray[(unsigned)handle]
+                                                          : NULL;
 }
 
 /* PAPI_MULTIPLEX_FORCE_SW: the framework keeps the events, and counts each in a set of its own. */

@@ -1,6 +1,8 @@
 /* The calls about events and threads that the framework answers badly before we are asked. */
 #include "components/pmumap/entry/entry.h"
 
+#include <strings.h>
+
 #include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
@@ -99,8 +101,11 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
             return uncore_explain(outcome);
     }
     /* No hook tells us of an event whose natives were all in the set already. */
-    if (outcome == PAPI_OK && info && component_is_ours(info->CmpIdx))
+    if (outcome == PAPI_OK && info && component_is_ours(info->CmpIdx) &&
+        !framework_multiplexes(info)) {
         event_set_unsettle(info->ctl_state);
+        event_set_group_terms(info->ctl_state, info->NumberOfEvents - 1);
+    }
     return absence_explain(outcome, Event);
 }
 
@@ -121,6 +126,27 @@ PUBLIC int PAPI_query_event(int EventCode)
     return absence_explain(FRAMEWORK(PAPI_query_event)(EventCode), EventCode);
 }
 
+/* From 7.2 the framework takes qualifiers after a preset, and crashes on one of the CPU. */
+static bool preset_lacks_qualifier(const char *name)
+{
+    const char *after_component = strstr(name, ":::");
+    const char *preset = after_component ? after_component + strlen(":::") : name;
+    const size_t length = strcspn(preset, ":");
+    char bare[PAPI_MIN_STR_LEN] = "";
+    if (!preset[length] || strncasecmp(preset, "PAPI_", strlen("PAPI_")) != 0)
+        return true;
+    text_append(bare, sizeof bare, "%.*s", (int)length, preset);
+    if (!IS_PRESET(definition_code(bare)))
+        return true;
+    struct refusal why;
+    refuse(&why, REFUSAL_MALFORMED,
+           "%s: a preset takes no qualifier; set the domain with PAPI_set_domain, or qualify the "
+           "native events that papi_avail -e %s shows",
+           name, bare);
+    report(&why);
+    return false;
+}
+
 PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
 {
     /* The framework compares a preset's name with that of each in turn. */
@@ -136,6 +162,8 @@ PUBLIC int PAPI_event_name_to_code(const char *in, int *out)
         *out = native->papi_code;
         return PAPI_OK;
     }
+    if (in && out && !preset_lacks_qualifier(in))
+        return entry_fail(PAPI_ENOEVNT);
     /* The framework offers a `pmu::` name only to a component that lists that very prefix. */
     char addressed[2 * EVENT_NAME_SIZE] = "";
     if (in && inventory_lacks_prefix(in)) {
@@ -210,7 +238,7 @@ static unsigned long thread_id(void)
     static _Thread_local unsigned long id;
     if (!identity_is_caller(&known) || !id) {
         id = _papi_gettid();
-        known = identity_of_caller();
+        identity_set_to_caller(&known);
     }
     return id;
 }

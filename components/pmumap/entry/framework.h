@@ -12,6 +12,14 @@
     X(PAPI_read_ts)                                                                                \
     X(PAPI_reset)                                                                                  \
     X(PAPI_accum)                                                                                  \
+    X(PAPI_write)                                                                                  \
+    X(PAPI_library_init)                                                                           \
+    X(PAPI_overflow)                                                                               \
+    X(PAPI_sprofil)                                                                                \
+    X(PAPI_set_opt)                                                                                \
+    X(PAPI_set_multiplex)                                                                          \
+    X(PAPI_remove_event)                                                                           \
+    X(PAPI_destroy_eventset)                                                                       \
     X(PAPI_add_event)                                                                              \
     X(PAPI_query_event)                                                                            \
     X(PAPI_event_name_to_code)                                                                     \

@@ -248,14 +248,37 @@ PUBLIC void pmumap_metrics_free(pmumap_metrics *metrics)
 
 /* Counting */
 
-PUBLIC int pmumap_metrics_compute(pmumap_metrics *metrics, const long long *counts, double seconds)
+/*
+ * The count of an event that had no turn in the last interval is unknown, unless earlier ones are
+ * in it. In a short interval it stands for another time than the interval's, which evens out only
+ * in sums. `of_interval` says that it is no sum.
+ */
+static double column_count(const EventInfo_t *event, long long count,
+                           const struct multiplex_times *times, bool of_interval)
 {
-    if (!metrics || !counts)
-        return argument_refuse(__func__);
+    for (size_t i = 0; i < PAPI_EVENTS_IN_DERIVED_EVENT && event->pos[i] >= 0; i++) {
+        const struct multiplex_times *own = &times[event->pos[i]];
+        if (own->enabled > 0 && own->running == 0 && (of_interval || count == 0))
+            return NAN;
+    }
+    const struct multiplex_times *first = &times[event->pos[0]];
+    return of_interval && first->scaled > 0
+               ? (double)count * (double)first->enabled / (double)first->scaled
+               : (double)count;
+}
+
+static int values_compute(pmumap_metrics *metrics, const long long *counts, double seconds,
+                          bool of_interval)
+{
     values_clear(metrics);
     const struct metric_set *set = metrics->set;
     const EventSetInfo_t *info = event_set_find(metrics->event_set);
     double event_counts[SET_MAX_EVENTS], terms[SET_MAX_EVENTS];
+    struct multiplex_times times[SET_MAX_EVENTS];
+    const struct event_set *own = info && info->CmpIdx == OUR_COMPONENT ? info->ctl_state : NULL;
+    const bool has_times = own && own->counters && own->options.multiplex;
+    if (has_times)
+        counter_set_times(own->counters, times);
     for (size_t i = 0; i < set->event_count; i++) {
         const int column = info ? column_find(info, metrics->codes[i]) : -1;
         struct refusal why;
@@ -264,13 +287,21 @@ PUBLIC int pmumap_metrics_compute(pmumap_metrics *metrics, const long long *coun
                    set->events[i].name);
             return refusal_return(&why);
         }
-        event_counts[i] = (double)counts[column];
+        event_counts[i] = has_times ? column_count(&info->EventInfoArray[column], counts[column],
+                                                   times, of_interval)
+                                    : (double)counts[column];
     }
     metrics->estimated = info && (info->state & PAPI_MULTIPLEXING);
     metric_terms_sum(set, event_counts, terms);
     metrics_evaluate(set, &(struct metric_run){terms, seconds > 0 ? seconds : NAN}, 1,
                      metrics->values);
     return PAPI_OK;
+}
+
+PUBLIC int pmumap_metrics_compute(pmumap_metrics *metrics, const long long *counts, double seconds)
+{
+    return metrics && counts ? values_compute(metrics, counts, seconds, false)
+                             : argument_refuse(__func__);
 }
 
 PUBLIC int pmumap_metrics_start(pmumap_metrics *metrics)
@@ -293,8 +324,8 @@ PUBLIC int pmumap_metrics_stop(pmumap_metrics *metrics)
     const int outcome = PAPI_stop(metrics->event_set, NULL);
     metrics->started = 0;
     if (outcome == PAPI_OK)
-        return pmumap_metrics_compute(metrics, event_set_find(metrics->event_set)->sw_stop,
-                                      (double)nanoseconds / 1e9);
+        return values_compute(metrics, event_set_find(metrics->event_set)->sw_stop,
+                              (double)nanoseconds / 1e9, true);
     values_clear(metrics);
     return outcome_explain(outcome, "event set", reports);
 }

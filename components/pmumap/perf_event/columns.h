@@ -12,11 +12,12 @@ struct column_term {
     bool last; /* of its column */
 };
 
-/* A column that is no weighted sum. */
+/* A column that takes more than a weighted sum. */
 struct column_formula {
     const struct definition *definition;
     const EventInfo_t *event;
     size_t column;
+    bool never_negative; /* a preset whose terms are estimates */
 };
 
 enum {
@@ -27,14 +28,16 @@ struct columns {
     bool summed; /* every column is a sum, and there are at most FEW_SLOTS slots */
     bool plain;  /* each column is the slot of its own number, and there are no other slots */
     size_t slot_count;
-    long long *counts; /* by slot, for the framework's own reads */
+    long long *counts;                    /* by slot, for the framework's own reads */
+    long long *last_counts, *last_values; /* room for a stop or an accum */
     struct column_term *terms;
     const struct column_term *terms_end;
     struct column_formula *formulas;
     size_t formula_count;
 };
 
-bool columns_build(struct columns *columns, const EventSetInfo_t *info, struct refusal *why);
+bool columns_build(struct columns *columns, const EventSetInfo_t *info, bool multiplexed,
+                   struct refusal *why);
 void columns_free(struct columns *columns);
 
 /* Fills the columns that are sums. Whole numbers, so that no count is rounded. */
@@ -53,7 +56,7 @@ static inline void columns_sum(const struct columns *columns, const long long *c
     } while (++term < end);
 }
 
-/* Fills them all. One that is undefined gets -1, and is refused. */
+/* Fills them all. One that has no value in 63 bits gets -1, and is refused. */
 bool columns_evaluate(const struct columns *columns, const long long *counts, long long *values,
                       struct refusal *why);
 

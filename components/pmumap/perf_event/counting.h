@@ -3,7 +3,7 @@
 #define PMUMAP_PERF_EVENT_COUNTING_H
 
 #include "components/pmumap/perf_event/event_set.h"
-#include "lib/count/interval.h"
+#include "lib/count/user_read.h"
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state);
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state);
@@ -17,35 +17,26 @@ bool counting_settle(struct event_set *set, struct refusal *why);
 
 static inline bool counting_prepare(struct event_set *set, struct refusal *why)
 {
-    return set->settled || counting_settle(set, why);
+    return (set->settled && !set->weighted) || counting_settle(set, why);
 }
 
-enum read_outcome counting_read_columns(struct event_set *set, long long *values,
-                                        struct refusal *why);
+bool counting_read_columns(struct event_set *set, long long *values, struct refusal *why);
 
 /* Fills `values` in the order that the events were added. */
-HOT enum read_outcome counting_read_values(struct event_set *set, long long *values,
-                                           struct refusal *why)
+HOT bool counting_read_values(struct event_set *set, long long *values, struct refusal *why)
 {
-    long long counts[FEW_SLOTS];
-    const struct columns *columns = &set->columns;
-    if (!columns->plain && !columns->summed)
-        return counting_read_columns(set, values, why);
-    const enum read_outcome outcome =
-        set_read(set->counters, columns->plain ? values : counts, why);
-    if (!columns->plain && outcome != READ_FAILED)
-        columns_sum(columns, counts, values);
-    return outcome;
+    return likely(set->columns.plain) ? counter_set_read(set->counters, values, why)
+                                      : counting_read_columns(set, values, why);
 }
 
-enum stop_outcome {
-    STOP_COUNTED,
-    STOP_UNDEFINED, /* stopped, with some values of -1 */
-    STOP_LOST,      /* stopped, with no values */
-    STOP_FAILED,    /* still running */
-};
+/* The framework's timer looks at the counts, where no counter raises the signal. */
+HOT bool overflows_by_timer(const EventSetInfo_t *info)
+{
+    return unlikely(info->state & PAPI_OVERFLOWING) &&
+           !(info->overflow.flags & PAPI_OVERFLOW_HARDWARE);
+}
 
-/* Leaves the values in sw_stop, unless `has_values` says that they are there. */
-enum stop_outcome counting_stop_set(struct event_set *set, bool has_values, struct refusal *why);
+/* Once such a set has stopped. */
+void counting_stop_timer(EventSetInfo_t *info);
 
 #endif

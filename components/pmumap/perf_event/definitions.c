@@ -36,9 +36,12 @@ const struct definition *definition_of_code(int code, struct refusal *why)
 double definition_value(const struct definition *definition, const double *counts)
 {
     const int megahertz = _papi_hwi_system_info.hw_info.cpu_max_mhz;
-    const double constants[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] =
-                                                  megahertz > 0 ? megahertz * 1e6 : NAN};
-    return formula_evaluate(definition->formula, counts, constants);
+    const double constants[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] = megahertz * 1e6};
+    if (megahertz <= 0 &&
+        formula_mentions(definition->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
+        return NAN;
+    const double value = formula_evaluate(definition->formula, counts, constants);
+    return isnan(value) ? 0 : value;
 }
 
 hwi_presets_t *definition_entry(int code)

@@ -17,7 +17,8 @@ void definitions_clear(bool already_freed);
  */
 const struct definition *definition_of_code(int code, struct refusal *why);
 
-/* For the terms' counts. NAN if it is undefined. Safe in a signal handler. */
+/* For the terms' counts: 0 if a divisor is, and NAN if it needs the clock rate and that is unknown.
+ * Safe in a signal handler. */
 double definition_value(const struct definition *definition, const double *counts);
 
 /* The public code of a preset or user's event, in any letter case. PAPI_NULL if there is none. */

@@ -6,6 +6,17 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
+#include "lib/base/text.h"
+
+struct event_set *quick_sets[QUICK_SETS] SPARSE;
+static _Atomic bool quick_sets_used; /* or else init need not touch its pages */
+
+void quick_sets_clear(void)
+{
+    if (quick_sets_used)
+        memset(quick_sets, 0, sizeof quick_sets);
+    quick_sets_used = false;
+}
 
 int event_set_init(hwd_control_state_t *state)
 {
@@ -26,6 +37,7 @@ int event_set_note_add(EventSetInfo_t *info)
 {
     struct event_set *set = info->ctl_state;
     set->info = info;
+    quick_sets_used = true;
     /* A set stays multiplexed across PAPI_cleanup_eventset, which gives us a new state. */
     if (set->member_count == 0 && (info->state & PAPI_MULTIPLEXING))
         set->options.multiplex = true;
@@ -100,6 +112,15 @@ bool event_set_replace(struct event_set *set, struct set_member *members, size_t
     return true;
 }
 
+void event_set_group_terms(struct event_set *set, int column)
+{
+    const struct count_options scope = count_options_of(&set->options);
+    const int *slots = set->info->EventInfoArray[column].pos;
+    for (size_t i = 1; set->counters && i < PAPI_EVENTS_IN_DERIVED_EVENT && slots[i] >= 0; i++)
+        counter_set_group(set->counters, set->members, set->member_count, &scope, (size_t)slots[0],
+                          (size_t)slots[i]);
+}
+
 static bool natives_add(struct event_set *set, NativeInfo_t *natives, size_t count,
                         struct refusal *why)
 {
@@ -146,6 +167,8 @@ static void natives_remove(struct event_set *set, const NativeInfo_t *natives, s
 
 static void event_set_release(struct event_set *set)
 {
+    if (set->info && (unsigned)set->info->EventSetIndex < QUICK_SETS)
+        quick_sets[set->info->EventSetIndex] = NULL; /* its thread has ended while it ran */
     counters_close(set);
     columns_free(&set->columns);
     free(set->members);

@@ -18,9 +18,12 @@ struct set_options {
 /* The framework allocates it, zeroed. */
 struct event_set {
     struct counter_set *counters;
-    bool in_registers; /* its counters are on PATH_REGISTERS, and its columns are summed */
-    bool settled;      /* nothing has changed since the last start */
-    bool unopened;     /* reopening failed after a removal; the next start tries again */
+    /* The quickest reads, while it is running. The first gives the values themselves, or else is
+     * never open. The second gives the terms of sums, or else is NULL. */
+    const struct registers *registers, *term_registers;
+    bool settled;                 /* nothing has changed since the last start */
+    bool unopened;                /* reopening failed after a removal; the next start tries again */
+    const struct event *weighted; /* a term whose weight must be checked at each start, or NULL */
     struct columns columns;
     EventSetInfo_t *info; /* known from the first add */
     struct set_options options;
@@ -30,9 +33,20 @@ struct event_set {
     size_t member_count;
 };
 
+enum {
+    QUICK_SETS = 4096
+};
+
+/* By handle, the sets that are running and need no timer. It spares their calls the framework's
+ * table, and the checks of what that holds. */
+extern __attribute__((visibility("hidden"))) struct event_set *quick_sets[QUICK_SETS];
+
+/* For a shutdown, which leaves other threads' sets running. */
+void quick_sets_clear(void);
+
 static inline void event_set_unsettle(struct event_set *set)
 {
-    set->settled = set->in_registers = false;
+    set->settled = false;
 }
 
 /* The framework's hooks. */
@@ -44,6 +58,9 @@ int event_set_domain(hwd_control_state_t *state, int domain);
 int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *value);
 
 int event_set_remove(EventSetInfo_t *info, int code);
+
+/* If the set is multiplexed, has a column's terms take their turns together, as far as they fit. */
+void event_set_group_terms(struct event_set *set, int column);
 
 /* A copy of the members with room for more, to change and give to event_set_replace(). */
 struct set_member *event_set_copy_members(const struct event_set *set, size_t more,

@@ -1,6 +1,7 @@
 #include "components/pmumap/perf_event/host.h"
 
 #include "components/pmumap/compat/repairs.h"
+#include "lib/count/probe.h"
 #include "lib/model/family.h"
 #include "native_maps/registry.h"
 
@@ -20,7 +21,7 @@ bool host_read(struct refusal *why)
     /* Another processor's events are there to be read about, not counted. */
     const bool describes_another = host.target.map != host.target.host_map;
     if (!engine_open(&host.engine, &host.target, why) ||
-        (!describes_another && !counting_is_permitted(why)))
+        (!describes_another && !probe_permission(why)))
         return false;
     host.libpfm = target_has_pmu(&host.target) && !host.target.map ? libpfm_load() : NULL;
     return true;
@@ -28,7 +29,7 @@ bool host_read(struct refusal *why)
 
 bool host_probe(const struct event *event, struct refusal *why)
 {
-    return engine_probe_event(&host.engine, event, why);
+    return probe_event(&host.engine, event, why);
 }
 
 static int counters_at_once(void)

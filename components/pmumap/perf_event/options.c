@@ -6,6 +6,7 @@
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
+#include "lib/count/probe.h"
 
 /* The framework calls this only for a new set. */
 int event_set_domain(hwd_control_state_t *state, int domain)
@@ -25,8 +26,7 @@ static bool options_apply(struct event_set *set, const struct set_options *optio
 {
     if (set->member_count == 0) {
         const struct count_options scope = count_options_of(options);
-        if (scope_differs(options, &set->options) &&
-            !engine_probe_options(&host.engine, &scope, why))
+        if (scope_differs(options, &set->options) && !probe_options(&host.engine, &scope, why))
             return false;
         set->options = *options;
         return true;
@@ -108,6 +108,8 @@ int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *va
         return PAPI_EISRUN; /* the framework checks this for every other option */
     if (!option_change(&options, option, value, &why) || !options_apply(set, &options, &why))
         return report(&why);
+    for (int column = 0; option == PAPI_MULTIPLEX && column < info->NumberOfEvents; column++)
+        event_set_group_terms(set, column);
     if (option == PAPI_DETACH)
         repair_detach(info);
     return PAPI_OK;

@@ -87,12 +87,17 @@ static bool reasons_are_wanted(void)
 
 int report(const struct refusal *why)
 {
+    return report_as(report_code(why), why);
+}
+
+int report_as(int code, const struct refusal *why)
+{
     const int cause = errno;
-    reason_keep(refusal_begin(report_code(why)), why);
+    reason_keep(refusal_begin(code), why);
     if (reasons_are_wanted())
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
-    return report_code(why);
+    return code;
 }
 
 static bool wanted_at_init;

@@ -10,6 +10,9 @@ int report_code(const struct refusal *why);
 /* Returns that code, and prints the reason if the user has asked for reasons. */
 __attribute__((cold)) int report(const struct refusal *why);
 
+/* The same where the framework has chosen the code. */
+__attribute__((cold)) int report_as(int code, const struct refusal *why);
+
 /* Notes whether the environment asks for reasons, which takes longer than a query. */
 void report_init(void);
 

@@ -18,6 +18,7 @@
 
 static void natives_drop(void)
 {
+    quick_sets_clear();
     counter_sets_destroy_all();
     listing_forget();
     natives_forget();
@@ -45,9 +46,9 @@ static bool engine_start(struct refusal *why)
 {
     report_init();
     repair_unknown_names();
-    repair_set_table();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
     tables_guard_forks();
+    quick_sets_clear();
     counter_sets_destroy_all();
     definitions_clear(false);
     return host_read(why);
@@ -71,6 +72,7 @@ static int component_init(int index)
 static int component_shutdown(void)
 {
     natives_drop();
+    repair_free_old_tables();
     definitions_clear(true);
     _perf_event_vector.cmp_info.initialized = false;
     return PAPI_OK;

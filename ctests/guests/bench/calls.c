@@ -1,13 +1,17 @@
 /* Prints a line for each measure: its name, its goal, and the instructions it took. A goal is how
- * many times cheaper than stock it should be, or names the line that it should stay close to.
- *   calls plain|unheld|lengths|region|derived|multiplexed EVENT... */
+ * many times cheaper than stock it should be, or an earlier line and how far it may be above that.
+ *   calls plain|held|lengths|region|derived|multiplexed EVENT... */
 #include <err.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <papi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,14 +75,43 @@ static long long empty_region_count(int set, int uses, unsigned microseconds_apa
     return counted / uses;
 }
 
+/* The least that a start and a stop can cost if they free the counters. The events are mapped, as
+ * they must be for reads in user space. */
+static void kernel_measure(void)
+{
+    static const int configs[] = {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES,
+                                  PERF_COUNT_HW_BRANCH_INSTRUCTIONS, PERF_COUNT_HW_BRANCH_MISSES};
+    int group[4] = {-1, -1, -1, -1};
+    void *pages[4] = {NULL};
+    for (int i = 0; i < 4 && events[i]; i++) {
+        struct perf_event_attr attr = {
+            .size = sizeof attr, .config = configs[i], .disabled = !i, .exclude_kernel = 1};
+        group[i] = (int)syscall(SYS_perf_event_open, &attr, 0, -1, group[0], 0);
+        attr.config = configs[0]; /* QEMU's Arm has no branch events */
+        if (group[i] < 0)
+            group[i] = (int)syscall(SYS_perf_event_open, &attr, 0, -1, group[0], 0);
+        pages[i] = mmap(NULL, 1, PROT_READ, MAP_SHARED, group[i], 0);
+    }
+    MEASURE(
+        "the kernel's enable + disable", "0",
+        BOTH(ioctl(*group, PERF_EVENT_IOC_ENABLE, 0), ioctl(*group, PERF_EVENT_IOC_DISABLE, 0)));
+    for (int i = 4; i-- > 0;) {
+        if (pages[i])
+            munmap(pages[i], 1);
+        close(group[i]);
+    }
+}
+
 static void start_and_stop_measure(void)
 {
     const int set = set_fill(set_new());
     line_print("counted in an empty region, first use", "1", empty_region_count(set, 1, 0));
-    line_print("counted in an empty region, used seldom", "2",
+    line_print("counted in an empty region, used seldom", "2.5",
                empty_region_count(set, SELDOM_USES, SELDOM_MICROSECONDS));
-    MEASURE("start + stop", "15", BOTH(PAPI_start(set), PAPI_stop(set, values)));
-    line_print("counted in an empty region, used often", "2",
+    kernel_measure();
+    MEASURE("start + stop", "the kernel's enable + disable*1.15",
+            BOTH(PAPI_start(set), PAPI_stop(set, values)));
+    line_print("counted in an empty region, used often", "2.5",
                empty_region_count(set, TIMED_CALLS, 0));
     set_destroy(set);
 }
@@ -95,7 +128,7 @@ static void read_and_reset_measure(void)
 {
     const int set = set_fill(set_new());
     MUST(PAPI_start(set));
-    MEASURE("read + reset", "8", BOTH(PAPI_read(set, values), PAPI_reset(set)));
+    MEASURE("read + reset", "14", BOTH(PAPI_read(set, values), PAPI_reset(set)));
     MUST(PAPI_stop(set, values));
     set_destroy(set);
 }
@@ -117,7 +150,7 @@ static void attached_measure(void)
 static void plain_measure(void)
 {
     start_and_stop_measure();
-    read_measure("read", "2.5", set_fill(set_new()));
+    read_measure("read", "3.9", set_fill(set_new()));
     read_and_reset_measure();
 
     int set = set_fill(set_new());
@@ -198,10 +231,11 @@ static void lengths_measure(void)
     }
 }
 
-static void unheld_measure(void)
+static void held_measure(void)
 {
     const int set = set_fill(set_new());
-    MEASURE("start + stop, PMUMAP_HOLD=never", "1", BOTH(PAPI_start(set), PAPI_stop(set, values)));
+    MEASURE("start + stop, PMUMAP_HOLD=always", "20",
+            BOTH(PAPI_start(set), PAPI_stop(set, values)));
 }
 
 static void region_measure(void)
@@ -221,7 +255,25 @@ static void derived_measure(void)
     for (unsigned i = 0; i < info.count; i++)
         MUST(PAPI_add_event(terms, (int)info.code[i]));
     read_measure("read, its terms", "2.5", terms);
-    read_measure("read, a derived preset", "read, its terms", set_fill(set_new()));
+    read_measure("read, a derived preset", "read, its terms*1.6", set_fill(set_new()));
+}
+
+/* Counted by a pinned event, over several rotations. */
+static long long user_instructions_of_read(int set)
+{
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .config = PERF_COUNT_HW_INSTRUCTIONS,
+                                   .pinned = 1,
+                                   .exclude_kernel = 1};
+    const int counter = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+    const int reads = 4 * TIMED_CALLS;
+    long long count = 0;
+    for (int i = 0; i < reads; i++)
+        MUST(PAPI_read(set, values));
+    if (read(counter, &count, sizeof count) != sizeof count)
+        err(EXIT_FAILURE, "cannot count instructions");
+    close(counter);
+    return count / reads;
 }
 
 static void multiplexed_measure(void)
@@ -235,6 +287,7 @@ static void multiplexed_measure(void)
         continue;
     MEASURE("read, multiplexed", "1", PAPI_read(set, values));
     MEASURE("read + reset, multiplexed", "1", BOTH(PAPI_read(set, values), PAPI_reset(set)));
+    line_print("counted in a read, multiplexed", "1", user_instructions_of_read(set));
 }
 
 int main(int argc, char **argv)
@@ -244,8 +297,8 @@ int main(int argc, char **argv)
     events = argv + 2;
     if (PAPI_library_init(PAPI_VER_CURRENT) != PAPI_VER_CURRENT)
         errx(EXIT_FAILURE, "PAPI_library_init failed");
-    if (strcmp(argv[1], "unheld") == 0)
-        unheld_measure();
+    if (strcmp(argv[1], "held") == 0)
+        held_measure();
     else if (strcmp(argv[1], "lengths") == 0)
         lengths_measure();
     else if (strcmp(argv[1], "region") == 0)

@@ -51,6 +51,6 @@ contains
     subroutine line_print(name)
         character(*), intent(in) :: name
         if (status /= PAPI_OK) error stop 'a call failed'
-        print '(a, i0)', name // ', Fortran' // tab // name // tab, minval(spent) / calls
+        print '(a, i0)', name // ', Fortran' // tab // name // '*1.25' // tab, minval(spent) / calls
     end subroutine
 end program

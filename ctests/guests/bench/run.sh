@@ -21,11 +21,12 @@ side_by_side() {
     "$@" >/tmp/ours
     awk -F '\t' -v user_reads="$(user_reads)" 'NR == FNR { stock[$1] = $3; next } {
         ours[$1] = $3
-        relative = $2 in ours
-        if (!relative && !user_reads && $1 !~ /^load/) $2 = 1
-        missed = relative ? $3 > ours[$2] + 25 : stock[$1] < $2 * $3
+        relative = split($2, goal, "*") > 1
+        if (!relative && !user_reads && $1 !~ /^load/ && $2 > 1) $2 = 1
+        missed = relative ? user_reads && $3 > ours[goal[1]] * goal[2] : stock[$1] < $2 * $3
         printf "| %-42s | %8.0f | %8.0f | %6.2f | %s%s |\n", $1, stock[$1], $3, stock[$1] / $3,
-            relative ? "within 25 of \"" $2 "\"" : $2 "x", missed ? ", missed" : "" }' /tmp/stock /tmp/ours
+            relative ? goal[2] " of \"" goal[1] "\"" : $2 ? $2 "x" : "none", missed ? ", missed" : ""
+    }' /tmp/stock /tmp/ours
 }
 
 heading() {
@@ -34,7 +35,7 @@ heading() {
 
 set_measure() {
     as_user calls plain "$@"
-    as_user env PMUMAP_HOLD=never calls unheld "$@"
+    as_user env PMUMAP_HOLD=always calls held "$@"
     as_user env PAPI_EVENTS="$(echo "$@" | tr ' ' ,)" PAPI_OUTPUT_DIRECTORY=/tmp calls region "$@"
     as_user fortran "$@"
 }
