@@ -81,6 +81,8 @@ AS_IF([test "$host_cpu" = ia64], [
 AS_IF([grep -q -e --disable-cpu papi/src/configure],
     [set -- --disable-cpu --with-components="$papi_components sysdetect"],
     [set -- ac_cv_file__proc_sys_kernel_perf_event_paranoid=no --with-components="$papi_components"])
+# PAPI's own test for it does not compile with GCC 14 and later.
+set -- "$[]@" --with-tls=__thread
 AS_IF([test "$cross_compiling" = yes], [
     AS_CASE([$host_cpu],
         [powerpc64*], [papi_arch=ppc64 papi_cpu=POWER8],
@@ -88,8 +90,7 @@ AS_IF([test "$cross_compiling" = yes], [
         [x86_64 | i?86], [papi_arch=$host_cpu papi_cpu=x86],
         [papi_arch=$host_cpu papi_cpu=$host_cpu])
     set -- "$[]@" --host="$host_alias" --with-arch="$papi_arch" --with-CPU="$papi_cpu" --with-ffsll \
-        --with-walltimer=clock_realtime --with-tls=__thread \
-        --with-virtualtimer=clock_thread_cputime_id
+        --with-walltimer=clock_realtime --with-virtualtimer=clock_thread_cputime_id
     # From 7.2, PAPI looks for these in its own tree with a test that refuses to cross-build.
     for name in $papi_components sysdetect; do
         name=$(basename "$name")

@@ -2,7 +2,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/prctl.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "ctests/support/papi_sets.h"
@@ -91,7 +93,7 @@ static void fast_reads_lie_between_the_kernels(void)
     run_anywhere();
 }
 
-/* A clock that ran on by the wall clock alone would drift. An anchor lives for 16 ms at most. */
+/* A clock that ran on by the wall clock alone would drift. It may do so for 1 ms at most. */
 static void a_polled_clock_asks_the_kernel_now_and_then(void)
 {
     SKIP_UNLESS_COUNTING();
@@ -105,7 +107,89 @@ static void a_polled_clock_asks_the_kernel_now_and_then(void)
     while (count < 200000000 && EXPECT_OK(PAPI_read(set, &count)))
         polls++;
     const long reads = kernel_reads_made() - before;
-    EXPECT(reads >= 12 && reads < polls / 10, "%ld of %ld reads went to the kernel", reads, polls);
+    EXPECT(reads >= 190 && reads < polls / 10, "%ld of %ld reads went to the kernel", reads, polls);
+}
+
+static void prctl_pauses_a_polled_clock(void)
+{
+    SKIP_UNLESS_COUNTING();
+    const int set = SET_OF("perf::TASK-CLOCK");
+    long long before = 0, paused = 0, after = 0;
+    EXPECT_OK(PAPI_start(set));
+    while (before < 5000000 && EXPECT_OK(PAPI_read(set, &before)))
+        continue;
+    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    const long long pause_began = PAPI_get_virt_usec();
+    spin(1100);
+    PAPI_read(set, &paused);
+    while (PAPI_get_virt_usec() - pause_began < 10000)
+        PAPI_read(set, &after);
+    prctl(PR_TASK_PERF_EVENTS_ENABLE);
+    EXPECT_EQUAL(after, paused);
+    EXPECT_OK(PAPI_stop(set, NULL));
+}
+
+static int times_compare(const void *one, const void *other)
+{
+    return (*(const long long *)one > *(const long long *)other) -
+           (*(const long long *)one < *(const long long *)other);
+}
+
+/* Each division waits for the one before, and a core that runs out of order gets far ahead. */
+static double slow_region(double value)
+{
+#pragma GCC unroll 32
+    for (int i = 0; i < 32; i++)
+        value = 3.0 / value + 1;
+    return value;
+}
+
+static void a_read_waits_for_its_region(void)
+{
+    enum {
+        TRIES = 1001
+    };
+    SKIP_UNLESS_COUNTING();
+    const int set = SET_OF("perf::TASK-CLOCK");
+    static long long by_us[TRIES], by_clock[TRIES];
+    volatile double value = 1.5;
+    EXPECT_OK(PAPI_start(set));
+    for (int i = 0; i < TRIES; i++) {
+        long long before = 0, after = 0;
+        struct timespec begin, end;
+        PAPI_read(set, &before);
+        value = slow_region(value);
+        PAPI_read(set, &after);
+        by_us[i] = after - before;
+        clock_gettime(CLOCK_MONOTONIC, &begin);
+        value = slow_region(value);
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        by_clock[i] = (end.tv_sec - begin.tv_sec) * 1000000000LL + end.tv_nsec - begin.tv_nsec;
+    }
+    EXPECT_OK(PAPI_stop(set, NULL));
+    qsort(by_us, TRIES, sizeof *by_us, times_compare);
+    qsort(by_clock, TRIES, sizeof *by_clock, times_compare);
+    EXPECT(by_us[TRIES / 2] > by_clock[TRIES / 2] / 2, "%lld ns read as %lld", by_clock[TRIES / 2],
+           by_us[TRIES / 2]);
+}
+
+/* Without PAGE-FAULTS, each kind of fault must be watched by itself. */
+static void any_counter_of_faults_sees_each_one(void)
+{
+    SKIP_UNLESS_COUNTING();
+    const int set = SET_OF("perf::CPU-CLOCK", "perf::MAJOR-FAULTS", "perf::MINOR-FAULTS");
+    long long before[3], after[3];
+    EXPECT_OK(PAPI_start(set));
+    fault_pages(1);
+    for (int round = 0; round < 200; round++) {
+        for (int poll = 0; poll < 100; poll++)
+            PAPI_read(set, before);
+        fault_pages(1);
+        PAPI_read(set, after);
+        if (!EXPECT_EQUAL(after[2] - before[2], 1))
+            break;
+    }
+    EXPECT_OK(PAPI_stop(set, NULL));
 }
 
 /* A set's descriptor reads as a group, which is longer than what any other gives. */
@@ -239,6 +323,8 @@ static void another_thread_reads_the_owners_counts(void)
 }
 
 SUITE(TEST(fast_reads_lie_between_the_kernels), TEST(a_polled_clock_asks_the_kernel_now_and_then),
-      TEST(a_thread_keeps_few_stopped_sets_enabled), TEST(a_signal_handler_may_read_during_a_read),
+      TEST(prctl_pauses_a_polled_clock), TEST(a_read_waits_for_its_region),
+      TEST(any_counter_of_faults_sees_each_one), TEST(a_thread_keeps_few_stopped_sets_enabled),
+      TEST(a_signal_handler_may_read_during_a_read),
       TEST(a_handler_never_reads_what_happened_while_stopped),
       TEST(another_thread_reads_the_owners_counts))

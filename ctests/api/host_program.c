@@ -1,5 +1,8 @@
 /* The program that hosts the library keeps its files, its limits and its children. */
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -267,7 +270,116 @@ static void the_programs_addresses_are_known(void)
     CU_ASSERT(has_libc);
 }
 
-SUITE(TEST(the_programs_addresses_are_known), TEST(a_child_keeps_the_files_that_it_opens),
+/* `variant` picks the way in which the set is read. */
+static void descriptors_are_closed_under_a_set(void)
+{
+    papi_restart();
+    set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
+    if (variant)
+        EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+    EXPECT_OK(PAPI_start(set));
+    const int descriptor = perf_descriptor(variant == 2);
+    dup2(open("/dev/urandom", O_RDONLY), descriptor);
+    long long counts[2];
+    int outcome = PAPI_OK;
+    EXPECT_TEXT(VERBOSE_TEXT(outcome = PAPI_read(set, counts)), "has closed its descriptor");
+    EXPECT_EQUAL(outcome, PAPI_ESYS);
+    PAPI_shutdown();
+    EXPECT(fcntl(descriptor, F_GETFD) >= 0, "the program's file was closed");
+}
+
+static void a_file_in_a_descriptors_place_is_neither_counted_nor_closed(void)
+{
+    SKIP_UNLESS_COUNTING();
+    for (variant = 0; variant < 3; variant++)
+        suite_in_child(descriptors_are_closed_under_a_set);
+}
+
+static void counting_goes_on_under_a_filter(void)
+{
+    papi_restart();
+    set = SET_OF("perf::PAGE-FAULTS", "perf::TASK-CLOCK");
+    struct sock_filter filter[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    CU_ASSERT_FATAL(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, filter}) ==
+                        0);
+    for (int round = 0; round < 50; round++) {
+        long long counts[2] = {0};
+        int outcome = PAPI_OK;
+        errno = EINTR;
+        outcome |= PAPI_start(set);
+        for (int poll = 0; poll < 100; poll++)
+            outcome |= PAPI_read(set, counts) | PAPI_accum(set, counts);
+        outcome |= PAPI_stop(set, counts);
+        if (!EXPECT_EQUAL(errno, EINTR) || !EXPECT_OK(outcome))
+            break;
+        fault_pages(1);
+    }
+}
+
+static void a_set_that_counts_opens_nothing_and_keeps_errno(void)
+{
+    SKIP_UNLESS_COUNTING();
+    suite_in_child(counting_goes_on_under_a_filter);
+}
+
+static int switch_sets_count(int polled_sets)
+{
+    papi_restart();
+    for (int i = 0; i < polled_sets; i++)
+        set_poll(SET_OF("perf::PAGE-FAULTS"));
+    set = SET_OF("perf::PAGE-FAULTS");
+    set_poll(set);
+    int count = 0;
+    while (count < 400 && PAPI_add_named_event(SET_OF(NULL), "perf::CONTEXT-SWITCHES") == PAPI_OK)
+        count++;
+    EXPECT_NEAR(faults_counted(set, 100), 102, 2); /* though it may have lost its pages */
+    return count;
+}
+
+static void switches_are_added_beside_polled_sets(void)
+{
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0});
+    CU_ASSERT_FATAL(user_become_ordinary());
+    const int alone = switch_sets_count(0);
+    EXPECT_EQUAL(switch_sets_count(20), alone);
+}
+
+static void pages_that_only_save_time_give_way_to_needed_ones(void)
+{
+    SKIP_UNLESS_COUNTING();
+    SKIP_UNLESS(geteuid() == 0 && host_paranoia() == 2,
+                "dropping privileges needs root, and perf_event_paranoid at 2");
+    suite_in_child(switches_are_added_beside_polled_sets);
+}
+
+static void a_write_takes_only_the_sets_values(void)
+{
+    SKIP_UNLESS_COUNTING();
+    const size_t page = (size_t)getpagesize();
+    char *memory = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(memory + page, page, PROT_NONE);
+    long long *value = (long long *)(memory + page) - 1;
+    *value = 1000;
+    set = SET_OF("perf::MAJOR-FAULTS");
+    EXPECT_OK(PAPI_write(set, value));
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_OK(PAPI_write(set, value));
+    EXPECT_OK(PAPI_stop(set, value));
+    EXPECT_NEAR(*value, 1001, 1);
+    munmap(memory, 2 * page);
+}
+
+SUITE(TEST(a_file_in_a_descriptors_place_is_neither_counted_nor_closed),
+      TEST(a_set_that_counts_opens_nothing_and_keeps_errno),
+      TEST(pages_that_only_save_time_give_way_to_needed_ones),
+      TEST(a_write_takes_only_the_sets_values), TEST(the_programs_addresses_are_known),
+      TEST(a_child_keeps_the_files_that_it_opens),
       TEST(polling_threads_leave_descriptors_to_the_program),
       TEST(polling_threads_leave_locked_pages_to_the_program),
       TEST(a_child_starts_afresh_while_another_thread_changes_sets),

@@ -12,6 +12,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -24,7 +25,7 @@ enum {
     DEFAULT_ROUNDS = 40,
     STEPS = 400,
     NESTED_STEPS = 40,
-    ROOM = 512 /* PAPI_write copies as many values as there are counters */
+    ORDINARY_USER = 49999,
 };
 
 const struct choice choices[CHOICES] = {
@@ -305,7 +306,7 @@ static void step_write(struct set *set)
 {
     if (own->running != set)
         return;
-    long long values[ROOM] = {0};
+    long long values[CHOICES] = {0};
     bool derived = false;
     for (size_t i = 0; i < set->count; i++) {
         values[i] = (long long)pick(1000) << pick(40);
@@ -379,6 +380,78 @@ static void step_thread(struct set *set)
     pthread_join(thread, NULL);
 }
 
+struct loan {
+    struct model *lender;
+    struct set *set;
+    atomic_bool returned;
+};
+
+static void *borrower_count(void *argument)
+{
+    struct loan *loan = argument;
+    struct model model = {.random = loan->lender->random, .nested = true};
+    own = &model;
+    raws_open(model.descriptors[0], false);
+    raws_open(model.descriptors[1], true);
+    for (int i = 1 + pick(20); i > 0; i--) {
+        step_start(loan->set);
+        step_work(loan->set);
+        (pick(2) ? step_read : step_reset)(loan->set);
+        step_stop(loan->set);
+    }
+    raws_close(model.descriptors[0]);
+    raws_close(model.descriptors[1]);
+    own = NULL;
+    loan->returned = true;
+    return NULL;
+}
+
+/* Another thread starts the set, and so is counted by it, while this one goes on reading it. */
+static void step_lend(struct set *set)
+{
+    struct loan loan = {own, set, false};
+    pthread_t thread;
+    if (own->running || !set->count || set->threshold)
+        return;
+    step_reset(set);
+    if (pthread_create(&thread, NULL, borrower_count, &loan) != 0)
+        fail(own, "cannot make a thread");
+    while (!loan.returned) {
+        long long counts[CHOICES];
+        SUCCEEDS(PAPI_read(set->handle, counts));
+        for (size_t i = 0; i < set->count; i++)
+            if (counts[i] < 0 || counts[i] > (set->columns[i].choice->clock ? 1LL << 34 : 1 << 20))
+                fail(own, "a read of a lent set gave %lld", counts[i]);
+    }
+    pthread_join(thread, NULL);
+}
+
+static void *deputy_act(void *argument)
+{
+    static void (*const actions[])(struct set *) = {step_stop, step_reset, step_accum, step_write};
+    const struct loan *loan = argument;
+    own = loan->lender;
+    actions[pick(4)](loan->set);
+    own = NULL;
+    return NULL;
+}
+
+/* Another thread acts on the running set while this one makes no call, not even in a handler. */
+static void step_delegate(struct set *set)
+{
+    struct loan loan = {own, set, false};
+    pthread_t thread;
+    sigset_t all, before;
+    if (own->running != set || set->threshold)
+        return;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    if (pthread_create(&thread, NULL, deputy_act, &loan) != 0)
+        fail(own, "cannot make a thread");
+    pthread_join(thread, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static void library_start(void)
 {
     GIVES(PAPI_library_init(PAPI_VER_CURRENT), PAPI_VER_CURRENT);
@@ -428,12 +501,12 @@ static const struct step {
     const char *name;
     void (*take)(struct set *set);
     int weight, on_running;
-} all_steps[] = {STEP(add, 16, 5),     STEP(remove, 5, 5),    STEP(domain, 2, 5),
-                 STEP(inherit, 2, 0),  STEP(multiplex, 1, 5), STEP(overflow, 4, 5),
-                 STEP(cleanup, 1, 5),  STEP(start, 13, 5),    STEP(stop, 8, 95),
-                 STEP(read, 10, 70),   STEP(reset, 4, 80),    STEP(accum, 4, 80),
-                 STEP(write, 3, 100),  STEP(work, 20, 100),   STEP(repeat, 5, 100),
-                 STEP(thread, 1, 100), STEP(fork, 1, 100)};
+} all_steps[] = {
+    STEP(add, 16, 5),      STEP(remove, 5, 5),   STEP(domain, 2, 5),  STEP(inherit, 2, 0),
+    STEP(multiplex, 1, 5), STEP(overflow, 4, 5), STEP(cleanup, 1, 5), STEP(start, 13, 5),
+    STEP(stop, 8, 95),     STEP(read, 10, 70),   STEP(reset, 4, 80),  STEP(accum, 4, 80),
+    STEP(write, 3, 100),   STEP(work, 16, 100),  STEP(lend, 2, 0),    STEP(delegate, 2, 100),
+    STEP(repeat, 5, 100),  STEP(thread, 1, 100), STEP(fork, 1, 100)};
 
 static void step_take(void)
 {
@@ -516,15 +589,22 @@ int main(int argc, char **argv)
         puts("SKIPPED: perf_event_open is not permitted here");
         return 77;
     }
-    privileged = host_counts_kernel();
     variable_file_set("PAPI_USER_EVENTS_FILE", definitions);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler_read, .sa_flags = SA_RESTART},
               NULL);
 
     const unsigned long seed = argc > 1 ? strtoul(argv[1], NULL, 0) : 1;
     const unsigned long rounds = argc > 2 ? strtoul(argv[2], NULL, 0) : DEFAULT_ROUNDS;
-    for (round_seed = seed; round_seed < seed + rounds; round_seed++)
+    for (round_seed = seed; round_seed < seed + rounds; round_seed++) {
+        /* Every second round is an ordinary user's, if such a one may count. */
+        const bool drops = round_seed % 2 && geteuid() == 0 && host_paranoia() <= 2;
+        if (drops && (seteuid(ORDINARY_USER) != 0 || prctl(PR_SET_DUMPABLE, 1) != 0))
+            fail(NULL, "cannot become an ordinary user: %s", strerror(errno));
+        privileged = host_counts_kernel();
         round_run();
+        if (drops && seteuid(0) != 0)
+            fail(NULL, "cannot become root again: %s", strerror(errno));
+    }
     printf("%ld counts checked, %ld reads in handlers, %ld samples\n", counts_checked,
            handler_reads, samples_taken);
     return argc == 1 && !(counts_checked && handler_reads && samples_taken);

@@ -152,12 +152,12 @@ void running_read(const struct model *model, const struct set *set, const char *
     counts_check(model, set, counts, &now, call);
 }
 
-/* Amid a start, reset or stop, the count is the old one or the new one, or is refused. */
+/* Amid a start, reset or stop, the count is the old one or the new one. */
 static void changing_read(const struct model *model, const struct set *set)
 {
     long long counts[CHOICES];
     if (PAPI_read(set->handle, counts) != PAPI_OK)
-        return;
+        fail(model, "a handler's read amid a change failed");
     const struct reading now = raws_read(model, set);
     for (size_t i = 0; i < set->count; i++) {
         const struct column *column = &set->columns[i];

@@ -144,7 +144,54 @@ static void an_event_made_of_the_sampled_one_comes_before_the_overflow(void)
     CU_ASSERT(counts[0] >= PAGES && counts[1] == 2 * counts[0]);
 }
 
-SUITE(TEST(the_first_thread_ends_the_sets_of_all),
+static void a_ratio_is_0_until_its_divisor_has_counted(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file(
+        "PAPI_USER_EVENTS_FILE",
+        "CPU,perf\nEVENT,RATIO,DERIVED_INFIX,N0/N1,TASK-CLOCK,EMULATION-FAULTS\n");
+    const int set = SET_OF("RATIO", "perf::TASK-CLOCK");
+    long long values[2] = {-1};
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_OK(PAPI_read(set, values));
+    EXPECT_EQUAL(values[0], 0);
+    EXPECT_OK(PAPI_accum(set, values));
+    EXPECT_OK(PAPI_stop(set, values));
+    CU_ASSERT(values[0] == 0 && values[1] > 0);
+}
+
+#define EXPECT_REFUSAL(call, outcome, reason)                                                      \
+    (EXPECT_EQUAL(call, outcome), EXPECT_TEXT(perror_text(), reason))
+
+static void what_the_framework_refuses_has_a_reason_too(void)
+{
+    SKIP_UNLESS_COUNTING();
+    papi_restart_with_file("PAPI_USER_EVENTS_FILE",
+                           "CPU,perf\nEVENT,BOTH,DERIVED_ADD,MAJOR-FAULTS,MINOR-FAULTS\n");
+    int set = SET_OF("BOTH"), bare = PAPI_NULL, code = 0;
+    const int both = code_of("BOTH"), faults = code_of("PAGE-FAULTS");
+    EXPECT_OK(PAPI_create_eventset(&bare));
+    EXPECT_REFUSAL(PAPI_overflow(set, both, 9, 0, sample_take), PAPI_EINVAL, "BOTH: it is derived");
+    EXPECT_REFUSAL(PAPI_profil((char[64]){0}, 64, 0, 65536, set, both, 9, 0), PAPI_EINVAL,
+                   "such as perf::MAJOR-FAULTS");
+    EXPECT_REFUSAL(PAPI_overflow(set, faults, 9, 0, sample_take), PAPI_ENOEVNT, "not in the set");
+    EXPECT_REFUSAL(PAPI_remove_event(set, faults), PAPI_EINVAL, "not in the set");
+    EXPECT_REFUSAL(PAPI_destroy_eventset(&set), PAPI_EINVAL, "PAPI_cleanup_eventset");
+    EXPECT_REFUSAL(PAPI_set_multiplex(bare), PAPI_ENOCMP, "no component yet");
+    EXPECT_REFUSAL(PAPI_attach(bare, (unsigned long)getpid()), PAPI_ENOCMP, "no component yet");
+    EXPECT_REFUSAL(PAPI_detach(set), PAPI_EINVAL, "attached to no task");
+    EXPECT_REFUSAL(PAPI_start(bare), PAPI_ENOCMP, "has no events");
+    EXPECT_REFUSAL(PAPI_event_name_to_code("PAPI_TOT_INS:u=1", &code), PAPI_ENOEVNT,
+                   "a preset takes no qualifier");
+    EXPECT_REFUSAL(PAPI_library_init(PAPI_VER_CURRENT + 0x1000000), PAPI_EINVAL,
+                   "the program was built for PAPI");
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_REFUSAL(PAPI_start(SET_OF("PAGE-FAULTS")), PAPI_EISRUN, "one set of a component");
+}
+
+SUITE(TEST(a_ratio_is_0_until_its_divisor_has_counted),
+      TEST(what_the_framework_refuses_has_a_reason_too),
+      TEST(the_first_thread_ends_the_sets_of_all),
       TEST(a_thread_that_papi_does_not_know_looks_events_up),
       TEST(perror_gives_the_reason_of_its_own_error),
       TEST(a_query_keeps_its_reason_until_it_is_asked_for),

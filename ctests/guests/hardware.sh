@@ -2,7 +2,8 @@
 # files: ctests/hardware/clock ctests/hardware/counting ctests/hardware/forbidden
 # files: ctests/hardware/fortran ctests/hardware/holding ctests/hardware/hybrid
 # files: ctests/hardware/multiplex ctests/hardware/overflow ctests/hardware/reads
-# files: ctests/hardware/metrics ctests/hardware/rivals ctests/guests/thin/verdicts
+# files: ctests/hardware/metrics ctests/hardware/rivals ctests/hardware/tools
+# files: ctests/guests/thin/verdicts
 # The hardware tests, as an ordinary user, each case in a process of its own. Its settings:
 #   stock=yes       runs each case on stock PAPI too, and notes its verdict
 #   thorough=yes    runs the slow programs in the kernel's second state too
@@ -55,7 +56,7 @@ quick_check() {
 
 slow_check() {
     [ "$(nproc)" = 1 ] || may_skip "a hybrid.s set has a pinned counter"
-    programs_check "$1" multiplex overflow
+    programs_check "$1" tools multiplex overflow
     [ "$(nproc)" = 1 ] || programs_check "$1" hybrid
     sysctl -q -w kernel.perf_event_paranoid=0
     programs_check "$1" rivals
@@ -75,7 +76,11 @@ states_check() {
 }
 
 if [ -n "${map-}" ] && echo "verdicts" | grep -Eq "${only-}"; then
+    # QEMU provides few of Arm's common events, but the driver schedules them all. So hide the list.
+    events=$(echo /sys/bus/event_source/devices/armv*/events)
+    [ ! -d "$events" ] || mount -t tmpfs none "$events"
     check ctests/guests/thin/verdicts
+    [ ! -d "$events" ] || umount "$events"
 fi
 
 sysctl -q -w kernel.perf_event_paranoid=3

@@ -1,5 +1,6 @@
 #include "ctests/hardware/fixture.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 
@@ -116,6 +117,17 @@ bool loop_expect(int set, long long length)
     for (int i = 0; right && i < PAPI_num_events(set); i++)
         right = EXPECT_COUNT(counts[i], length);
     return right;
+}
+
+void stay_in_kernel(long long microseconds)
+{
+    static char buffer[1 << 18];
+    const size_t size = microseconds < 1000 ? sizeof buffer / 16 : sizeof buffer;
+    const long long end = PAPI_get_virt_usec() + microseconds;
+    const int zeros = open("/dev/zero", O_RDONLY);
+    while (PAPI_get_virt_usec() < end && read(zeros, buffer, size) >= 0)
+        continue;
+    close(zeros);
 }
 
 void child_loop_run(long long length)

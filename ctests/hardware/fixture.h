@@ -68,6 +68,9 @@ int too_many_events(void);
 /* Counts a loop from start to stop, and expects its length in each of the set's columns. */
 bool loop_expect(int set, long long length);
 
+/* Spends this long in the kernel, and so runs few instructions of its own. */
+void stay_in_kernel(long long microseconds);
+
 /* Runs the loop in a child process, and waits for it. */
 void child_loop_run(long long length);
 

@@ -1,4 +1,4 @@
-! A Fortran program counts hardware presets, and reads them without a system call.
+! A Fortran program counts hardware presets in uneven regions, and reads them without a system call.
 program fortran
     use, intrinsic :: iso_c_binding, only: c_bool, c_int, c_long_long
     implicit none
@@ -56,9 +56,16 @@ program fortran
         call PAPIF_stop(set, values, status)
         call expect_ok('stop')
     end do
-    call expect_loop(values)
+    call expect_loop(values, length)
 
     call PAPIF_start(set, status)
+    do round = 1, 8
+        call PAPIF_reset(set, status)
+        call loop_run(length * round)
+        call PAPIF_read(set, values, status)
+        call expect_ok('read')
+        call expect_loop(values, length * round)
+    end do
     do round = 1, 100
         call PAPIF_read(set, values, status)
     end do
@@ -68,7 +75,7 @@ program fortran
         call loop_run(length)
         call PAPIF_read(set, values, status)
         call expect_ok('read')
-        call expect_loop(values - earlier)
+        call expect_loop(values - earlier, length)
     end do
     call exit_at_once(0)
 
@@ -82,8 +89,8 @@ contains
     end subroutine
 
     ! QEMU's POWER9 and POWER10 leave the event behind PAPI_TOT_CYC at 0, and have no user-space reads.
-    subroutine expect_loop(counts)
-        integer(c_long_long), intent(in) :: counts(2)
+    subroutine expect_loop(counts, length)
+        integer(c_long_long), intent(in) :: counts(2), length
         integer(c_long_long) :: most
         most = length + surplus_allowed(length)
         if (counts(1) >= length .and. counts(1) <= most .and. &

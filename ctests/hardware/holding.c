@@ -1,5 +1,7 @@
-/* A stopped set may keep its counters, but must harm nobody by that. */
+/* A stopped set frees its counters. With PMUMAP_HOLD=always it keeps them, but harms no other set.
+ */
 #include <pthread.h>
+#include <sys/prctl.h>
 
 #include "ctests/hardware/fixture.h"
 
@@ -26,30 +28,16 @@ static bool counters_are_free(int count)
     return free;
 }
 
-static void half_of_the_general_counters_stay_free(void)
+static void a_stopped_set_leaves_every_counter_free(void)
 {
     BEGIN();
-    const int half = (pmu_general_counters() + 1) / 2;
-    for (int events = pmu.counters; events > 0 && events >= pmu.home->counters - half; events--) {
+    for (int events = 1; events <= pmu.counters; events += pmu.counters - 1) {
         const int set = instructions_set(events);
         set_poll(set);
-        EXPECT(counters_are_free(half), "a stopped set of %d leaves fewer than %d", events, half);
+        EXPECT(counters_are_free(pmu.home->counters), "a stopped set of %d keeps some", events);
+        loop_expect(set, LOOP);
         set_discard(set);
     }
-}
-
-static void several_stopped_sets_leave_as_many(void)
-{
-    BEGIN();
-    const int half = (pmu_general_counters() + 1) / 2;
-    int sets[4];
-    for (int i = 0; i < 4; i++) {
-        sets[i] = instructions_set(2);
-        set_poll(sets[i]);
-    }
-    EXPECT(counters_are_free(half), "fewer than %d counters are free", half);
-    for (int i = 0; i < 4; i++)
-        set_discard(sets[i]);
 }
 
 static void the_programs_own_counter_keeps_running(void)
@@ -64,14 +52,16 @@ static void the_programs_own_counter_keeps_running(void)
     set_discard(set);
 }
 
-static void never_leaves_every_counter_free(void)
+static void a_start_undoes_a_prctl(void)
 {
-    BEGIN_HOLDING("never");
-    const int set = instructions_set(1);
-    set_poll(set);
-    EXPECT(counters_are_free(pmu.home->counters), "a counter is held");
-    loop_expect(set, LOOP);
-    set_discard(set);
+    for (int always = false; always <= true; always++) {
+        BEGIN_HOLDING(always ? "always" : NULL);
+        const int set = instructions_set(2);
+        set_poll(set);
+        prctl(PR_TASK_PERF_EVENTS_DISABLE);
+        loop_expect(set, LOOP);
+        set_discard(set);
+    }
 }
 
 static void a_full_set_is_polled_in_user_space(void)
@@ -151,7 +141,7 @@ static void an_inherited_set_is_right_or_refused_beside_a_threads_set(void)
 
 static void two_full_sets_take_turns(void)
 {
-    BEGIN();
+    BEGIN_HOLDING("always");
     const int sets[] = {instructions_set(pmu.counters), instructions_set(pmu.counters)};
     for (int i = 0; i < POLLS && loop_expect(sets[i % 2], 1000 + 2 * i); i++)
         continue;
@@ -159,9 +149,8 @@ static void two_full_sets_take_turns(void)
     set_discard(sets[1]);
 }
 
-SUITE(TEST(half_of_the_general_counters_stay_free), TEST(several_stopped_sets_leave_as_many),
-      TEST(the_programs_own_counter_keeps_running), TEST(never_leaves_every_counter_free),
-      TEST(always_holds_even_a_full_set), TEST(a_small_stopped_set_harms_no_other_set),
-      TEST(even_with_always_it_harms_no_other_set),
+SUITE(TEST(a_stopped_set_leaves_every_counter_free), TEST(the_programs_own_counter_keeps_running),
+      TEST(a_start_undoes_a_prctl), TEST(always_holds_even_a_full_set),
+      TEST(a_small_stopped_set_harms_no_other_set), TEST(even_with_always_it_harms_no_other_set),
       TEST(an_inherited_set_is_right_or_refused_beside_a_threads_set),
       TEST(two_full_sets_take_turns))

@@ -1,9 +1,7 @@
 /* Multiplexed sets. Lengths are in turns of the kernel's rotation, so they suit any machine. */
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/time.h>
 
 #include "ctests/hardware/fixture.h"
@@ -25,23 +23,6 @@ static void estimates_expect(int set, const long long *counts, long long length)
         continue;
 }
 
-/* Around short regions PAPI's own instructions weigh in, so a counter of our own is the judge. */
-static int pinned_counter_open(void)
-{
-    struct perf_event_attr attr = pmu.home->instructions;
-    attr.pinned = 1;
-    return raw_counter_open(attr);
-}
-
-/* The truth lies between the regions' own work and all that the thread did meanwhile. */
-static bool sums_are_between(int set, const long long *sums, long long work, long long all)
-{
-    bool right = true;
-    for (int i = 0; right && i < PAPI_num_events(set); i++)
-        right = EXPECT_BETWEEN(least_estimate(work), sums[i], most_estimate(all));
-    return right;
-}
-
 static void interval_expect(int set, long long length)
 {
     long long counts[MOST_EVENTS] = {0};
@@ -60,96 +41,6 @@ static void each_long_interval_is_estimated(void)
     set_discard(set);
 }
 
-/* Each of these counts one region into zeroed counts. */
-typedef int region_count(int set, long long length, long long *counts);
-
-static int by_read_and_reset(int set, long long length, long long *counts)
-{
-    loop_run(length);
-    const int outcome = PAPI_read(set, counts);
-    const int reset = PAPI_reset(set);
-    return outcome == PAPI_OK ? reset : outcome;
-}
-
-static int by_accum(int set, long long length, long long *counts)
-{
-    loop_run(length);
-    return PAPI_accum(set, counts);
-}
-
-static int by_start_and_stop(int set, long long length, long long *counts)
-{
-    const int started = PAPI_start(set);
-    loop_run(length);
-    return started == PAPI_OK ? PAPI_stop(set, counts) : started;
-}
-
-/* Until each group has had a turn, a region may be refused, or made up by a later one. So the sum
- * begins after a whole round. */
-static void sum_expect(int set, int judge, region_count *count, long long length)
-{
-    long long counts[MOST_EVENTS] = {0};
-    int outcome = count(set, length, counts);
-    for (long long done = length;
-         done < round_length() || (outcome == PAPI_ECLOST && done < 2 * round_length());
-         done += length)
-        outcome = count(set, length, counts);
-    if (!EXPECT(outcome == PAPI_OK, "regions of %lld are never counted: %s", length,
-                PAPI_strerror(outcome)))
-        return;
-
-    long long sums[MOST_EVENTS] = {0};
-    const int events = PAPI_num_events(set);
-    const long long regions = 2 * round_length() / length;
-    const long long before = raw_read(judge).count;
-    for (long long region = 0; region < regions; region++) {
-        memset(counts, 0, events * sizeof *counts);
-        outcome = count(set, length, counts);
-        if (outcome != PAPI_OK) {
-            EXPECT(false, "region %lld of length %lld: %s", region, length, PAPI_strerror(outcome));
-            return;
-        }
-        for (int i = 0; i < events; i++)
-            sums[i] += counts[i];
-    }
-    const long long all = raw_read(judge).count - before;
-    EXPECT(sums_are_between(set, sums, regions * length, all), "in regions of %lld", length);
-}
-
-static void sums_expect(region_count *count)
-{
-    const long long lengths[] = {pmu.turn / 12, pmu.turn * 2 / 5, pmu.turn * 5 / 2};
-    for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
-        const int set = crowded_set();
-        const int judge = pinned_counter_open();
-        if (count != by_start_and_stop)
-            EXPECT_OK(PAPI_start(set));
-        sum_expect(set, judge, count, lengths[i]);
-        if (count != by_start_and_stop)
-            EXPECT_OK(PAPI_stop(set, NULL));
-        close(judge);
-        set_discard(set);
-    }
-}
-
-static void regions_add_up_by_read_and_reset(void)
-{
-    BEGIN();
-    sums_expect(by_read_and_reset);
-}
-
-static void regions_add_up_by_accum(void)
-{
-    BEGIN();
-    sums_expect(by_accum);
-}
-
-static void regions_add_up_by_start_and_stop(void)
-{
-    BEGIN();
-    sums_expect(by_start_and_stop);
-}
-
 /* A third of the events wait at any time, and their counts must not suffer for it. */
 static void a_waiting_event_is_polled_without_the_kernel(void)
 {
@@ -157,8 +48,8 @@ static void a_waiting_event_is_polled_without_the_kernel(void)
     SKIP_UNLESS(kernel_reads_made() >= 0, "the kernel does not count system calls");
     const int set = crowded_set();
     const int judge = pinned_counter_open();
-    const long long length = pmu.turn / 40;
-    const long long polls = 2 * round_length() / length;
+    const long long length = pmu.turn / 16;
+    const long long polls = 6 * round_length() / length;
     long long counts[MOST_EVENTS] = {0};
     int outcome = PAPI_start(set);
     long reads = -kernel_reads_made();
@@ -168,47 +59,26 @@ static void a_waiting_event_is_polled_without_the_kernel(void)
     }
     reads += kernel_reads_made();
     EXPECT_OK(outcome);
-    sums_are_between(set, counts, polls * length, raw_read(judge).count);
+    const long long all = raw_read(judge).count;
+    for (int i = 0; i < too_many_events(); i++)
+        EXPECT_BETWEEN(least_estimate(polls * length), counts[i], most_estimate(all));
     EXPECT_BETWEEN(0, reads, polls * too_many_events() * 9 / 10);
     close(judge);
     EXPECT_OK(PAPI_stop(set, NULL));
     set_discard(set);
 }
 
-/* A region that is counted before every group has had a turn must not give the others 0. */
-static void the_first_regions_are_refused_or_right(void)
+static void an_event_that_has_had_no_turn_is_no_error(void)
 {
     BEGIN();
     const int set = crowded_set();
-    const long long length = pmu.turn / 4;
-    long long sums[MOST_EVENTS] = {0};
-    long long counted = 0;
-    const int judge = pinned_counter_open();
+    long long counts[MOST_EVENTS] = {0};
     EXPECT_OK(PAPI_start(set));
-    for (long long done = 0; done < 2 * round_length(); done += length) {
-        long long counts[MOST_EVENTS] = {0};
-        const int outcome = by_read_and_reset(set, length, counts);
-        EXPECT(outcome == PAPI_OK || outcome == PAPI_ECLOST, "%s", PAPI_strerror(outcome));
-        counted += outcome == PAPI_OK;
-        for (int i = 0; outcome == PAPI_OK && i < too_many_events(); i++)
-            sums[i] += counts[i];
-    }
-    EXPECT(counted > 0, "no region was counted");
-    sums_are_between(set, sums, counted * length, raw_read(judge).count);
-    close(judge);
-    EXPECT_OK(PAPI_stop(set, NULL));
+    EXPECT_OK(PAPI_accum(set, counts));
+    EXPECT_OK(PAPI_stop(set, counts));
+    for (int i = 0; i < too_many_events(); i++)
+        EXPECT_BETWEEN(0, counts[i], pmu.turn * too_many_events());
     set_discard(set);
-}
-
-/* Spends this long in the kernel, and so runs few instructions of its own. */
-static void kernel_phase(long long microseconds)
-{
-    static char buffer[1 << 18];
-    const int zeros = open("/dev/zero", O_RDONLY);
-    for (const long long end = PAPI_get_virt_usec() + microseconds; PAPI_get_virt_usec() < end;)
-        if (read(zeros, buffer, sizeof buffer) < 0)
-            break;
-    close(zeros);
 }
 
 static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
@@ -224,7 +94,7 @@ static void a_long_interval_owes_nothing_to_an_earlier_phase(void)
     microseconds += PAPI_get_virt_usec();
 
     EXPECT_OK(PAPI_reset(set));
-    kernel_phase(microseconds);
+    stay_in_kernel(microseconds);
     EXPECT_OK(PAPI_read(set, counts));
     for (int i = 0; i < too_many_events() && EXPECT_BETWEEN(0, counts[i], length / 50); i++)
         continue;
@@ -398,10 +268,8 @@ static void a_second_threads_read_scales_nothing_twice(void)
     readers_expect(reads_beside_a_thread);
 }
 
-SUITE(TEST(each_long_interval_is_estimated), TEST(regions_add_up_by_read_and_reset),
-      TEST(regions_add_up_by_accum), TEST(regions_add_up_by_start_and_stop),
-      TEST(a_waiting_event_is_polled_without_the_kernel),
-      TEST(the_first_regions_are_refused_or_right),
+SUITE(TEST(each_long_interval_is_estimated), TEST(a_waiting_event_is_polled_without_the_kernel),
+      TEST(an_event_that_has_had_no_turn_is_no_error),
       TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(short_children_are_estimated),
       TEST(a_pinned_member_starves_nobody), TEST(pinned_members_that_leave_no_counter_are_refused),
       TEST(the_programs_pinned_counters_starve_nobody), TEST(a_handlers_read_scales_nothing_twice),

@@ -109,6 +109,9 @@ static void blocked_overflows_give_the_count_or_an_error(void)
     sigprocmask(SIG_BLOCK, &all, &before);
     loop_run(length);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    long long later[2] = {0};
+    PAPI_read(set, counts); /* only this one may fail */
+    EXPECT_OK(PAPI_read(set, later));
     const int outcome = PAPI_stop(set, counts);
     for (int i = 0; i < 2 && outcome != PAPI_ECLOST && EXPECT_OK(outcome); i++)
         EXPECT_BETWEEN(length, counts[i], length + (overflows + 1) * surplus_allowed(length));

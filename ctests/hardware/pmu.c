@@ -180,8 +180,8 @@ static long long turn_measure(void)
         least = spent < least ? spent : least;
     }
     const long long stated = device_number(pmu.home->pmu, "perf_event_mux_interval_ms", 0);
-    const long long milliseconds = stated > SHORTEST_TURN_MS ? stated : SHORTEST_TURN_MS;
-    return milliseconds * 1000 * TRIAL / least * 1000;
+    pmu.turn_ms = stated > SHORTEST_TURN_MS ? stated : SHORTEST_TURN_MS;
+    return pmu.turn_ms * 1000 * TRIAL / least * 1000;
 }
 
 bool pmu_find(void)
@@ -213,6 +213,13 @@ int pmu_general_counters(void)
     const int for_branches =
         counters_for(raw_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS));
     return for_branches == pmu.home->counters ? for_branches : pmu.home->counters - 1;
+}
+
+int pinned_counter_open(void)
+{
+    struct perf_event_attr attr = pmu.home->instructions;
+    attr.pinned = 1;
+    return raw_counter_open(attr);
 }
 
 /* The event's page after two turns of the loop, or zeros. */

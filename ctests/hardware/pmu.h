@@ -23,11 +23,15 @@ extern struct pmu {
     int kind_count;
     const struct kind *home; /* where the kernel's generic events count */
     int counters;            /* the fewest of any kind */
-    long long turn;          /* instructions of the loop in a turn of multiplexing, or in 4 ms */
+    long long turn_ms;       /* the length of a turn of multiplexing, but at least 4 ms */
+    long long turn;          /* instructions of the loop in that time */
 } pmu;
 
 /* Fills `pmu` in and binds the thread to the home CPU. False if no instructions are counted. */
 bool pmu_find(void);
+
+/* Counts the thread's instructions at home, ahead of any multiplexed event. */
+int pinned_counter_open(void);
 
 /* These three ask about the home CPU. */
 int pmu_general_counters(void);

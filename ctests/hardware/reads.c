@@ -165,9 +165,9 @@ static void regions_are_counted_in_user_space(void)
     }
 }
 
-static void a_small_polled_set_makes_no_system_call(void)
+static void a_held_set_makes_no_system_call(void)
 {
-    BEGIN();
+    BEGIN_HOLDING("always");
     SKIP_UNLESS_USER_READS();
     suite_in_child(regions_are_counted_in_user_space);
 }
@@ -194,5 +194,4 @@ static void the_task_clock_beside_them_never_goes_back(void)
 
 SUITE(TEST(they_equal_the_kernels_read), TEST(another_thread_reads_on_from_the_owners_reset),
       TEST(a_count_passes_32_bits), TEST(reading_presets_makes_no_system_call),
-      TEST(a_small_polled_set_makes_no_system_call),
-      TEST(the_task_clock_beside_them_never_goes_back))
+      TEST(a_held_set_makes_no_system_call), TEST(the_task_clock_beside_them_never_goes_back))

@@ -92,6 +92,28 @@ static void a_passing_loss_is_an_error(void)
     }
 }
 
+/* TAU, Caliper and HPCToolkit do not reset a set after a read has failed. */
+static void reads_go_on_after_a_loss(void)
+{
+    BEGIN_WITH_CPUS();
+    for (enum use use = 0; use < USES; use++) {
+        const int set = set_for(use);
+        const int column = PAPI_num_events(set) - 1;
+        long long before[2] = {0}, after[2] = {0};
+        EXPECT_OK(PAPI_start(set));
+        rivals_pass_by();
+        loop_run(2 * pmu.turn);
+        EXPECT_EQUAL(PAPI_read(set, before), PAPI_ECLOST);
+        const int first = PAPI_read(set, before);
+        loop_run(LOOP);
+        const int second = PAPI_read(set, after);
+        if (EXPECT_OK(first) && EXPECT_OK(second))
+            EXPECT_COUNT(after[column] - before[column], LOOP);
+        EXPECT_EQUAL(PAPI_stop(set, after), PAPI_ECLOST);
+        recovery_expect(set);
+    }
+}
+
 static void a_loss_between_frequent_reads_is_an_error(void)
 {
     BEGIN_WITH_CPUS();
@@ -209,7 +231,8 @@ static void a_whole_cpu_counts_every_task(void)
     set_discard(polled);
 }
 
-SUITE(TEST(a_passing_loss_is_an_error), TEST(a_loss_between_frequent_reads_is_an_error),
+SUITE(TEST(a_passing_loss_is_an_error), TEST(reads_go_on_after_a_loss),
+      TEST(a_loss_between_frequent_reads_is_an_error),
       TEST(counters_taken_before_the_start_are_an_error), TEST(a_loss_while_stopped_does_no_harm),
       TEST(a_reset_begins_anew_after_a_loss), TEST(a_multiplexed_set_with_no_turn_is_an_error),
       TEST(a_multiplexed_estimate_outlives_a_passing_loss),

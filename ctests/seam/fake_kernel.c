@@ -166,7 +166,9 @@ ssize_t kernel_read(int descriptor, void *buffer, size_t size)
             errno = ENOSPC;
             return -1;
         }
-        words[used++] = event->count;
+        words[used] =
+            fake_kernel.dead_counter ? used - 3 != fake_kernel.dead_counter : event->count;
+        used++;
     }
     words[0] = whole_group ? used - 3 : asked->count;
     words[1] = leader->time_enabled;

@@ -21,7 +21,9 @@ struct fake_event {
 struct fake_kernel {
     unsigned counters; /* a group with more hardware events than this is refused */
     unsigned held;     /* of those, how many someone else has; opening does not notice */
-    bool elsewhere;    /* the thread is on another kind of core */
+    unsigned
+        dead_counter; /* the n-th event of a group runs and stays at 0, and others count at once */
+    bool elsewhere;   /* the thread is on another kind of core */
     int (*judge)(const struct perf_event_attr *attr); /* an errno to refuse with, or 0 */
 
     size_t opened; /* `events` has every one that was opened, in that order */

@@ -4,7 +4,8 @@
 #include "ctests/support/papi_sets.h"
 
 enum {
-    LEAP = 100000000, /* in nanoseconds, and well above the life of an anchor */
+    LEAP =
+        100000000, /* in nanoseconds, and well above the time for which a clock goes on by itself */
     LEAPS = 50,
     POLLS = 200
 };

@@ -78,6 +78,23 @@ static void a_long_event_takes_two_narrow_counters(void)
     recorded_host_end();
 }
 
+static void a_common_event_that_the_pmu_does_not_list_is_refused(void)
+{
+    host_record(0x41, 0xd40, "quiet\n");
+    recorded_host_file(PMU_DIRECTORY "/armv8_pmuv3_0/events/cpu_cycles", "event=0x0011\n");
+    recorded_host_file(PMU_DIRECTORY "/armv8_pmuv3_0/events/cnt_cycles", "event=0x4004\n");
+    expect_host_map("neoverse-v1");
+    expect_set("CPU_CYCLES r4004 r40 r4010", NULL);
+    expect_set("L2D_CACHE_REFILL", "would stay at 0");
+    expect_set("r37", "would stay at 0");
+    expect_set("r4005", "would stay at 0");
+    recorded_host_file("/proc/sys/kernel/osrelease", "4.18.0-553.el8\n");
+    expect_host_map("neoverse-v1");
+    expect_set("r37 r4005", NULL); /* that kernel has no names for them */
+    expect_set("L2D_CACHE_REFILL", "would stay at 0");
+    recorded_host_end();
+}
+
 #define STOCK_EVERYWHERE                                                                           \
     "TOT_INS TOT_CYC FP_INS VEC_INS BR_INS BR_PRC BR_MSP LD_INS SR_INS LST_INS L1_DCM L1_ICA "     \
     "L1_ICH L1_ICM L2_TCA L2_DCA L2_DCM STL_ICY RES_STL HW_INT SYC_INS TLB_DM "
@@ -119,4 +136,4 @@ static void the_header_names_events(void)
 SUITE(TEST(hosts_are_told_by_their_part), TEST(cycles_have_a_counter_of_their_own),
       TEST(only_a_watchdog_on_pseudo_nmis_takes_a_counter),
       TEST(a_long_event_takes_two_narrow_counters), TEST(presets_fit_and_cover_stocks),
-      TEST(the_header_names_events))
+      TEST(a_common_event_that_the_pmu_does_not_list_is_refused), TEST(the_header_names_events))

@@ -212,8 +212,9 @@ static void sets_fit_as_the_driver_places_them(void)
     expect_no_fit("ITLB_REFERENCE GLOBAL_POWER_EVENTS", "BPU_COUNTER0");
     expect_no_fit("TC_MISC TC_MS_XFER RETIRED_BRANCH_TYPE", "MS_COUNTER0, MS_COUNTER1");
     expect_no_fit("PACKED_SP_UOP SCALAR_SP_UOP", "FIRM_ESCR0");
-    expect_fit("PAPI_TOT_CYC PAPI_L2_TCM");
-    expect_no_fit("PAPI_TOT_CYC PAPI_L2_TCM PAPI_BR_INS", "compete for");
+    expect_no_fit("PAPI_TOT_CYC PAPI_L2_TCM", "BPU_COUNTER0");
+    expect_fit("GLOBAL_POWER_EVENTS:alias PAPI_L2_TCM");
+    expect_no_fit("GLOBAL_POWER_EVENTS:alias PAPI_L2_TCM PAPI_BR_INS", "compete for");
 }
 
 static void presets_that_share_a_marker_conflict(void)
@@ -300,9 +301,10 @@ static void watchdog_holds_the_first_counter(void)
     expect_no_fit("GLOBAL_POWER_EVENTS", "kernel.nmi_watchdog=0");
     expect_no_fit("perf::CACHE-MISSES", "NMI watchdog");
     expect_no_fit("PAPI_L2_TCM", "NMI watchdog");
-    expect_fit("PAPI_TOT_CYC PAPI_TOT_INS");
-    expect_fit("perf::CYCLES perf::INSTRUCTIONS");
-    expect_no_fit("PAPI_TOT_CYC PAPI_BR_INS", "NMI watchdog");
+    expect_no_fit("PAPI_TOT_CYC", "GLOBAL_POWER_EVENTS:alias");
+    expect_no_fit("perf::CYCLES", "NMI watchdog");
+    expect_fit("GLOBAL_POWER_EVENTS:alias PAPI_TOT_INS");
+    expect_no_fit("GLOBAL_POWER_EVENTS:alias PAPI_BR_INS", "NMI watchdog");
 }
 
 static void hyper_threading_narrows_the_choice(void)

@@ -73,6 +73,15 @@ unsigned long long host_status_number(const char *key, int base)
     return line ? strtoull(line + strlen(key), NULL, base) : 0;
 }
 
+bool host_kernel_is_before(long major, long minor)
+{
+    char release[32], *rest = NULL;
+    if (!host_file_text(release, sizeof release, "/proc/sys/kernel/osrelease"))
+        return false;
+    const long own = strtol(release, &rest, 10);
+    return own < major || (own == major && *rest == '.' && strtol(rest + 1, NULL, 10) < minor);
+}
+
 bool host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
                           const char *path_format, ...)
 {

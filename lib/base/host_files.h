@@ -22,6 +22,9 @@ __attribute__((format(printf, 1, 2))) bool host_file_exists(const char *path_for
 /* The number after a key such as "\nCapEff:" in /proc/self/status, or 0. */
 unsigned long long host_status_number(const char *key, int base);
 
+/* Whether the kernel's release is below this one. False if the host does not say. */
+bool host_kernel_is_before(long major, long minor);
+
 /* Calls visit for each entry in name order, until it returns true. Returns whether it did. */
 __attribute__((format(printf, 3, 4))) bool
 host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,

@@ -280,7 +280,7 @@ bool counter_replace(struct counter *counter, const struct counter *replacement,
     const int descriptor = replacement->handle.descriptor;
     mapping_destroy(handle->mapping, same_process);
     handle->mapping = NULL;
-    handle->redirected = false;
+    handle->records_faults = false;
     bool replaced = ring_replace(handle, &replacement->handle.ring, same_process);
     if (descriptor_has_id(handle->descriptor, handle->id))
         replaced &= kernel_replace(handle->descriptor, descriptor) >= 0;

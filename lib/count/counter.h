@@ -18,8 +18,8 @@ enum counter_kind {
 struct handle {
     int descriptor; /* -1 if it is not open */
     uint64_t id;
-    bool logs_switches; /* see switch_log_replaces() */
-    bool redirected;    /* its records go to another event's ring; see software_read.h */
+    bool logs_switches;  /* see switch_log_replaces() */
+    bool records_faults; /* see software_read.h */
     struct ring ring;
     /* For reads in user space. It stays mapped, as the kernel sleeps to map it again. */
     struct mapping *mapping;

@@ -67,14 +67,14 @@ bool probe_options(const struct engine *engine, const struct count_options *opti
 
 static unsigned members_stuck(int leader, unsigned count)
 {
-    uint64_t words[2 + MAP_MAX_COUNTERS] = {0}; /* their number, the leader's, and theirs */
+    uint64_t words[WORD_TOTALS + 1 + MAP_MAX_COUNTERS] = {0};
     kernel_control(leader, PERF_EVENT_IOC_ENABLE, 0);
     for (volatile int turn = 0; turn < 1000; turn++)
         continue;
     kernel_read(leader, words, sizeof words);
     unsigned stuck = 0;
     for (unsigned i = 0; i < count; i++)
-        stuck += words[2 + i] == 0;
+        stuck += words[WORD_TOTALS + 1 + i] == 0;
     return stuck < count ? stuck : 0;
 }
 
@@ -84,7 +84,9 @@ unsigned probe_counters(uint32_t type, uint64_t config, unsigned most, unsigned 
     struct perf_event_attr attr = {.size = sizeof attr,
                                    .type = PERF_TYPE_SOFTWARE,
                                    .config = PERF_COUNT_SW_DUMMY,
-                                   .read_format = PERF_FORMAT_GROUP,
+                                   .read_format = PERF_FORMAT_GROUP |
+                                                  PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                  PERF_FORMAT_TOTAL_TIME_RUNNING,
                                    .disabled = 1,
                                    .exclude_kernel = 1};
     const int leader = kernel_open(&attr, 0, ANY_CPU, -1);

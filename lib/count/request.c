@@ -182,7 +182,8 @@ static bool member_add(struct builder *builder, const struct set_member *member,
     };
     scope_set(builder, event, &request);
     multiplexing_set(builder, event, &request);
-    if (event->unit == UNIT_SOFTWARE && software_is_page_fault(event->config))
+    if (event->unit == UNIT_SOFTWARE && software_is_page_fault(event->config) && request.pid == 0 &&
+        !request.attr.inherit)
         request.attr.sample_period = ENDLESS_PERIOD;
     if (!catalog_countable(target, event, why) ||
         (request.hardware && !quirks_apply(builder, &request, why)) ||

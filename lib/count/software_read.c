@@ -44,16 +44,32 @@ static bool period_brings_a_record(void)
     return seen;
 }
 
-/* Sends the records of all faults to the ring of `watched`. */
-static bool faults_redirect(const struct layout *layout, const struct counter *watched)
+/* A minor or a major fault is also a page fault, so one counter of those can watch for all three.
+ */
+static bool watches_faults(const struct layout *layout, const struct counter *counter)
+{
+    const struct perf_event_attr *own = &counter->request.attr;
+    for (const struct counter *earlier = layout->counters; earlier < counter; earlier++) {
+        const struct perf_event_attr *attr = &earlier->request.attr;
+        if (earlier->kind == COUNTER_FAULTS && attr->config == PERF_COUNT_SW_PAGE_FAULTS &&
+            attr->exclude_user <= own->exclude_user && attr->exclude_kernel <= own->exclude_kernel)
+            return false;
+    }
+    return counter->kind == COUNTER_FAULTS;
+}
+
+/* Sends the records of all faults to the ring of `mapped`. That may be done only once for each, as
+ * the kernel sleeps to do it again. */
+static bool faults_redirect(const struct layout *layout, const struct counter *mapped)
 {
     FOR_EACH_COUNTER (counter, layout) {
         struct handle *handle = &counter->handle;
-        if (counter->kind != COUNTER_FAULTS || counter == watched || handle->redirected)
+        if (handle->records_faults || !watches_faults(layout, counter))
             continue;
-        handle->redirected = kernel_control(handle->descriptor, PERF_EVENT_IOC_SET_OUTPUT,
-                                            (uintptr_t)watched->handle.descriptor) == 0;
-        if (!handle->redirected)
+        handle->records_faults =
+            counter == mapped || kernel_control(handle->descriptor, PERF_EVENT_IOC_SET_OUTPUT,
+                                                (uintptr_t)mapped->handle.descriptor) == 0;
+        if (!handle->records_faults)
             return false;
     }
     return period_brings_a_record();
@@ -62,66 +78,67 @@ static bool faults_redirect(const struct layout *layout, const struct counter *w
 void software_read_open(struct software_read *software, const struct layout *layout)
 {
     *software = (struct software_read){.quickest_read = UINT64_MAX};
-    struct counter *watched = NULL;
+    struct counter *mapped = NULL;
     const struct mapping *log = NULL;
     FOR_EACH_COUNTER (counter, layout) {
         if (counter->kind == COUNTER_OTHER)
             return;
         if (counter->handle.logs_switches)
             log = counter->handle.ring.mapping;
-        else if (!watched && counter->kind != COUNTER_HARDWARE)
-            watched = counter;
-        software->fault_counters += counter->kind == COUNTER_FAULTS;
+        else if (!mapped && counter->kind != COUNTER_HARDWARE)
+            mapped = counter;
+        software->fault_counters += watches_faults(layout, counter);
         if (counter->kind == COUNTER_CLOCK)
             software->clock = counter;
     }
     if (log && !software->fault_counters) {
         software->page = log->page;
-    } else if (watched) {
-        struct handle *handle = &watched->handle;
+    } else if (mapped) {
+        struct handle *handle = &mapped->handle;
         if (!handle->mapping)
             handle->mapping = mapping_create(handle->descriptor, PAGES, MAPPING_SOFTWARE);
-        if (handle->mapping && (!software->fault_counters || faults_redirect(layout, watched)))
+        if (handle->mapping && (!software->fault_counters || faults_redirect(layout, mapped)))
             software->page = handle->mapping->page;
     }
 }
 
-/* It takes a system call for each counter, which the next fault or switch undoes. So reads must
- * have earned it, and a phase that faults between all its reads pays next to nothing. */
-static bool periods_set(struct software_read *software, const struct layout *layout)
+static bool periods_set(const struct layout *layout)
 {
-    const uint64_t price = (uint64_t)software->fault_counters * SYSTEM_CALL_CREDIT;
-    if (++software->credit < price)
-        return false;
-    software->credit =
-        software->credit - price < MOST_CREDIT ? software->credit - price : MOST_CREDIT;
     const int callers_errno = errno;
     bool set = true;
     FOR_EACH_COUNTER (counter, layout)
-        set = set && (counter->kind != COUNTER_FAULTS || period_set(counter->handle.descriptor));
+        set = set && (!counter->handle.records_faults || period_set(counter->handle.descriptor));
     errno = callers_errno;
     return set;
+}
+
+/* Reads must have earned what this one would cost more. So a program whose reads come too far apart
+ * to save any, or with faults between them all, pays next to nothing. */
+static uint64_t price_of(const struct software_read *software)
+{
+    const uint64_t timing = 7; /* odd, so that reads and resets in turn both get a try */
+    return (software->clock ? timing : 0) +
+           (software->periods_are_set ? 0 : software->fault_counters * SYSTEM_CALL_CREDIT);
 }
 
 /* The page is noted first, so whatever happens during the read shows later. */
 bool software_read_begin(struct software_read *software, const struct layout *layout)
 {
+    if (++software->credit < price_of(software))
+        return false;
     const uint32_t lock = software->page->lock;
     const uint64_t head = software->page->data_head;
-    software->same_lock = lock == software->lock;
-    software->periods_are_set &= software->same_lock && head == software->head;
+    software->periods_are_set &= lock == software->lock && head == software->head;
     software->lock = lock;
     software->head = head;
-    if (lock == 0) /* the mapping has been revoked */
+    if (lock == 0 || software->credit < price_of(software)) /* 0: the mapping has been revoked */
         return false;
-    if (!software->periods_are_set &&
-        !(software->periods_are_set = periods_set(software, layout))) {
-        software->ended_at = 0;
-        return false;
-    }
+    const uint64_t left = software->credit - price_of(software);
+    software->credit = left < MOST_CREDIT ? left : MOST_CREDIT;
+    software->periods_are_set = software->periods_are_set || periods_set(layout);
     if (software->clock)
         software->began_at = clock_now();
-    return true;
+    return software->periods_are_set;
 }
 
 bool software_read_end(struct software_read *software, const uint64_t *words, uint64_t now)
@@ -131,7 +148,7 @@ bool software_read_end(struct software_read *software, const uint64_t *words, ui
     /* A clock that has not kept up with the wall clock since the last read may be disabled. */
     const uint64_t gap = software->began_at - software->ended_at;
     const uint64_t total = words[software->clock->word];
-    const bool runs = software->same_lock && total - software->clock_total > gap - gap / 512;
+    const bool runs = total - software->clock_total > gap - gap / 512;
     software->clock_total = total;
     software->ended_at = now;
 

@@ -23,10 +23,9 @@ struct software_read {
 
     unsigned fault_counters;
     bool periods_are_set; /* since the page had that lock and head */
-    uint64_t credit;      /* what reads have earned toward setting them */
+    uint64_t credit;      /* what reads have earned toward the work of keeping this */
 
     const struct counter *clock; /* one of the set's, or NULL */
-    bool same_lock;              /* as at the read before the last */
     uint64_t began_at, ended_at; /* the last read through the kernel */
     uint64_t clock_total;
     uint64_t quickest_read;

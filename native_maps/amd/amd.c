@@ -4,7 +4,9 @@
 #endif
 #include <string.h>
 
+#include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/count/probe.h"
 #include "lib/model/family.h"
 #include "native_maps/linux/generic.h"
 
@@ -53,8 +55,14 @@ static const struct code_setting settings[] = {
 enum {
     EVENT_FLOPS = 0x003,
     EVENT_DISPATCHED_OPS = 0x0aa,
+    EVENT_INSTRUCTIONS = 0x0c0,
     EVEN_COUNTERS = 0x15,
-    FACT_NO_PAIRS = 0, /* a place in target->facts */
+};
+
+/* Places in target->facts. */
+enum {
+    FACT_MACHINE_LACKS_PAIRS,
+    FACT_KERNEL_LACKS_PAIRS,
 };
 
 static unsigned code_event(uint64_t code)
@@ -86,25 +94,44 @@ static int amd_identify(const struct target *target)
     return NO_MODEL;
 }
 
-/* Only a hypervisor hides counters. Without PerfCtrExtCore, Linux drives four, and pairs none. */
-static void amd_learn(struct target *target, unsigned model)
+/* Without PerfCtrExtCore, Linux drives four counters, and pairs none. */
+static void virtual_counters_learn(struct target *target)
 {
-    (void)target, (void)model;
+    (void)target;
 #if defined(__x86_64__) || defined(__i386__)
     enum {
         PERFCTR_CORE = 1 << 23,
         PERFMON_V2 = 1 << 0,
     };
     unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-    if (!strstr(target->cpuinfo, " hypervisor") || !__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx))
+    if (!__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx))
         return;
     if (!(ecx & PERFCTR_CORE)) {
         target->machine.counters = 4;
-        target->facts[FACT_NO_PAIRS] = true;
+        target->facts[FACT_MACHINE_LACKS_PAIRS] = true;
     } else if (__get_cpuid(0x80000022, &eax, &ebx, &ecx, &edx) && eax & PERFMON_V2) {
         target->machine.counters = ebx & 0xf;
     }
 #endif
+}
+
+static void amd_learn(struct target *target, unsigned model)
+{
+    /* Linux pairs counters from 5.6, and some older kernels have that change. */
+    const unsigned more_than_pairs = 4;
+    target->facts[FACT_KERNEL_LACKS_PAIRS] =
+        host_kernel_is_before(5, 6) && probe_counters(PERF_TYPE_RAW, 0xff00 | EVENT_FLOPS,
+                                                      more_than_pairs, NULL) == more_than_pairs;
+    if (!strstr(target->cpuinfo, " hypervisor"))
+        return;
+    virtual_counters_learn(target);
+    /* If the hypervisor's own watchdog has a counter, one of ours runs and stays at 0. */
+    const unsigned counters = model_general_counters(target, &models[model]);
+    unsigned dead = 0;
+    probe_counters(PERF_TYPE_RAW, EVENT_INSTRUCTIONS, counters - target->watchdog, &dead);
+    target->machine.has_dead_counter = dead > 0;
+    if (dead > 0)
+        target->machine.counters = counters - dead;
 }
 
 /* The rules */
@@ -119,10 +146,14 @@ static void pair_place(const struct target *target, unsigned model, struct event
 {
     const uint32_t counters = all_counters(target, model);
     event_add_alternative(event, event->config, counters >> 1 & EVEN_COUNTERS)->paired = true;
-    if (event->map == target->host_map && target->facts[FACT_NO_PAIRS])
+    if (event->map == target->host_map && target->facts[FACT_MACHINE_LACKS_PAIRS])
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
                                "it needs a pair of counters, which this virtual machine lacks; "
                                "give the machine the CPU feature perfctr_core");
+    if (event->map == target->host_map && target->facts[FACT_KERNEL_LACKS_PAIRS])
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "it needs a pair of counters, and this kernel would give it one and "
+                               "count too little; use Linux 5.6 or later");
 }
 
 static void amd_constrain(const struct target *target, unsigned model, struct event *event)

@@ -95,7 +95,7 @@ static int intel_identify(const struct target *target)
  * The driver goes by CPUID, which also tells what SMT or a hypervisor leaves. A hybrid's gives only
  * what its kinds of core have in common, and a recorded host's is not ours to ask.
  */
-static void intel_learn(struct target *target, unsigned model)
+static void counters_learn(struct target *target, unsigned model)
 {
 #if defined __x86_64__ || defined __i386__
     const unsigned performance_leaf = 0xa;
@@ -110,6 +110,17 @@ static void intel_learn(struct target *target, unsigned model)
 #else
     (void)target, (void)model;
 #endif
+}
+
+static void intel_learn(struct target *target, unsigned model)
+{
+    char driver[32];
+    target->facts[FACT_KERNEL_LACKS_MODEL] =
+        host_file_text(driver, sizeof driver, PMU_DIRECTORY "/cpu/caps/pmu_name") &&
+        strstr(driver, "generic_arch");
+    target->facts[FACT_KERNEL_LACKS_STALL_LIMITS] =
+        COVES >> model & 1 && host_kernel_is_before(7, 0);
+    counters_learn(target, model);
 }
 
 const struct family intel_family = {

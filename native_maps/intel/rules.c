@@ -84,8 +84,7 @@ static const struct {
     {COVES, 0xa3, 0xa3, 0x0c, LOW_FOUR},
 };
 
-/* Linux 6 lacks the limits of these stalls. Among the events that it may put anywhere, its driver
- * gives the lowest counter to the first one opened. */
+/* Linux 6 lacks the limits of these stalls. */
 static bool is_cache_stall(unsigned model, uint16_t code)
 {
     return COVES >> model & 1 && (code == 0x05a3 || code == 0x06a3 || code == 0x0ca3);
@@ -170,6 +169,24 @@ static void topdown_rules_apply(const struct target *target, uint32_t counters, 
     event->leader_counters = FIXED_SLOTS;
 }
 
+#define OLDER_KERNEL                                                                               \
+    ", and this kernel is older than the processor, so it does not know; use a newer kernel"
+
+/* Among the events that it may put anywhere, the driver gives the lowest counter to the first one
+ * opened. So an event that needs a low counter can still have one. */
+static void limit_enforce(uint32_t counters, uint32_t general, struct event *event)
+{
+    if ((counters & general) == general || counters == FIXED_REFERENCE)
+        return;
+    if (counters & (counters + 1)) {
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "it counts only on certain counters" OLDER_KERNEL);
+        return;
+    }
+    event->low_counters = (unsigned)__builtin_popcount(counters);
+    event->open_rank = counters == LOW_FOUR ? -1 : -2;
+}
+
 void intel_constrain(const struct target *target, unsigned model, struct event *event)
 {
     const uint64_t code = event->config;
@@ -187,8 +204,6 @@ void intel_constrain(const struct target *target, unsigned model, struct event *
         event_mark_unavailable(event, REFUSAL_MALFORMED, ":e needs a threshold; add :c=1");
     if (counters & (FIXED_SLOTS | METRICS))
         topdown_rules_apply(target, counters, event);
-    if (is_cache_stall(model, (uint16_t)code))
-        event->open_rank = -1;
     if (code & CHECKPOINTED && model != MODEL_GRT)
         counters &= 1 << 2;
 
@@ -198,6 +213,16 @@ void intel_constrain(const struct target *target, unsigned model, struct event *
         if (register_users[i].code == (uint16_t)code && register_users[i].models >> model & 1)
             alternative_set_register(alternative, register_users[i].shared_register,
                                      event->config1);
+
+    if (event->map != target->host_map)
+        return;
+    const bool lacks_model = target->facts[FACT_KERNEL_LACKS_MODEL];
+    if (lacks_model ||
+        (target->facts[FACT_KERNEL_LACKS_STALL_LIMITS] && is_cache_stall(model, (uint16_t)code)))
+        limit_enforce(counters, general_counters(target, model), event);
+    if (lacks_model && alternative->setting_count > 0)
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "it needs a second register" OLDER_KERNEL);
 }
 
 bool intel_generic_code(unsigned model, const struct event *generic, uint64_t *code)

@@ -36,6 +36,12 @@ enum {
     INTEL_REGISTERS = 3,
 };
 
+/* Places in target->facts. */
+enum {
+    FACT_KERNEL_LACKS_MODEL, /* it is older than the processor, and knows none of its limits */
+    FACT_KERNEL_LACKS_STALL_LIMITS,
+};
+
 extern const struct family intel_family;
 extern const char intel_counter_names[INTEL_COUNTERS][COUNTER_NAME_SIZE];
 extern const struct shared_register intel_registers[INTEL_REGISTERS];

@@ -128,8 +128,8 @@ void p4_constrain(const struct target *target, struct event *event)
 }
 
 /*
- * These follow the driver but for two. Its instructions include mispredicted paths and leave out
- * marked ones, and its cache references leave out the misses.
+ * These follow the driver but for three. Its instructions include mispredicted paths and leave out
+ * marked ones, its cache references leave out the misses, and its cycles may include the kernel's.
  */
 static const struct {
     uint32_t type;
@@ -138,7 +138,7 @@ static const struct {
     uint32_t mask;
     uint64_t other_bits;
 } generics[] = {
-    {GENERIC_HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, P4_BITS(1, ALIAS)},
+    {GENERIC_HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, 0},
     {GENERIC_HARDWARE(INSTRUCTIONS), P4_ROW_INSTR_RETIRED, 0x003, 0},
     {GENERIC_HARDWARE(CACHE_REFERENCES), P4_ROW_BSQ_CACHE_REFERENCE, 0x73f, 0},
     {GENERIC_HARDWARE(CACHE_MISSES), P4_ROW_BSQ_CACHE_REFERENCE, 0x700, 0},
@@ -169,7 +169,8 @@ const struct reservation *p4_reserved(const struct target *target, size_t pmu)
     (void)pmu;
     static const struct reservation watchdog = {
         .holder = "the NMI watchdog",
-        .remedy = "turn it off with sysctl kernel.nmi_watchdog=0",
+        .remedy = "turn it off with sysctl kernel.nmi_watchdog=0. For the cycles of all modes, "
+                  "count GLOBAL_POWER_EVENTS:alias",
         .alternative = {.counters = 1, .setting_count = 1, .settings = {{P4_FSB_ESCR0, 0}}},
     };
     return p4_has(target, P4_WATCHDOG) ? &watchdog : NULL;

@@ -1,4 +1,6 @@
 /* The family of POWER9 and POWER10. Power11 has the PMU of POWER10. */
+#include <string.h>
+
 #include "lib/base/text.h"
 #include "native_maps/linux/generic.h"
 #include "native_maps/power8/isa207.h"
@@ -40,7 +42,10 @@ static int power9_identify(const struct target *target)
 static void power9_learn(struct target *target, unsigned model)
 {
     (void)model;
+    char mode[16];
     target->facts[FACT_PVR] = isa207_pvr(target);
+    target->facts[FACT_OLDER_MODE] = target_field(target, "cpu", mode, sizeof "POWER9") &&
+                                     (!strcmp(mode, "POWER9") || !strcmp(mode, "POWER8"));
 }
 
 static bool power9_generic_code(unsigned model, const struct event *generic, uint64_t *code)

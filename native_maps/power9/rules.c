@@ -93,8 +93,15 @@ static const char *code_fault(const struct target *target, unsigned model, uint6
     if (bits_of(code, THRESHOLD_START) == RESERVED_THRESHOLD_EVENT ||
         bits_of(code, THRESHOLD_STOP) == RESERVED_THRESHOLD_EVENT)
         return "bits 32 to 39 start or stop a threshold on 0xf, which is reserved; choose another";
+    const bool needs_power10_mode = bits_of(code, POWER10_DATA_SOURCE) ||
+                                    bits_of(code, POWER10_CACHE_GROUP) ||
+                                    bits_of(code, RADIX_SCOPE);
     if (model == MODEL_POWER10)
-        return NULL;
+        return needs_power10_mode && target->map == target->host_map &&
+                       target->facts[FACT_OLDER_MODE]
+                   ? "this partition runs in the mode of an older POWER, in which Linux drops part "
+                     "of the code and counts another event; run it in POWER10 mode"
+                   : NULL;
     if (bits_of(code, RADIX_SCOPE) || bits_of(code, POWER9_RESERVED))
         return "bits 9 and 52 to 59 of a POWER9 code are reserved; clear them";
     if (is_broken_on_host(target, code))

@@ -10,9 +10,10 @@ enum {
     MODEL_COUNT,
 };
 
-/* The place in target->facts of the processor version register. */
+/* Places in target->facts. */
 enum {
-    FACT_PVR
+    FACT_PVR,        /* the processor version register */
+    FACT_OLDER_MODE, /* it runs as a POWER9 or a POWER8 would */
 };
 
 extern const struct shared_register power9_registers[];

@@ -191,7 +191,9 @@ static void the_watchdogs_counter_is_refused(void)
     EXPECT_EQUAL(netburst_set_make(&set, "PAPI_L2_TCM"), PAPI_ECNFLCT);
     EXPECT_EQUAL(PAPI_add_named_event(set, "GLOBAL_POWER_EVENTS"), PAPI_ECNFLCT);
     EXPECT_EQUAL(PAPI_add_named_event(set, "perf::CACHE-MISSES"), PAPI_ECNFLCT);
-    add_and_start("perf::CYCLES");
+    EXPECT_EQUAL(PAPI_add_named_event(set, "perf::CYCLES"), PAPI_ECNFLCT);
+    EXPECT_EQUAL(PAPI_add_named_event(set, "PAPI_TOT_CYC"), PAPI_ECNFLCT);
+    add_and_start("GLOBAL_POWER_EVENTS:alias");
     happen_on_each_cpu(12);
     EXPECT_EQUAL(count(), 12 * netburst_cpu_count());
     netburst_set_free(&set);
@@ -201,7 +203,7 @@ static void cycles_count_beside_the_watchdog(void)
 {
     netburst_begin(true);
     guest_user_become();
-    start("PAPI_TOT_CYC PAPI_TOT_INS");
+    start("GLOBAL_POWER_EVENTS:alias PAPI_TOT_INS");
     netburst_add(12, 30);
     netburst_add(13, 4000);
     usleep(1000);
@@ -213,7 +215,7 @@ static void cycles_count_beside_the_watchdog(void)
 static void cycles_make_way_for_a_later_event(void)
 {
     netburst_begin(false);
-    start("PAPI_TOT_CYC");
+    start("GLOBAL_POWER_EVENTS:alias");
     happen(1);
     EXPECT_EQUAL(PAPI_stop(set, values), PAPI_OK);
     add_and_start("PAPI_L1_ICM");
