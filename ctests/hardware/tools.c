@@ -107,7 +107,8 @@ static void exact_regions_expect(boundary *next)
     set_discard(set);
 }
 
-/* A region's truth lies between its own loops and all that a pinned counter saw meanwhile. */
+/* A region's truth lies between its own loops, and all that a pinned counter saw in it and in the
+ * calls at its two ends. */
 static void multiplexed_regions_expect(boundary *next)
 {
     const int events = too_many_events();
@@ -115,16 +116,16 @@ static void multiplexed_regions_expect(boundary *next)
     const int judge = pinned_counter_open();
     long long sums[REGIONS][MOST_EVENTS] = {0}, work[REGIONS] = {0}, all[REGIONS] = {0};
     const long long end = PAPI_get_virt_usec() + 1000LL * pmu.turn_ms * ROTATIONS * events;
-    set_begin(set, next);
     long long judged = raw_read(judge).count;
+    set_begin(set, next);
     for (int call = 0; call < 200 || PAPI_get_virt_usec() < end; call++) {
         for (int region = 0; region < REGIONS; region++) {
             long long counts[MOST_EVENTS];
             work[region] += region_run(region, call);
-            const int outcome = next(set, counts);
             const long long before = judged;
             judged = raw_read(judge).count;
-            all[region] += judged - before;
+            const int outcome = next(set, counts);
+            all[region] += raw_read(judge).count - before;
             if (outcome != PAPI_OK) {
                 EXPECT(false, "call %d of region %d: %s", call, region, PAPI_strerror(outcome));
                 return;
