@@ -21,7 +21,9 @@ instructions_are_right() {
 other_events_are_wrong() {
     run 1 as_user pmumap validate --csv
     has out '^PAPI_TOT_INS,right,' '^perf::PAGE-FAULTS,right,' '^perf::CONTEXT-SWITCHES,right,'
-    for preset in BR_INS BR_MSP L1_ICM TLB_DM; do
+    presets='BR_INS BR_MSP L1_ICM TLB_DM'
+    [ "${cpu-}" != a64fx ] || presets='LD_INS SR_INS' # sysfs shows that QEMU lacks those others
+    for preset in $presets; do
         has out "^PAPI_$preset,wrong,"
     done
     true_counts=PAPI_TOT_INS

@@ -134,11 +134,18 @@ static void multiplexed_regions_expect(boundary *next)
                 sums[region][i] += counts[i];
         }
     }
-    for (int region = 0; region < REGIONS; region++)
-        for (int i = 0; i < events; i++)
-            if (!EXPECT_BETWEEN(least_estimate(work[region]), sums[region][i],
+    /* Starts and stops keep some kernels from rotating, so then only the events' mean is sure. */
+    const int pooled = next == stop_and_start ? events : 1;
+    for (int region = 0; region < REGIONS; region++) {
+        for (int i = 0; i < events; i += pooled) {
+            long long sum = 0;
+            for (int other = i; other < i + pooled; other++)
+                sum += sums[region][other];
+            if (!EXPECT_BETWEEN(least_estimate(work[region]), sum / pooled,
                                 most_estimate(all[region]) + work[0] / 50))
                 break;
+        }
+    }
     EXPECT_OK(PAPI_stop(set, NULL));
     close(judge);
     set_discard(set);
@@ -189,7 +196,10 @@ static void hpctoolkit_reads_in_its_overflow_handler(void)
     loop_run(period / 8);
     for (int call = 0; call < 8; call++) {
         current_region = call % 2;
-        loop_run(period * (1 + 2 * current_region));
+        for (int step = 0; step < 8 * (1 + 2 * current_region); step++) {
+            loop_run(period / 8);
+            getppid(); /* QEMU interrupts only at an entry to the kernel */
+        }
     }
     EXPECT_OK(PAPI_stop(set, NULL));
     EXPECT_OK(errand.outcome);
