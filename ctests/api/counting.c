@@ -7,7 +7,7 @@
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* Enough calls for a set to be mapped and parked. */
+/* Enough calls for a set to be held, and read in user space. */
 enum {
     POLLS = 300
 };

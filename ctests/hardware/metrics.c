@@ -103,6 +103,19 @@ static void groups_that_do_not_fit_take_turns(void)
     pmumap_metrics_free(metrics);
 }
 
+static void a_metric_whose_event_had_no_turn_is_undefined(void)
+{
+    BEGIN();
+    SKIP_UNLESS(counts_are("steady"), "events have no fixed rates");
+    pmumap_metrics *metrics =
+        loop_measure(SET_OF("PAPI_TOT_INS"), "basic,branch,cache,tlb,topdown", pmu.turn / 100);
+    int undefined = 0;
+    for (int i = 0; i < pmumap_metrics_count(metrics); i++)
+        undefined += isnan(pmumap_metrics_value(metrics, pmumap_metrics_name(metrics, i))) != 0;
+    CU_ASSERT(undefined > 0);
+    pmumap_metrics_free(metrics);
+}
+
 /* With each further descriptor the add gets further, and at last into multiplexing. */
 static void a_failed_add_leaves_the_set_exact(void)
 {
@@ -128,4 +141,5 @@ static void a_failed_add_leaves_the_set_exact(void)
 }
 
 SUITE(TEST(cpi_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
-      TEST(groups_that_do_not_fit_take_turns), TEST(a_failed_add_leaves_the_set_exact))
+      TEST(groups_that_do_not_fit_take_turns), TEST(a_metric_whose_event_had_no_turn_is_undefined),
+      TEST(a_failed_add_leaves_the_set_exact))
