@@ -44,11 +44,12 @@ static void a_region_is_measured_and_printed(void)
                       "METRIC,all,perf::PAGE-FAULTS,UNIT,faults,GROUP,paging,PARENT,paging\n"
                       "METRIC,major,perf::MAJOR-FAULTS,UNIT,faults,PARENT,all\n"
                       "METRIC,minor,all - major,UNIT,faults,PARENT,all\n"
-                      "METRIC,nothing,major/major,GROUP,paging\nMETRIC,elapsed,seconds\n");
+                      "METRIC,nothing,major/major,GROUP,paging\nMETRIC,elapsed,seconds\n"
+                      "METRIC,small,all/250000\n");
     int set = PAPI_NULL;
     pmumap_metrics *metrics;
     EXPECT_OK(PAPI_create_eventset(&set));
-    EXPECT_OK(pmumap_metrics_add(set, "paging,elapsed", &metrics));
+    EXPECT_OK(pmumap_metrics_add(set, "paging,elapsed,small", &metrics));
     unsetenv("PMUMAP_METRICS");
     for (int round = 0; round < 2; round++) { /* the first one faults the code in */
         EXPECT_OK(pmumap_metrics_start(metrics));
@@ -66,11 +67,12 @@ static void a_region_is_measured_and_printed(void)
     FILE *stream = fmemopen(text, sizeof text, "w");
     EXPECT_OK(pmumap_metrics_print(metrics, stream));
     fclose(stream);
-    EXPECT_TEXT(text, "all            100.000 faults  ####################\n"
-                      "  major          0.000 faults\n"
-                      "  minor        100.000 faults  ####################\n"
+    EXPECT_TEXT(text, "all              100.0 faults  ####################\n"
+                      "  major              0 faults\n"
+                      "  minor          100.0 faults  ####################\n"
                       "nothing      undefined\n"
-                      "elapsed      undefined\n");
+                      "elapsed      undefined\n"
+                      "small           0.0004\n");
     stream = fopen("/dev/full", "we");
     EXPECT_EQUAL(pmumap_metrics_print(metrics, stream), PAPI_ESYS);
     fclose(stream);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <locale.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -59,4 +60,19 @@ double text_to_number(const char *text, char **end)
     const double number = strtod_l(text, end, plain);
     freelocale(plain);
     return number;
+}
+
+void text_append_number(char *buffer, size_t size, long double value)
+{
+    const long double magnitude = value < 0 ? -value : value;
+    const int decimals = magnitude >= 1000 || magnitude == 0 ? 0
+                         : magnitude >= 100                  ? 1
+                         : magnitude >= 10                   ? 2
+                                                             : 3;
+    if (!isfinite(value))
+        text_append(buffer, size, "undefined");
+    else if ((magnitude > 0 && magnitude < 0.01L) || magnitude >= 1e20L)
+        text_append(buffer, size, "%.3Lg", value);
+    else
+        text_append(buffer, size, "%.*Lf", decimals, value);
 }

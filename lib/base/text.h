@@ -25,6 +25,9 @@ void text_to_lower(char *text);
 /* strtod(), with a point as the decimal point whatever locale the measured program has chosen. */
 double text_to_number(const char *text, char **end);
 
+/* For people: about four digits, or "undefined". */
+void text_append_number(char *buffer, size_t size, long double value);
+
 /* A hash that letter case does not change. */
 size_t text_hash(const char *text);
 

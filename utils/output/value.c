@@ -31,17 +31,9 @@ json_t *value_of_real(long double value)
 
 json_t *value_rounded(long double value)
 {
-    const long double size = value < 0 ? -value : value;
-    if (!isfinite(value))
-        return json_string("undefined");
-    if (size > 0 && size < 0.01L)
-        return json_sprintf("%.3Lg", value);
-    return json_sprintf("%.*Lf",
-                        size >= 1000 || size == 0 ? 0
-                        : size >= 100             ? 1
-                        : size >= 10              ? 2
-                                                  : 3,
-                        value);
+    char text[CELL_SIZE] = "";
+    text_append_number(text, sizeof text, value);
+    return json_string(text);
 }
 
 json_t *value_indented(const char *name, unsigned depth)

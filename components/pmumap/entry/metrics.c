@@ -375,11 +375,7 @@ static bool line_print(const pmumap_metrics *metrics, size_t place, int name_wid
     const double share = metric_share(metrics->set, metrics->values, place);
     const int indent = 2 * (int)metric->depth;
     char figure[32] = "", bar[BAR_WIDTH + 1] = "";
-    text_append(figure, sizeof figure,
-                isnan(value)        ? "undefined"
-                : fabs(value) < 1e9 ? "%.3f"
-                                    : "%.3e",
-                value);
+    text_append_number(figure, sizeof figure, value);
     memset(bar, '#', isnan(share) ? 0 : (size_t)(share * BAR_WIDTH + 0.5));
     return fprintf(stream, "%*s%-*s %14s%s%s%s%s\n", indent, "", name_width - indent, metric->name,
                    figure, *metric->unit ? " " : "", metric->unit, *bar ? "  " : "", bar) > 0;
