@@ -32,6 +32,8 @@ static void a_table_is_seldom_moved(void)
     int moves = 0;
     for (size_t size = 100; size <= 100000; size += 100) {
         char *grown = pmumap_grow_table(table, size);
+        if (!grown)
+            abort();
         CU_ASSERT(!table || (grown[size - 101] == 'x' && table[0] == 'x'));
         moves += grown != table;
         table = memset(grown, 'x', size);

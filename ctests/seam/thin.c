@@ -111,7 +111,8 @@ static void an_old_kernel_is_asked_whether_it_pairs_counters(void)
     for (int pairs = false; pairs <= true; pairs++) {
         host_boots(ZEN2, "4.18.0", pairs ? 3 : 6);
         papi_restart();
-        int set = PAPI_NULL, outcome = PAPI_create_eventset(&set);
+        int set = PAPI_NULL, outcome = PAPI_OK;
+        EXPECT_OK(PAPI_create_eventset(&set));
         const char *reason = VERBOSE_TEXT(outcome = PAPI_add_event(set, PAPI_FP_OPS));
         EXPECT_EQUAL(outcome, pairs ? PAPI_OK : PAPI_ENOEVNT);
         EXPECT_TEXT(reason, pairs ? "" : "Linux 5.6");

@@ -92,7 +92,7 @@ struct counter_set {
 #ifndef ASSERT_RULES
 #define ASSERT_RULES false
 #endif
-#define RULE(condition) assert(!ASSERT_RULES || (condition))
+#define RULE(condition) (ASSERT_RULES ? assert(condition) : (void)0)
 
 /* A handler may stop the set that its thread is starting, so the same thread may come twice. */
 HOT uintptr_t control_begin(struct counter_set *set)

@@ -178,7 +178,7 @@ struct mapping *mapping_create(int descriptor, size_t pages, enum mapping_use us
     if (use == MAPPING_NEEDED) {
         while (!(mapping->page = kernel_map(descriptor, pages)) && software_mapping_revoke())
             continue;
-    } else if ((process_state->optional_pages += pages) <=
+    } else if (atomic_fetch_add(&process_state->optional_pages, pages) + pages <=
                lockable_pages() / (use == MAPPING_HARDWARE ? 2 : 4)) {
         mapping->page = kernel_map(descriptor, pages);
     }
