@@ -56,6 +56,13 @@ struct definitions {
     struct definition *entries[DEFINITIONS_MAX]; /* NULL for a preset that nothing mentions */
 };
 
+/*
+ * Fills target->definitions, which must be empty: from the presets' file, or else from the map,
+ * PAPI's table or the generic presets; then from the file of the user's events.
+ */
+bool definitions_load(const struct target *target, const struct definition_sources *sources,
+                      struct refusal *why);
+
 void definitions_free(struct definitions *definitions);
 
 /* The place of a preset or a user's event, in any letter case, or NOT_DEFINED. */

@@ -281,3 +281,48 @@ unsigned target_counters_at_once(const struct target *target, const struct map *
            target->machine.lacks_slots -
            (target->machine.watchdog && map->thin->family->watchdog_counters);
 }
+
+bool map_is_whole(const struct map *map)
+{
+    return !map->thin;
+}
+
+unsigned map_most_counters(const struct map *map)
+{
+    return model_most_counters(map->thin->model);
+}
+
+const char *map_counter_name(const struct map *map, unsigned counter)
+{
+    return map->counter_names[counter];
+}
+
+const char *map_no_driver(const struct map *map)
+{
+    return map->no_driver;
+}
+
+const char *map_no_multiplex(const struct map *map)
+{
+    return map->quirks.no_multiplex;
+}
+
+bool target_watchdog_takes_counter(const struct target *target)
+{
+    const struct thin_map *thin =
+        target->map == target->host_map && target->map ? target->map->thin : NULL;
+    return thin ? target->machine.watchdog && thin->family->watchdog_counters : target->watchdog;
+}
+
+bool registry_constant_name(const struct registry *registry, const char *constant, char *name,
+                            size_t size)
+{
+    for (const struct map *const *map = registry->maps; *map; map++)
+        if (after_word((*map)->name, constant))
+            return snprintf(name, size, "%s::%s", (*map)->name,
+                            after_word((*map)->name, constant)) > 0;
+    for (const struct family *const *family = registry->families; *family; family++)
+        if (family_constant_name(*family, constant, name, size))
+            return true;
+    return false;
+}

@@ -150,6 +150,18 @@ extern const struct driver_quirks no_quirks;
 /* Those of the host's driver. */
 const struct driver_quirks *target_quirks(const struct target *target);
 
+/* Whether it has every event of its processor. A thin map leaves most to libpfm4. */
+bool map_is_whole(const struct map *map);
+unsigned map_most_counters(const struct map *map);
+const char *map_counter_name(const struct map *map, unsigned counter);
+const char *map_no_driver(const struct map *map);
+const char *map_no_multiplex(const struct map *map);
+const char *map_pmu_name(const struct map *map, size_t kind);
+unsigned target_counters_at_once(const struct target *target, const struct map *map);
+bool target_watchdog_takes_counter(const struct target *target);
+bool registry_constant_name(const struct registry *registry, const char *constant, char *name,
+                            size_t size);
+
 bool map_has_prefix(const struct map *map, const char *prefix);
 
 /* Finds an event by its name or alias, in any letter case. */

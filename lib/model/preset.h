@@ -17,11 +17,4 @@ const struct preset *preset_find(const struct map *map, const char *name);
 bool preset_resolve(const struct target *target, const struct preset *preset, struct event *terms,
                     struct refusal *why);
 
-/*
- * Fills target->definitions, which must be empty: from the presets' file, or else from the map,
- * PAPI's table or the generic presets; then from the file of the user's events.
- */
-bool definitions_load(const struct target *target, const struct definition_sources *sources,
-                      struct refusal *why);
-
 #endif
