@@ -8,7 +8,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "lib/model/family.h"
+#include "lib/model/map.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/registry.h"
 #include "utils/command.h"
@@ -186,7 +186,7 @@ static enum status machine_assume(const char *const *given, struct scope *scope)
     const struct map *map = scope->target.map;
     struct machine *machine = &scope->target.machine;
     scope->assumed = smt || watchdog || given[OPTION_COUNTERS];
-    if (scope->assumed && !(map && map->thin))
+    if (scope->assumed && !(map && !map_is_whole(map)))
         return complain(STATUS_BAD_INPUT,
                         "--smt, --watchdog and --counters do not apply to %s%s; give --cpu with "
                         "one of today's processors",
@@ -202,7 +202,7 @@ static enum status machine_assume(const char *const *given, struct scope *scope)
     if (!given[OPTION_COUNTERS])
         return STATUS_YES;
     uint64_t counters = 0;
-    const unsigned most = model_most_counters(map->thin->model);
+    const unsigned most = map_most_counters(map);
     if (!name_parse_number(given[OPTION_COUNTERS], &counters) || counters < 1 || counters > most)
         return complain(STATUS_BAD_INPUT, "--counters takes a number from 1 to %u for the %s", most,
                         map->title);
@@ -232,7 +232,7 @@ static enum status invocation_complete(const struct command *command, struct inv
     invocation->scope.target.definitions = &definitions;
     invocation->scope.target.offline = !command->counts;
     const struct target *target = &invocation->scope.target;
-    if (target->offline && !target_is_host(target) && target->map->thin)
+    if (target->offline && !target_is_host(target) && !map_is_whole(target->map))
         libpfm_pretend(target->map);
     return machine_assume(given, &invocation->scope);
 }

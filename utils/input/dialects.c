@@ -5,7 +5,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/family.h"
+#include "lib/model/map.h"
 
 /* TAU's own timers, and what ends an array in C. */
 static const char *const counterless[] = {
@@ -43,15 +43,8 @@ static void prefix_translate(const struct target *target, const char *word, char
     for (size_t i = 0; i < LENGTH_OF(prefixes); i++)
         word = after(prefixes[i], word) ? after(prefixes[i], word) : word;
     text_copy(name, EVENT_NAME_SIZE, word);
-    for (const struct map *const *map = target->registry->maps; after("PNE_", word) && *map;
-         map++) {
-        const char *rest = after((*map)->name, after("PNE_", word));
-        if (rest && *rest == '_')
-            snprintf(name, EVENT_NAME_SIZE, "%s::%s", (*map)->name, rest + 1);
-    }
-    for (const struct family *const *family = target->registry->families;
-         after("PNE_", word) && *family; family++)
-        family_constant_name(*family, after("PNE_", word), name, EVENT_NAME_SIZE);
+    if (after("PNE_", word))
+        registry_constant_name(target->registry, after("PNE_", word), name, EVENT_NAME_SIZE);
 }
 
 /* Whether the event that the name stands for has a mask or qualifier e, or is unknown. */

@@ -61,7 +61,8 @@ json_t *value_of_counters(const struct map *map, uint32_t counters)
 {
     json_t *names = json_array();
     for (; counters; counters &= counters - 1)
-        json_array_append_new(names, json_string(map->counter_names[__builtin_ctz(counters)]));
+        json_array_append_new(
+            names, json_string(map_counter_name(map, (unsigned)__builtin_ctz(counters))));
     return names;
 }
 

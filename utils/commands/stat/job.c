@@ -174,7 +174,7 @@ static enum status passes_plan(struct job *job, bool passes_asked)
         verdict_on_set(&job->scope, &job->selection, &verdict))
         return status;
     const struct map *map = job->scope.target.host_map;
-    const char *no_multiplex = map ? map->quirks.no_multiplex : NULL;
+    const char *no_multiplex = map ? map_no_multiplex(map) : NULL;
     job->multiplex = job->metrics && !passes_asked && !job->regions && !no_multiplex;
     if (job->multiplex)
         return STATUS_YES;
