@@ -5,8 +5,7 @@
 #include "ctests/support/suite.h"
 #include "lib/model/preset.h"
 #include "native_maps/registry.h"
-#include "utils/commands/validate/expectations.h"
-#include "utils/commands/validate/outcome.h"
+#include "utils/commands/validate/judge.h"
 
 static struct kernels kernels;
 static struct expectations found;

@@ -14,7 +14,7 @@ enum {
     TURNS = 1500
 };
 
-/* Valgrind is told this name. */
+/* validate_valgrind.sh has Valgrind count from the call of this function to its return. */
 __attribute__((noinline)) void counted(struct kernel *kernel, unsigned long turns)
 {
     kernel->run(kernel, turns);

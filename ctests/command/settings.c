@@ -6,12 +6,12 @@
 #include "ctests/support/suite.h"
 #include "lib/base/host_files.h"
 #include "native_maps/registry.h"
-#include "utils/commands/doctor/findings.h"
+#include "utils/commands/doctor/doctor.h"
 
 static struct target target;
 
 /* `advice` is a part of the remedy, or NULL for a finding that needs none. */
-static void expect_finding(const char *subject, enum severity severity, const char *advice)
+static void expect_finding(const char *subject, const char *status, const char *advice)
 {
     json_t *findings = json_array(), *found = NULL;
     target.privileges = privileges_read();
@@ -25,7 +25,7 @@ static void expect_finding(const char *subject, enum severity severity, const ch
     }
     const char *remedy = json_string_value(json_object_get(found, "remedy"));
     if (EXPECT(found != NULL, "nothing on %s", subject))
-        EXPECT_EQUAL(finding_severity(found), severity);
+        EXPECT_TEXT(json_string_value(json_object_get(found, "status")), status);
     if (advice)
         EXPECT_TEXT(remedy ? remedy : "", advice);
     else
@@ -36,15 +36,15 @@ static void expect_finding(const char *subject, enum severity severity, const ch
 static void paranoid_level_is_weighed_against_capabilities(void)
 {
     recorded_host_begin();
-    expect_finding("perf_event_paranoid", SEVERITY_PROBLEM, "CONFIG_PERF_EVENTS");
+    expect_finding("perf_event_paranoid", "problem", "CONFIG_PERF_EVENTS");
     recorded_host_file(PARANOID_FILE, "2\n");
-    expect_finding("perf_event_paranoid", SEVERITY_OK, NULL);
+    expect_finding("perf_event_paranoid", "ok", NULL);
     recorded_host_file(PARANOID_FILE, "3\n");
-    expect_finding("perf_event_paranoid", SEVERITY_NOTE, "kernel.perf_event_paranoid=2");
+    expect_finding("perf_event_paranoid", "note", "kernel.perf_event_paranoid=2");
     recorded_host_file("/proc/self/status", "Name:\tpmumap\nCapEff:\t000001ffffffffff\n");
-    expect_finding("perf_event_paranoid", SEVERITY_OK, NULL);
+    expect_finding("perf_event_paranoid", "ok", NULL);
     recorded_host_file("/proc/self/uid_map", "         0       1000          1\n");
-    expect_finding("perf_event_paranoid", SEVERITY_NOTE, "kernel.perf_event_paranoid=2");
+    expect_finding("perf_event_paranoid", "note", "kernel.perf_event_paranoid=2");
     recorded_host_end();
 }
 
@@ -52,13 +52,13 @@ static void each_hindrance_gets_its_remedy(void)
 {
     recorded_host_begin();
     target = (struct target){.pmu_count = 1, .watchdog = true};
-    expect_finding("NMI watchdog", SEVERITY_NOTE, "kernel.nmi_watchdog=0");
+    expect_finding("NMI watchdog", "note", "kernel.nmi_watchdog=0");
     recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "0\n");
-    expect_finding("User-space reads", SEVERITY_NOTE, "/cpu/rdpmc");
+    expect_finding("User-space reads", "note", "/cpu/rdpmc");
     recorded_host_file(PMU_DIRECTORY "/cpu/rdpmc", "1\n");
-    expect_finding("User-space reads", SEVERITY_OK, NULL);
+    expect_finding("User-space reads", "ok", NULL);
     recorded_host_file("/proc/self/status", "Name:\tpmumap\nSeccomp:\t2\n");
-    expect_finding("Seccomp", SEVERITY_NOTE, "PERFMON");
+    expect_finding("Seccomp", "note", "PERFMON");
     recorded_host_end();
 }
 
@@ -67,10 +67,10 @@ static void a_libpfm_that_is_older_than_the_processor_is_named(void)
 {
     setenv("LIBPFM_FORCE_PMU", "amd64_fam17h_zen2", true);
     target = (struct target){.pmu_count = 1, .host_map = registry_find(&registry, "zen5")};
-    expect_finding("libpfm4", SEVERITY_NOTE, "--with-libpfm");
+    expect_finding("libpfm4", "note", "--with-libpfm");
 #if defined(__x86_64__) || defined(__i386__)
     target.host_map = registry_find(&registry, "zen2");
-    expect_finding("libpfm4", SEVERITY_OK, NULL);
+    expect_finding("libpfm4", "ok", NULL);
 #endif
 }
 

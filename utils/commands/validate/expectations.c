@@ -1,10 +1,12 @@
-#include "utils/commands/validate/expectations.h"
-
+/* What each name should count on which kernels, and how far a right count may be off. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "utils/commands/validate/judge.h"
 
-/* Factors on the expected count; and if that is 0, how many events a turn may have. */
+/* `least` and `most` are factors on the expected count. Where that is 0, a turn may have `slack`.
+ */
 struct tolerance {
     double least, most, slack;
     double most_if_noted; /* where a preset with a note may count speculatively; or 0 */
@@ -24,11 +26,11 @@ static const struct tolerance clock_time = {0.9, 1.25, 0, 0};  /* a hypervisor t
 static const struct tolerance switches = {0.75, 1.5, 0.01, 0}; /* preemption adds some */
 
 struct rule {
-    const char *names;   /* each is followed by a space */
-    uint32_t quantities; /* it counts their sum */
-    unsigned moved_by, not_moved_by;
+    const char *names;               /* each is followed by a space */
+    uint32_t quantities;             /* it counts their sum */
+    unsigned moved_by, not_moved_by; /* the kinds of kernel that test it, in those two ways */
     const struct tolerance *tolerance;
-    bool unless_noted; /* PAPI's definition asks for it, but a note may say otherwise */
+    bool unless_noted; /* processors differ here, so a preset that has a note is spared */
 };
 
 #define Q(quantity) (1U << (quantity))
@@ -176,4 +178,30 @@ const char *expectations_find(const char *name, const char *note, struct kernels
     if (moving == 0 || moving == expectations->count)
         return "its kernels need instructions, or caches of known sizes, that this host lacks";
     return NULL;
+}
+
+static int count_compare(const void *one, const void *other)
+{
+    const long long left = *(const long long *)one, right = *(const long long *)other;
+    return (left > right) - (left < right);
+}
+
+enum outcome outcome_of_counts(long long counts[REPEATS], long long least, long long most)
+{
+    qsort(counts, REPEATS, sizeof *counts, count_compare);
+    int below = 0, above = 0;
+    for (int i = 0; i < REPEATS; i++) {
+        below += counts[i] < least;
+        above += counts[i] > most;
+    }
+    if (below + above <= 1)
+        return OUTCOME_RIGHT;
+    if (below < REPEATS && above < REPEATS)
+        return OUTCOME_NOISY;
+    /* Counts that scatter by more than they miss the range prove nothing. */
+    const long long middle = counts[REPEATS / 2];
+    const double median = (double)middle;
+    const double distance = above ? median - (double)most : (double)least - median;
+    return distance > (double)counts[REPEATS - 2] - (double)counts[1] ? OUTCOME_WRONG
+                                                                      : OUTCOME_NOISY;
 }

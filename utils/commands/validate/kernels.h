@@ -1,4 +1,4 @@
-/* Small loops whose counts are known. They know nothing of PAPI or of presets. */
+/* Kernels: small loops whose counts for each turn are known. They know nothing of PAPI. */
 #ifndef PMUMAP_UTILS_COMMANDS_VALIDATE_KERNELS_H
 #define PMUMAP_UTILS_COMMANDS_VALIDATE_KERNELS_H
 
@@ -41,7 +41,7 @@ enum quantity {
     QUANTITY_COUNT,
 };
 
-/* A kernel, or those that differ only in precision and width. */
+/* What an expectation names a kernel by. Those of floating point share four kinds. */
 enum kernel_kind {
     K_ADDS = 1 << 0,
     K_MULTIPLIES = 1 << 1,
@@ -70,6 +70,13 @@ enum kernel_kind {
     K_NAPS = 1 << 24,
 };
 
+/* The addresses that a kernel goes to: `slots` of them, `stride` bytes apart. */
+struct kernel_region {
+    char *memory;
+    uint32_t slots;
+    size_t stride;
+};
+
 struct kernel {
     char name[32];
     enum kernel_kind kind;
@@ -77,13 +84,12 @@ struct kernel {
     unsigned long turns;      /* of the shorter run; 0 until kernel_ready() has timed it */
     unsigned long most_turns; /* 0 for no limit */
 
-    /* Only `run` is counted, and the others may be NULL. `open` fails for want of memory. */
-    bool (*open)(struct kernel *kernel);
+    /* Only `run` is counted, and the others may be NULL. */
+    char *(*map)(void); /* gives the region's memory, or NULL */
     void (*prepare)(struct kernel *kernel, unsigned long turns);
     void (*run)(struct kernel *kernel, unsigned long turns);
 
-    char *memory;
-    size_t slots, stride;
+    struct kernel_region region;
     uint32_t random; /* goes on from run to run, so that no predictor can learn it */
 };
 
@@ -111,12 +117,8 @@ bool kernel_ready(struct kernel *kernel);
 
 void kernel_prepare(struct kernel *kernel, unsigned long turns);
 
-/* For the files that hold the kernels. */
+/* Between kernels.c and memory_kernels.c. */
 struct kernel *kernels_add(struct kernels *kernels, const char *name, struct kernel kernel);
-void exact_kernels_add(struct kernels *kernels);
 void memory_kernels_add(struct kernels *kernels, const struct cache_sizes *caches);
-
-/* Private memory with madvise()'s advice, or NULL. */
-char *kernel_memory_map(size_t size, int protection, int advice);
 
 #endif

@@ -1,22 +1,15 @@
 /* pmumap validate: whether the presets count what they should on this host. */
+#include <papi.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "lib/base/text.h"
-#include "utils/commands/validate/results.h"
+#include "utils/commands/validate/judge.h"
 #include "utils/input/event_lists.h"
 #include "utils/metrics.h"
-
-/* The work on one kind of core. */
-struct bench {
-    const struct scope *scope;
-    const struct core *core;
-    bool bound;
-    struct kernels kernels;
-    struct selection tried; /* each once, however many metrics use it */
-    struct trial *trials[PLAN_MAX_ITEMS];
-    struct results *results;
-};
+#include "utils/topology.h"
 
 static const struct scope *scope_of_names;
 
@@ -28,11 +21,6 @@ static struct item *metric_item_find(const char *name)
     char copy[EVENT_NAME_SIZE];
     text_copy(copy, sizeof copy, name);
     return item_alias(&(struct item){.name = copy}, "", "");
-}
-
-static bool item_is_metric(const struct item *item)
-{
-    return !item->is_preset && item->event_count == 0;
 }
 
 static void offered_select(struct item *item, void *selection)
@@ -63,92 +51,72 @@ static enum status names_select(const struct invocation *invocation, struct sele
     return STATUS_YES;
 }
 
-static const struct trial *item_try(struct bench *bench, struct item *item)
+static void core_validate(const struct scope *scope, const struct selection *selection, size_t pmu,
+                          json_t *cores, json_t *rows)
 {
-    for (size_t i = 0; i < bench->tried.count; i++)
-        if (bench->tried.items[i] == item)
-            return bench->trials[i];
-    if (bench->tried.count == PLAN_MAX_ITEMS)
-        exit(complain(STATUS_BAD_INPUT, "the metrics need more events than a list holds"));
-    struct trial *trial = allocate(sizeof *trial);
-    if (bench->bound)
-        trial_run(bench->scope, item, &bench->kernels, trial);
-    else
-        trial_conclude(trial, OUTCOME_UNTESTED, "this process may not bind to such a core");
-    bench->trials[bench->tried.count] = trial;
-    bench->tried.items[bench->tried.count++] = item;
-    return trial;
-}
-
-/* A metric is as good as the worst event that it is computed from. */
-static void metric_judge_by_events(struct bench *bench, const struct metric_set *set, size_t metric)
-{
-    struct trial verdict = {.outcome = OUTCOME_RIGHT};
-    char names[sizeof verdict.reason / 2] = "";
-    for (const struct metric_event *event = set->events; event < set->events + set->event_count;
-         event++) {
-        if (!metric_uses(set, metric, event->term))
-            continue;
-        struct refusal why;
-        struct item *item = item_find(&bench->scope->target, event->name, &why);
-        const struct trial *trial = item ? item_try(bench, item) : NULL;
-        const enum outcome outcome = trial ? trial->outcome : OUTCOME_UNTESTED;
-        text_append(names, sizeof names, "%s%s", *names ? ", " : "", event->name);
-        if (outcome <= verdict.outcome)
-            continue;
-        if (trial)
-            verdict = *trial;
-        trial_conclude(&verdict, outcome, "%s is %s: %s", event->name, outcome_name(outcome),
-                       trial ? trial->reason : why.reason);
-    }
-    if (!*names)
-        trial_conclude(&verdict, OUTCOME_UNTESTED, "it is computed from no event");
-    else if (verdict.outcome == OUTCOME_RIGHT)
-        trial_conclude(&verdict, OUTCOME_RIGHT, "judged by %s", names);
-    results_add(bench->results, set->metrics[metric].name, bench->core, &verdict);
-}
-
-static void metrics_try(struct bench *bench, const char *name)
-{
-    struct refusal why;
-    struct metric_set *set = metrics_find(bench->scope, name, true, &why);
-    if (!set)
-        exit((int)metrics_complain(&why));
-    for (size_t i = 0; i < set->count; i++)
-        metric_judge_by_events(bench, set, i);
-    for (size_t i = 0; i < set->left_out_count; i++) {
-        struct trial verdict = {0};
-        trial_conclude(&verdict, OUTCOME_UNTESTED, "%s", set->left_out[i].missing);
-        results_add(bench->results, set->left_out[i].name, bench->core, &verdict);
-    }
-    metrics_free(set);
-}
-
-static void core_validate(const struct scope *scope, const struct selection *selection,
-                          const struct core *core, struct results *results)
-{
-    struct bench *bench = allocate(sizeof *bench);
-    bench->scope = scope;
-    bench->core = core;
-    bench->results = results;
-    bench->bound = core_bind(core);
-    kernels_make(&bench->kernels, &core->caches);
+    static struct judge judge;
+    judge_open(&judge, scope, pmu);
+    const struct cache_sizes *caches = &judge.caches;
+    json_array_append_new(cores, json_pack("{so sI sI sI sI}", "kind", value_of_text(judge.core),
+                                           "l1_data", (json_int_t)caches->l1_data, "l1_code",
+                                           (json_int_t)caches->l1_code, "l2",
+                                           (json_int_t)caches->l2, "l3", (json_int_t)caches->l3));
     const bool shows_progress = isatty(STDERR_FILENO);
     for (size_t i = 0; i < selection->count; i++) {
         struct item *item = selection->items[i];
         if (shows_progress)
-            fprintf(stderr, "\r\033[K%s%s%zu of %zu: %.40s", core->kind ? core->kind : "",
-                    core->kind ? ", " : "", i + 1, selection->count, item->name);
-        if (item_is_metric(item))
-            metrics_try(bench, item->name);
+            fprintf(stderr, "\r\033[K%s%s%zu of %zu: %.40s", judge.core ? judge.core : "",
+                    judge.core ? ", " : "", i + 1, selection->count, item->name);
+        if (item->is_preset || item->event_count > 0)
+            json_array_append_new(rows, json_copy(judge_event(&judge, item)));
         else
-            results_add(results, item->name, core, item_try(bench, item));
+            judge_metrics(&judge, item->name, rows);
     }
     if (shows_progress)
         fputs("\r\033[K", stderr);
-    for (size_t i = 0; i < bench->tried.count; i++)
-        free(bench->trials[i]);
-    free(bench);
+    judge_close(&judge);
+}
+
+/* A reason may name a file of the user's, whose path a bug report must not give away. */
+static json_t *reason_without_paths(const char *reason)
+{
+    static const char *const variables[] = {"PAPI_CSV_EVENT_FILE", "PAPI_USER_EVENTS_FILE",
+                                            "PMUMAP_METRICS"};
+    char text[CELL_SIZE] = "";
+    for (const char *rest = reason; rest && *rest;) {
+        size_t taken = 0;
+        for (size_t i = 0; !taken && i < LENGTH_OF(variables); i++) {
+            const char *path = getenv(variables[i]);
+            if (path && *path && strncmp(rest, path, strlen(path)) == 0 &&
+                (rest == reason || rest[-1] == ' ') && strchr(":;, ", rest[strlen(path)])) {
+                text_append(text, sizeof text, "$%s", variables[i]);
+                taken = strlen(path);
+            }
+        }
+        if (!taken)
+            text_append(text, sizeof text, "%c", rest[taken++]);
+        rest += taken;
+    }
+    return value_of_text(*text ? text : NULL);
+}
+
+/* All that a bug report needs. It releases the rows. */
+static void document_print(const struct target *target, json_t *cores, json_t *rows)
+{
+    struct utsname system;
+    uname(&system);
+    char model[256];
+    processor_name(target, model, sizeof model);
+    json_t *document = json_pack(
+        "{so so so sb so s{ss so ss} sO so}", "processor", value_of_text(model), "architecture",
+        value_of_text(system.machine), "map", value_of_text(target->map ? target->map->name : NULL),
+        "pmu", target_has_pmu(target), "kernel", value_of_text(system.release), "versions",
+        "pmumap", PACKAGE_VERSION, "papi",
+        json_sprintf("%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION),
+                     PAPI_VERSION_REVISION(PAPI_VERSION)),
+        "hwloc", HWLOC_VERSION, "cores", cores, "results", rows);
+    json_print(stdout, document);
+    json_decref(document);
 }
 
 static int validate_run(const struct invocation *invocation)
@@ -165,19 +133,34 @@ static int validate_run(const struct invocation *invocation)
         return (int)status;
 
     unsetenv("PMUMAP_CPU"); /* --cpu may have overruled it, which PAPI would not know */
-    struct results results = {.rows = json_array()};
-    results.core_count = cores_choose(target, results.cores);
-    for (size_t i = 0; i < results.core_count; i++)
-        core_validate(&invocation->scope, &selection, &results.cores[i], &results);
-    const size_t rows = json_array_size(results.rows);
-    results_print(&results, target, invocation->format);
+    json_t *cores = json_array(), *rows = json_array();
+    for (size_t pmu = 0; pmu == 0 || pmu < target->pmu_count; pmu++)
+        core_validate(&invocation->scope, &selection, pmu, cores, rows);
+    size_t totals[OUTCOME_COUNT] = {0};
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        totals[row_outcome(row)]++;
+        const char *reason = json_string_value(json_object_get(row, "reason"));
+        json_object_set_new(row, "reason", reason_without_paths(reason));
+        if (invocation->format != FORMAT_JSON)
+            json_object_del(row, "checks");
+    }
+    const bool tested = totals[OUTCOME_UNTESTED] < json_array_size(rows);
+    if (invocation->format == FORMAT_JSON)
+        document_print(target, cores, rows);
+    else
+        rows_print(stdout, invocation->format, rows);
+    json_decref(cores);
+    if (invocation->format == FORMAT_TEXT)
+        printf("%zu right, %zu wrong, %zu noisy, %zu untested\n", totals[OUTCOME_RIGHT],
+               totals[OUTCOME_WRONG], totals[OUTCOME_NOISY], totals[OUTCOME_UNTESTED]);
     fflush(stdout);
-    if (results.totals[OUTCOME_UNTESTED] == rows)
+    if (!tested)
         complain(STATUS_YES, "nothing was tested");
     if (!target_has_pmu(target))
         complain(STATUS_YES, "this host has no PMU, so software events are all that can be "
                              "checked; see pmumap doctor");
-    return results.totals[OUTCOME_WRONG] > 0 ? STATUS_NO : STATUS_YES;
+    return totals[OUTCOME_WRONG] > 0 ? STATUS_NO : STATUS_YES;
 }
 
 const struct command validate_command = {

@@ -1,9 +1,11 @@
 /*
- * The kernels for the caches and the TLB. Each turn goes to a random line of a region, and a load's
- * address depends on the load before. As the order never repeats, no prefetcher can follow it, and
- * a cache of C bytes serves C / REGION of the turns whatever its policy of replacement.
+ * The kernels for the caches, the TLB and page faults. A chase loads from random lines of a region,
+ * and each address depends on the load before; a scatter stores to them, and a call jumps to them.
+ * As the order never repeats, no prefetcher can follow it, and a cache of C bytes serves C / REGION
+ * of the turns whatever its policy of replacement.
  */
 #include <endian.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,99 +17,99 @@ enum {
     L1_REGION = 4096,
     DATA_REGION = 32 << 20,
     CODE_REGION = 4 << 20,
-    PAGES = 16384, /* four times the largest TLB */
-    FILLING = 2,   /* not 0, since Linux and hypervisors merge pages of zeros */
-    WARMING_PASSES = 3,
+    PAGES = 16384,       /* four times the largest TLB */
+    FILLING_BYTE = 0x40, /* not 0, since Linux and hypervisors merge pages of zeros */
+    FILLING = FILLING_BYTE * 0x01010101, /* even, as NEXT must add an odd number */
+    FAULT_TURNS = 64,
 };
 
-#define BARE __attribute__((no_sanitize("address", "undefined")))
+/* A sanitizer's own accesses would be counted too. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "undefined")))
 
 /* Macros, since a function is not inlined into one that has other sanitizers. */
 #define NEXT(random, loaded) (RANDOM_FACTOR * (random) + 1 + (loaded))
-
-/* A copy that stays in registers. */
-struct region {
-    char *memory;
-    uint32_t slots;
-    size_t stride;
-};
-
-static inline struct region region_of(const struct kernel *kernel)
-{
-    return (struct region){kernel->memory, (uint32_t)kernel->slots, kernel->stride};
-}
 
 #define SLOT(region, random)                                                                       \
     ((volatile uint32_t *)(void *)((region).memory +                                               \
                                    (size_t)((uint64_t)(random) * (region).slots >> 32) *           \
                                        (region).stride))
 
-BARE static void chase_run(struct kernel *kernel, unsigned long turns)
+UNSANITIZED static void chase_run(struct kernel *kernel, unsigned long turns)
 {
-    const struct region region = region_of(kernel);
+    const struct kernel_region region = kernel->region;
     uint32_t random = kernel->random;
     for (; turns > 0; turns--)
         random = NEXT(random, *SLOT(region, random));
     kernel->random = random;
 }
 
-BARE static void scatter_run(struct kernel *kernel, unsigned long turns)
+UNSANITIZED static void scatter_run(struct kernel *kernel, unsigned long turns)
 {
-    const struct region region = region_of(kernel);
+    const struct kernel_region region = kernel->region;
     uint32_t random = kernel->random;
     for (; turns > 0; turns--, random = NEXT(random, FILLING))
         *SLOT(region, random) = FILLING;
     kernel->random = random;
 }
 
-static void region_fill(char *memory, size_t size, uint32_t word)
+static char *memory_map(size_t size, int protection, int advice)
 {
-    for (size_t at = 0; at < size; at += LINE)
-        *(uint32_t *)(void *)(memory + at) = word;
-}
-
-/* A victim cache takes a line only when the cache above it lets go, hence several passes. */
-static void region_warm(const struct kernel *kernel)
-{
-    for (int pass = 0; !kernel->prepare && pass < WARMING_PASSES; pass++)
-        for (size_t slot = 0; slot < kernel->slots; slot++)
-            (void)*(volatile char *)(kernel->memory + slot * kernel->stride);
+    char *memory = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    madvise(memory, size, advice); /* fails only where there are no huge pages */
+    return memory;
 }
 
 /* All kernels share one region, in huge pages if it may, to keep page walks out of the caches. */
-static bool data_open(struct kernel *kernel)
+static char *data_map(void)
 {
     static char *data;
-    if (!data && (data = kernel_memory_map(DATA_REGION, PROT_READ | PROT_WRITE, MADV_HUGEPAGE)))
-        region_fill(data, DATA_REGION, FILLING);
-    kernel->memory = data;
-    if (data)
-        region_warm(kernel);
+    if (!data && (data = memory_map(DATA_REGION, PROT_READ | PROT_WRITE, MADV_HUGEPAGE)))
+        memset(data, FILLING_BYTE, DATA_REGION);
     return data;
 }
 
 /* All are Linux's one page of zeros: they take no memory, and no TLB can join neighbours. */
-static bool pages_open(struct kernel *kernel)
+static char *zero_pages_map(void)
 {
     static char *pages;
     if (!pages)
-        pages = kernel_memory_map(PAGES * kernel->stride, PROT_READ, MADV_NOHUGEPAGE);
-    kernel->memory = pages;
-    if (pages)
-        region_warm(kernel);
+        pages = memory_map(PAGES * (size_t)getpagesize(), PROT_READ, MADV_NOHUGEPAGE);
     return pages;
+}
+
+static char *fault_pages_map(void)
+{
+    static char *pages;
+    if (!pages)
+        pages = memory_map((size_t)getpagesize() * 2 * FAULT_TURNS, PROT_READ | PROT_WRITE,
+                           MADV_NOHUGEPAGE);
+    return pages;
+}
+
+static void pages_discard(struct kernel *kernel, unsigned long turns)
+{
+    madvise(kernel->region.memory, turns * kernel->region.stride, MADV_DONTNEED);
+}
+
+UNSANITIZED static void faults_run(struct kernel *kernel, unsigned long turns)
+{
+    for (unsigned long turn = 0; turn < turns; turn++)
+        ((volatile char *)kernel->region.memory)[turn * kernel->region.stride] = 1;
 }
 
 static struct kernel *region_add(struct kernels *kernels, const char *name, enum kernel_kind kind,
                                  size_t size, void (*run)(struct kernel *, unsigned long))
 {
-    return kernels_add(
-        kernels, name,
-        (struct kernel){
-            .kind = kind, .open = data_open, .run = run, .slots = size / LINE, .stride = LINE});
+    return kernels_add(kernels, name,
+                       (struct kernel){.kind = kind,
+                                       .map = data_map,
+                                       .run = run,
+                                       .region = {NULL, (uint32_t)(size / LINE), LINE}});
 }
 
-/* A region that is `times` the upper cache, or half of the lower one. 0 if too few would miss. */
+/* A size that outgrows the upper cache and fits the lower one, or 0 if they are too alike. */
 static size_t region_between(size_t upper, size_t lower, size_t times, size_t most)
 {
     const size_t size = times * upper < lower / 2 ? times * upper : lower / 2;
@@ -121,9 +123,9 @@ static double share_beyond(size_t cache, size_t size)
 
 #ifdef HAS_ASSEMBLY
 
-BARE static void call_run(struct kernel *kernel, unsigned long turns)
+UNSANITIZED static void call_run(struct kernel *kernel, unsigned long turns)
 {
-    const struct region region = region_of(kernel);
+    const struct kernel_region region = kernel->region;
     uint32_t random = kernel->random;
     for (; turns > 0; turns--, random = NEXT(random, FILLING))
         CALL(SLOT(region, random)); /* NOLINT(performance-no-int-to-ptr) */
@@ -131,34 +133,25 @@ BARE static void call_run(struct kernel *kernel, unsigned long turns)
 }
 
 /* Each line begins with a return. */
-static char *code_make(void)
-{
-    char *code = kernel_memory_map(CODE_REGION, PROT_READ | PROT_WRITE, MADV_NORMAL);
-    if (!code)
-        return NULL;
-    region_fill(code, CODE_REGION, RETURN_CODE);
-    __builtin___clear_cache(code, code + CODE_REGION);
-    if (mprotect(code, CODE_REGION, PROT_READ | PROT_EXEC) == 0)
-        return code;
-    munmap(code, CODE_REGION);
-    return NULL;
-}
-
-static bool code_open(struct kernel *kernel)
+static char *code_map(void)
 {
     static char *code;
-    if (!code)
-        code = code_make();
-    kernel->memory = code;
-    if (code)
-        region_warm(kernel);
+    if (code || !(code = memory_map(CODE_REGION, PROT_READ | PROT_WRITE, MADV_NORMAL)))
+        return code;
+    for (size_t at = 0; at < CODE_REGION; at += LINE)
+        *(uint32_t *)(void *)(code + at) = RETURN_CODE;
+    __builtin___clear_cache(code, code + CODE_REGION);
+    if (mprotect(code, CODE_REGION, PROT_READ | PROT_EXEC) != 0) {
+        munmap(code, CODE_REGION);
+        code = NULL;
+    }
     return code;
 }
 
 /* Takes the coming turns' lines out of every cache. To outgrow today's L3 would take gigabytes. */
 static void lines_flush(struct kernel *kernel, unsigned long turns)
 {
-    const struct region region = region_of(kernel);
+    const struct kernel_region region = kernel->region;
     for (uint32_t random = kernel->random; turns > 0; turns--, random = NEXT(random, FILLING))
         __asm__ volatile(FLUSH : : "r"(SLOT(region, random)) : "memory");
     __asm__ volatile(FLUSH_WAIT : : : "memory");
@@ -167,7 +160,7 @@ static void lines_flush(struct kernel *kernel, unsigned long turns)
 static struct kernel *flushed(struct kernel *kernel, enum quantity quantity)
 {
     kernel->prepare = lines_flush;
-    kernel->most_turns = kernel->slots / 64; /* so that few lines come up twice in a run */
+    kernel->most_turns = kernel->region.slots / 64; /* so that few lines come up twice in a run */
     kernel->per_turn[quantity] = 1;
     return kernel;
 }
@@ -177,7 +170,7 @@ static void assembly_kernels_add(struct kernels *kernels, const struct cache_siz
     const size_t size = region_between(caches->l1_code, caches->l2, 8, CODE_REGION);
     if (size) {
         struct kernel *kernel = region_add(kernels, "call-l2", K_CALL_L2, size, call_run);
-        kernel->open = code_open;
+        kernel->map = code_map;
         kernel->per_turn[CODE_FROM_L2] = share_beyond(caches->l1_code, size);
     }
     if (!CAN_FLUSH)
@@ -189,7 +182,7 @@ static void assembly_kernels_add(struct kernels *kernels, const struct cache_siz
             STORES_TO_MEMORY);
     flushed(region_add(kernels, "call-memory", K_CALL_MEMORY, CODE_REGION, call_run),
             CODE_FROM_MEMORY)
-        ->open = code_open;
+        ->map = code_map;
 }
 
 #endif
@@ -214,11 +207,18 @@ void memory_kernels_add(struct kernels *kernels, const struct cache_sizes *cache
     kernels_add(kernels, "chase-pages",
                 (struct kernel){.kind = K_CHASE_PAGES,
                                 .per_turn = {[PAGE_WALKS] = 1},
-                                .open = pages_open,
+                                .map = zero_pages_map,
                                 .run = chase_run,
-                                .slots = PAGES,
-                                .stride = (size_t)sysconf(_SC_PAGESIZE)});
+                                .region = {NULL, PAGES, (size_t)getpagesize()}});
 #ifdef HAS_ASSEMBLY
     assembly_kernels_add(kernels, caches);
 #endif
+    kernels_add(kernels, "faults",
+                (struct kernel){.kind = K_FAULTS,
+                                .per_turn = {[PAGE_FAULTS] = 1},
+                                .turns = FAULT_TURNS,
+                                .map = fault_pages_map,
+                                .prepare = pages_discard,
+                                .run = faults_run,
+                                .region.stride = (size_t)getpagesize()});
 }

@@ -1,6 +1,6 @@
-/* What `pmumap doctor` finds out. Each examination appends its rows to an array. */
-#ifndef PMUMAP_UTILS_COMMANDS_DOCTOR_FINDINGS_H
-#define PMUMAP_UTILS_COMMANDS_DOCTOR_FINDINGS_H
+/* What `pmumap doctor` finds out. A finding is a row: a subject, a status, a text and a remedy. */
+#ifndef PMUMAP_UTILS_COMMANDS_DOCTOR_DOCTOR_H
+#define PMUMAP_UTILS_COMMANDS_DOCTOR_DOCTOR_H
 
 #include <jansson.h>
 
@@ -14,14 +14,15 @@ enum severity {
     SEVERITY_PROBLEM, /* ordinary counting fails */
 };
 
-/* `remedy` may be NULL. */
+/* Appends to the array of findings. `remedy` may be NULL. */
 __attribute__((format(printf, 5, 6))) void finding_add(json_t *findings, const char *subject,
                                                        enum severity severity, const char *remedy,
                                                        const char *format, ...);
-enum severity finding_severity(const json_t *finding);
+#define finding_ok(findings, subject, ...)                                                         \
+    finding_add(findings, subject, SEVERITY_OK, NULL, __VA_ARGS__)
 
+/* The processor, its topology and its PMU; the kernel's settings, and our rights and limits. */
 void hardware_examine(const struct target *target, json_t *findings);
 void settings_examine(const struct target *target, json_t *findings);
-void trials_run(const struct target *target, json_t *findings);
 
 #endif
