@@ -2,8 +2,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/support/suite.h"
-#include "lib/model/preset.h"
 #include "native_maps/registry.h"
 #include "utils/commands/validate/judge.h"
 
@@ -12,10 +12,17 @@ static struct expectations found;
 
 static const struct cache_sizes server = {48 << 10, 32 << 10, 2 << 20, 105 << 20};
 
+static const struct definitions *presets_of_map(const struct map *map)
+{
+    return presets_of(&(struct target){.registry = &registry, .map = map});
+}
+
 /* Fills `found`, by the note that the map gives the preset. Returns why it is untested, or NULL. */
 static const char *find(const char *processor, const char *name)
 {
-    const struct preset *preset = preset_find(registry_find(&registry, processor), name);
+    const struct definitions *presets = presets_of_map(registry_find(&registry, processor));
+    const int place = definitions_find(presets, name);
+    const struct definition *preset = place == NOT_DEFINED ? NULL : presets->entries[place];
     CU_ASSERT_PTR_NOT_NULL_FATAL(preset);
     return expectations_find(name, preset ? preset->note : NULL, &kernels, &found);
 }
@@ -63,9 +70,11 @@ static void presets_meet_both_kinds_of_kernel(void)
     kernels_make(&kernels, &server);
     size_t tested = 0;
     const struct map *map;
-    for (size_t n = 0; (map = registry_map(&registry, n)); n++)
-        for (size_t i = 0; i < map->preset_count; i++) {
-            if (expectations_find(map->presets[i].name, map->presets[i].note, &kernels, &found))
+    for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
+        const struct definitions *presets = presets_of_map(map);
+        for (size_t i = 0; i < presets->count; i++) {
+            const struct definition *preset = presets->entries[i];
+            if (!preset || expectations_find(preset->name, preset->note, &kernels, &found))
                 continue;
             bool moved = false, left_alone = false;
             for (const struct expectation *one = found.all; one < found.all + found.count; one++) {
@@ -78,6 +87,7 @@ static void presets_meet_both_kinds_of_kernel(void)
             CU_ASSERT(moved && left_alone);
             tested++;
         }
+    }
     CU_ASSERT(tested > 0);
 }
 

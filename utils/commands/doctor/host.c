@@ -8,7 +8,6 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
 #include "utils/commands/doctor/doctor.h"
 #include "utils/output/output.h"
@@ -80,7 +79,7 @@ static void map_examine(const struct target *target, json_t *findings)
                     pfm ? "is older than this processor, or does not know it" : "is not installed");
     else
         finding_ok(findings, "Map", "the kernel's software and sysfs events");
-    if (map && map->thin && target_has_pmu(target))
+    if (map && !map_is_whole(map) && target_has_pmu(target))
         libpfm_examine(map, findings);
 }
 
@@ -171,7 +170,7 @@ static const char *hypervisor_sign(void)
 static const char *missing_pmu_remedy(const struct target *target, bool is_virtual)
 {
     if (target->host_map)
-        return target->host_map->no_driver;
+        return map_no_driver(target->host_map);
     return is_virtual ? "turn on the virtual PMU (QEMU with KVM: -cpu host,pmu=on; VMware: "
                         "vpmc.enable), or use a bare-metal host; software events need no PMU"
                       : "boot a kernel that has a driver for this processor (dmesg | grep -i -e "
@@ -237,9 +236,7 @@ static void paranoid_examine(const struct privileges *privileges, json_t *findin
 
 static void watchdog_examine(const struct target *target, json_t *findings)
 {
-    /* A thin map knows whether this processor's watchdog needs the PMU. */
-    const struct map *map = target->host_map;
-    if (map && map->thin ? map->reserved(target, 0) != NULL : target->watchdog)
+    if (target_watchdog_takes_counter(target))
         finding_add(findings, "NMI watchdog", SEVERITY_NOTE,
                     "as root, run: sysctl -w kernel.nmi_watchdog=0",
                     "on: where it uses the PMU, it takes a counter and fewer events fit");
