@@ -1,9 +1,52 @@
-/* One counter's descriptor: opening it, and saying why the kernel would not. */
+/* One counter: its descriptor, its ring, and why the kernel would not open it. */
 #ifndef PMUMAP_COUNT_COUNTER_H
 #define PMUMAP_COUNT_COUNTER_H
 
+#include "lib/count/process.h"
 #include "lib/count/request.h"
-#include "lib/count/ring.h"
+
+/* Rings (ring.c) hold the kernel's records for an event: its overflows, or its thread's switches.
+ */
+
+/* Mapped read-only, so the kernel overwrites old records and never waits for us. */
+struct ring {
+    struct mapping *mapping;   /* NULL if there is no ring */
+    _Atomic uint64_t tail;     /* overflows: how far they are taken. Switches: the set's start */
+    _Atomic uint64_t searched; /* overflows: how far they are searched for throttling */
+};
+
+bool ring_map(struct ring *ring, int descriptor, bool for_overflows);
+
+bool ring_is_empty(const struct ring *ring);
+
+/* Takes the oldest overflow that is left. Its address is 0 unless it is one of user mode. */
+bool ring_take_sample(struct ring *ring, uintptr_t *address);
+
+/* Whether more overflows wait than the one that a prompt handler finds. */
+bool ring_is_behind(const struct ring *ring);
+
+/* The kernel stops an event that overflows too often, until the next tick or our handler. */
+enum throttling {
+    THROTTLING_NONE,
+    THROTTLING_LASTS,
+    THROTTLING_COST_COUNTS,
+};
+
+/* Since the last call. One that lasts is met again by the next call, unless it is forgotten. */
+enum throttling ring_throttling(struct ring *ring, bool forget);
+
+/*
+ * Context switches happen in the kernel, so counting them takes a privilege. A log of them does
+ * not: it gets one record as the thread leaves its CPU, and one as it returns. This turns the
+ * attributes into a log's, if they count context switches in a way that a log can.
+ */
+bool switch_log_replaces(struct perf_event_attr *attr, pid_t pid, int signal);
+
+/* A log that has been disabled may lack a record, so its count starts anew when it is enabled. */
+void switch_log_restart(struct ring *ring);
+uint64_t switch_log_count(const struct ring *ring);
+
+/* Counters (counter.c) */
 
 /* What makes a counter move, and so how user space can follow it. */
 enum counter_kind {
@@ -19,7 +62,7 @@ struct handle {
     int descriptor; /* -1 if it is not open */
     uint64_t id;
     bool logs_switches;  /* see switch_log_replaces() */
-    bool records_faults; /* see software_read.h */
+    bool records_faults; /* see read.h */
     struct ring ring;
     /* For reads in user space. It stays mapped, as the kernel sleeps to map it again. */
     struct mapping *mapping;
@@ -27,7 +70,7 @@ struct handle {
 
 /* counter_set.c says who may write what. */
 struct counter {
-    /* What its page said while the page's lock had this value; see user_read.h. */
+    /* Its terms: what its page said while the page's lock had this value; see read.h. */
     const struct perf_event_mmap_page *page;
     uint32_t lock;
     uint32_t number;     /* of its register */
@@ -53,8 +96,8 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
                   struct refusal *why);
 void counter_close(struct counter *counter, bool same_process);
 
-/* Takes over an open twin's event. A reader in another thread finds a valid descriptor and ring
- * throughout. The twin is used up even if this fails. */
+/* Takes over the event of an equal counter. A reader in another thread finds a valid descriptor and
+ * ring throughout. The replacement is used up even if this fails. */
 bool counter_replace(struct counter *counter, const struct counter *replacement, bool same_process,
                      struct refusal *why);
 

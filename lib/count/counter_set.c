@@ -45,10 +45,8 @@
 
 #include "lib/base/text.h"
 #include "lib/count/multiplex.h"
-#include "lib/count/overflow.h"
 #include "lib/count/probe.h"
 #include "lib/count/read.h"
-#include "lib/model/detection.h"
 #include "lib/schedule/conflict.h"
 
 enum set_state {
@@ -70,16 +68,16 @@ struct counter_set {
     _Atomic bool busy;        /* the owner is inside a call */
     uintptr_t running_reader; /* what user.registers.reader is while the set runs */
 
-    /* The last interval that lost counts, and the same until the owner has been told. */
+    /* The last interval that lost counts. The second is cleared once the owner has been told. */
     _Atomic unsigned long lost_in, untold_in;
 
     bool holds;      /* its stop will leave it HELD */
-    unsigned starts; /* these two tell how often it is started */
+    unsigned starts; /* every few of them, it looks at the time since `reviewed_at` */
     uint64_t reviewed_at;
     bool counts_other_tasks; /* it is among the process's sets_of_other_tasks */
     bool lacks_companion;    /* so it may not start */
     const struct driver_quirks *quirks;
-    uint64_t claimed_at, based_at; /* for its least_jump */
+    uint64_t claimed_at, based_at; /* when counters_claim() and base_take() last ran, for those */
     LIST_ENTRY(counter_set) link;
 
     /* Only for asserting the rules. */
@@ -629,7 +627,8 @@ __attribute__((cold)) static bool set_take_over(struct counter_set *set, struct 
     return true;
 }
 
-/* It may have to wait for busy CPUs, so frequent starts share one claim, unless a count jumped. */
+/* Some drivers need counters that another program has used to be reset on every CPU. That may have
+ * to wait for busy ones, so it is done once a second at most, unless a count has jumped. */
 __attribute__((cold)) static bool counters_claim(struct counter_set *set, struct refusal *why)
 {
     if (set->claimed_at && clock_now() - set->claimed_at < 1000 * MILLISECONDS &&
@@ -798,7 +797,8 @@ HOT bool counters_stop(struct counter_set *set, struct refusal *why)
     return false;
 }
 
-/* Either this sees that a set of other tasks has started, or that one's start sees this held. */
+/* Held hardware counters must give way to a set that counts other tasks. If one starts meanwhile,
+ * either this finds it running or its start finds this one held. */
 static void counters_hold(struct counter_set *set)
 {
     registers_close(set);

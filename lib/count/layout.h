@@ -13,7 +13,7 @@ enum {
     WORD_TOTALS,
 };
 
-/* How its owner can read a group for as long as its pages stay the same; see user_read.h. */
+/* How its owner can read a group for as long as its pages stay the same; see read.h. */
 enum group_state {
     GROUP_UNKNOWN, /* only through the kernel */
     GROUP_RUNNING,
@@ -92,9 +92,19 @@ __attribute__((cold)) bool group_refuse_lost(const struct group *group, struct r
 __attribute__((cold)) bool group_refuse_read(const struct group *group, ssize_t got,
                                              struct refusal *why);
 
-/* For a group that logs switches; see ring.h. */
+/* For a group that logs switches; see switch_log_replaces(). */
 void group_restart_switches(const struct group *group);
 void group_count_switches(const struct group *group, uint64_t *words);
+
+/* Whether this descriptor is one of the layout's, and may have a sample waiting. */
+bool overflow_is_pending(const struct layout *layout, int descriptor);
+
+/* As counter_set_sample(). */
+bool overflow_take_sample(const struct layout *layout, int descriptor, bool first,
+                          struct sample *sample);
+
+/* Whether the kernel has kept an event from counting since the last call, by throttling it. */
+bool throttling_cost_counts(const struct layout *layout, bool is_disabled);
 
 /* The program may have closed the descriptor and opened a file. So one word must be as expected. */
 HOT bool counter_read(const struct group *group, const struct counter *counter, uint64_t *words,

@@ -34,7 +34,7 @@ enum {
     LAST_COUNT, /* the kernel's */
     TOTAL,
     FRACTION, /* kept, or rare events would round away */
-    FACTOR,   /* for the reads that follow closely */
+    FACTOR,   /* for quick reads */
     COUNTER_WORDS,
 };
 
@@ -50,7 +50,8 @@ struct multiplex {
     _Atomic unsigned version;
     uint64_t *states[2];
 
-    /* Reads that follow closely leave the state as it is, and only keep their reading. */
+    /* A quick read, one soon after the last, leaves the state as it is and only keeps its reading.
+     */
     uint64_t quick_until; /* an enabled time of the leading group */
     bool has_quick_reading;
     uint64_t *quick_reading;
@@ -277,13 +278,13 @@ static void quick_reading_publish(struct multiplex *multiplex)
         state_publish(multiplex, multiplex->quick_reading, true);
 }
 
-HOT bool follows_closely(const struct multiplex *multiplex, const uint64_t *words)
+HOT bool read_is_quick(const struct multiplex *multiplex, const uint64_t *words)
 {
     return enabled_of(multiplex->leading, words) < multiplex->quick_until;
 }
 
 /* The totals that state_advance() will give for this reading. */
-static void totals_foresee(const struct multiplex *multiplex, uint64_t *words)
+static void quick_totals(const struct multiplex *multiplex, uint64_t *words)
 {
     const uint64_t *last = state_of(multiplex) + multiplex->counters_place;
     FOR_EACH_COUNTER (counter, multiplex->layout) {
@@ -298,13 +299,13 @@ static void totals_foresee(const struct multiplex *multiplex, uint64_t *words)
 
 const struct group *multiplex_advance(struct multiplex *multiplex, uint64_t *words)
 {
-    if (!follows_closely(multiplex, words)) {
+    if (!read_is_quick(multiplex, words)) {
         quick_reading_publish(multiplex);
         return state_publish(multiplex, words, false);
     }
     memcpy(multiplex->quick_reading, words, multiplex->layout->word_count * sizeof *words);
     multiplex->has_quick_reading = true;
-    totals_foresee(multiplex, words);
+    quick_totals(multiplex, words);
     return NULL;
 }
 
@@ -342,7 +343,7 @@ static void state_skip_to(struct multiplex *multiplex, uint64_t *words)
 /* A base is always published, so that other readers' totals are not below it. */
 void multiplex_begin_interval(struct multiplex *multiplex, bool for_start, uint64_t *words)
 {
-    const bool is_quick = !for_start && follows_closely(multiplex, words);
+    const bool is_quick = !for_start && read_is_quick(multiplex, words);
     if (!is_quick)
         quick_reading_publish(multiplex);
     if (for_start)

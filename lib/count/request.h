@@ -87,7 +87,7 @@ bool request_recode(const struct target *target, const char *name, struct counte
 
 #define CYCLES_EVENT "perf::CYCLES"
 
-/* A sample period that never passes; see software_read.h. */
+/* A sample period that never passes; see read.h. */
 #define ENDLESS_PERIOD (UINT64_C(1) << 60)
 
 #endif

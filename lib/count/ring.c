@@ -1,6 +1,6 @@
-#include "lib/count/ring.h"
-
+/* Reads the records in a counter's ring. */
 #include "lib/count/clock.h"
+#include "lib/count/counter.h"
 #include "lib/count/kernel.h"
 
 enum {

@@ -1,4 +1,5 @@
-#include "lib/count/software_read.h"
+/* Tells when software events may have moved; read.h says how. */
+#include "lib/count/read.h"
 
 #include <errno.h>
 #include <sys/mman.h>

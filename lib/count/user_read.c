@@ -1,4 +1,5 @@
-#include "lib/count/user_read.h"
+/* Totals without a system call; read.h says how. */
+#include "lib/count/read.h"
 
 enum {
     NO_LOCK = 1 /* a page's lock is odd only while the kernel writes to it */

@@ -38,4 +38,8 @@ void repair_detach(EventSetInfo_t *info);
 /* A cleaned-up set forgets what it was attached to, but not that it was. */
 void repair_cleanup(EventSetInfo_t *info);
 
+/* The framework's init parses every mapping of the process twice, which is half of its time. It
+ * needs only the executable's: the list of libraries is made anew for whoever asks. */
+int pmumap_update_address_maps(papi_mdi_t *system);
+
 #endif

@@ -17,9 +17,6 @@ EventSetInfo_t *pmumap_find_event_set(int handle);
 /* The framework's own releases a user-defined event's first terms several times. */
 int pmumap_remove_event(EventSetInfo_t *info, int code);
 
-/* The framework's own lists every shared library at init, though nobody has asked. */
-int pmumap_update_address_maps(papi_mdi_t *system);
-
 static inline EventSetInfo_t *event_set_find(int handle)
 {
     const DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;

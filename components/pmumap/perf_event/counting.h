@@ -3,7 +3,7 @@
 #define PMUMAP_PERF_EVENT_COUNTING_H
 
 #include "components/pmumap/perf_event/event_set.h"
-#include "lib/count/user_read.h"
+#include "lib/count/read.h"
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state);
 int counting_stop(hwd_context_t *context, hwd_control_state_t *state);
@@ -12,12 +12,38 @@ int counting_read(hwd_context_t *context, hwd_control_state_t *state, long long 
 int counting_reset(hwd_context_t *context, hwd_control_state_t *state);
 int counting_write(hwd_context_t *context, hwd_control_state_t *state, long long *values);
 
-/* Settles whatever the changes since the last start have left open. */
-bool counting_settle(struct event_set *set, struct refusal *why);
+/* The same for PAPI_overflow and PAPI_profil, with their signal handler; in overflow.c. */
+int overflow_set(EventSetInfo_t *info, int column, int threshold);
+int overflow_set_profile(EventSetInfo_t *info, int column, int threshold);
+int overflow_stop_profiling(ThreadInfo_t *thread, EventSetInfo_t *info);
+void overflow_dispatch(int signal, hwd_siginfo_t *cause, void *machine_context);
+
+/* Fills the columns that are sums. Whole numbers, so that no count is rounded. */
+static inline void columns_sum(const struct columns *columns, const long long *counts,
+                               long long *values)
+{
+    const struct column_term *term = columns->terms;
+    const struct column_term *end = columns->terms_end;
+    uint64_t sum = 0;
+    do {
+        sum += term->weight * (uint64_t)counts[term->slot];
+        if (term->last) {
+            *values++ = (long long)sum;
+            sum = 0;
+        }
+    } while (++term < end);
+}
+
+/* Fills them all. One that has no value in 63 bits gets -1, and is refused. */
+bool columns_evaluate(const struct columns *columns, const long long *counts, long long *values,
+                      struct refusal *why);
+
+/* Before a start: builds the columns if the set has changed, and checks their weights. */
+bool counting_prepare_anew(struct event_set *set, struct refusal *why);
 
 static inline bool counting_prepare(struct event_set *set, struct refusal *why)
 {
-    return (set->settled && !set->weighted) || counting_settle(set, why);
+    return (set->prepared && !set->weighted) || counting_prepare_anew(set, why);
 }
 
 bool counting_read_columns(struct event_set *set, long long *values, struct refusal *why);

@@ -2,8 +2,41 @@
 #ifndef PMUMAP_PERF_EVENT_EVENT_SET_H
 #define PMUMAP_PERF_EVENT_EVENT_SET_H
 
-#include "components/pmumap/perf_event/columns.h"
+#include "components/pmumap/compat/papi_internals.h"
 #include "lib/count/counter_set.h"
+
+struct definition;
+
+/* A column is an event as the user added it, and a slot is one native event's count. */
+struct column_term {
+    uint64_t weight;
+    uint32_t slot;
+    bool last; /* of its column */
+};
+
+/* A column that takes more than a weighted sum. */
+struct column_formula {
+    const struct definition *definition;
+    const EventInfo_t *event;
+    size_t column;
+    bool never_negative; /* a preset whose terms are estimates */
+};
+
+enum {
+    FEW_SLOTS = 32
+};
+
+struct columns {
+    bool summed; /* every column is a sum, and there are at most FEW_SLOTS slots */
+    bool plain;  /* each column is the slot of its own number, and there are no other slots */
+    size_t slot_count;
+    long long *counts;                    /* by slot, for the framework's own reads */
+    long long *last_counts, *last_values; /* room for a stop or an accum */
+    struct column_term *terms;
+    const struct column_term *terms_end;
+    struct column_formula *formulas;
+    size_t formula_count;
+};
 
 struct set_options {
     int domain;
@@ -18,10 +51,10 @@ struct set_options {
 /* The framework allocates it, zeroed. */
 struct event_set {
     struct counter_set *counters;
-    /* The quickest reads, while it is running. The first gives the values themselves, or else is
-     * never open. The second gives the terms of sums, or else is NULL. */
+    /* The quickest reads, while it is running. The first serves a set whose columns are its slots,
+     * and always fails for another. The second serves one whose columns are sums, or is NULL. */
     const struct registers *registers, *term_registers;
-    bool settled;                 /* nothing has changed since the last start */
+    bool prepared;                /* nothing has changed since the last start */
     bool unopened;                /* reopening failed after a removal; the next start tries again */
     const struct event *weighted; /* a term whose weight must be checked at each start, or NULL */
     struct columns columns;
@@ -46,7 +79,7 @@ void quick_sets_clear(void);
 
 static inline void event_set_unsettle(struct event_set *set)
 {
-    set->settled = false;
+    set->prepared = false;
 }
 
 /* The framework's hooks. */
@@ -56,6 +89,8 @@ int event_set_update(hwd_control_state_t *state, NativeInfo_t *natives, int coun
                      hwd_context_t *context);
 int event_set_domain(hwd_control_state_t *state, int domain);
 int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *value);
+
+void columns_free(struct columns *columns);
 
 int event_set_remove(EventSetInfo_t *info, int code);
 
@@ -73,7 +108,5 @@ bool event_set_replace(struct event_set *set, struct set_member *members, size_t
 
 /* For taking something away, which PAPI does not let fail: at worst, the next start opens it. */
 void event_set_shrink(struct event_set *set);
-
-struct count_options count_options_of(const struct set_options *options);
 
 #endif

@@ -1,9 +1,8 @@
-#include "components/pmumap/perf_event/overflow.h"
-
+/* PAPI's hooks for PAPI_overflow and PAPI_profil, and the signal handler that serves both. */
 #include <errno.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
 

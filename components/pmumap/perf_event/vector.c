@@ -11,7 +11,6 @@
 #include "components/pmumap/perf_event/lock.h"
 #include "components/pmumap/perf_event/name_hooks.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/overflow.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
