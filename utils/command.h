@@ -2,8 +2,7 @@
 #ifndef PMUMAP_UTILS_COMMAND_H
 #define PMUMAP_UTILS_COMMAND_H
 
-#include "utils/output/output.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 #include "utils/verdict.h"
 
 /* Every subcommand takes those up to OPTION_CSV. */

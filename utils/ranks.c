@@ -3,8 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
-#include "utils/output/table.h"
-#include "utils/output/value.h"
+#include "utils/results/output.h"
 
 enum {
     GAPS_SHOWN = 20

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 struct seen_rank {
     long size, rank;

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 #include "utils/verdict.h"
 
 struct planning {

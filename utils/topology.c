@@ -6,7 +6,7 @@
 
 #include "lib/base/text.h"
 #include "lib/model/name.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 hwloc_topology_t topology_get(void)
 {

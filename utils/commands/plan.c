@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/metrics.h"
 #include "utils/runs.h"
 

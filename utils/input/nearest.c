@@ -1,12 +1,10 @@
-#include "utils/input/nearest.h"
-
 #include <ctype.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "native_maps/registry.h"
-#include "utils/item.h"
+#include "utils/input/lists.h"
 
 enum {
     SUGGESTIONS = 5

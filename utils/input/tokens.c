@@ -1,5 +1,3 @@
-#include "utils/input/tokens.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -9,21 +7,35 @@
 
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
-#include "utils/input/c_source.h"
-#include "utils/input/dialects.h"
+#include "utils/input/lists.h"
 
 enum {
-    READ_SIZE = 16384,
-    LONGEST_LINE = 16 << 20,
+    LONGEST_LINE = 16 << 20
 };
 
 /* Spreadsheets add the semicolons and quotes, and scripts the backslash at a line's end. */
 #define SEPARATORS " \t\f,;\"'\\"
 #define WORD_ENDS SEPARATORS "{}\n"
 
+/* Takes the text over. */
+static void text_open(struct tokens *words, char *text)
+{
+    words->text = text;
+    if (!(words->in = fmemopen(text, strlen(text), "r")))
+        out_of_memory();
+}
+
 void tokens_of_text(struct tokens *words, const char *text)
 {
-    *words = (struct tokens){.descriptor = -1, .buffer = duplicate(text), .end = strlen(text)};
+    *words = (struct tokens){0};
+    text_open(words, duplicate(text));
+}
+
+/* Whoever writes to us may be waiting for our last answer. */
+static ssize_t flush_and_read(void *descriptor, char *buffer, size_t size)
+{
+    fflush(stdout);
+    return read(*(int *)descriptor, buffer, size);
 }
 
 bool tokens_open(struct tokens *words, const struct target *target, const char *path)
@@ -38,35 +50,33 @@ bool tokens_open(struct tokens *words, const struct target *target, const char *
     char start[2];
     if (!c_source_is(path) &&
         !(pread(words->descriptor, start, 2, 0) == 2 && text_is_utf16(start, 2))) {
-        words->buffer = duplicate("");
+        words->in =
+            fopencookie(&words->descriptor, "r", (cookie_io_functions_t){.read = flush_and_read});
+        if (!words->in)
+            out_of_memory();
         return true;
     }
-    tokens_close(words);
+    close(words->descriptor);
     struct refusal why;
-    words->buffer = text_file_read(is_input ? "/dev/stdin" : path, &why);
-    if (!words->buffer) {
+    char *text = text_file_read(is_input ? "/dev/stdin" : path, &why);
+    if (!text) {
         complain(STATUS_BAD_INPUT, "%s", why.reason);
         return false;
     }
-    words->end = strlen(words->buffer);
     if (c_source_is(path))
-        c_source_reduce(target, words->buffer);
+        c_source_reduce(target, text);
+    text_open(words, text);
     return true;
-}
-
-static void input_close(struct tokens *words)
-{
-    if (words->descriptor >= 0)
-        close(words->descriptor);
-    words->descriptor = -1;
 }
 
 void tokens_close(struct tokens *words)
 {
-    input_close(words);
+    fclose(words->in);
+    if (!words->text)
+        close(words->descriptor);
+    free(words->text);
     free(words->buffer);
     free(words->group_lines);
-    words->buffer = words->group_lines = NULL;
 }
 
 enum status tokens_complain(const struct tokens *words, enum status status, const char *message)
@@ -83,59 +93,32 @@ static enum token fail(const struct tokens *words, const char *message)
 
 /* Lines */
 
-/* Reads on behind the unfinished line, which moves to the front. Returns NULL, or what failed. */
-static const char *buffer_fill(struct tokens *words)
-{
-    words->end -= words->start;
-    if (words->start > 0)
-        memmove(words->buffer, words->buffer + words->start, words->end);
-    words->start = 0;
-    if (words->end >= LONGEST_LINE)
-        return "a line is too long; the limit is 16 MiB";
-    if (words->end + READ_SIZE > words->capacity) {
-        words->capacity = 2 * (words->end + READ_SIZE);
-        words->buffer = realloc(words->buffer, words->capacity + 1);
-        if (!words->buffer)
-            out_of_memory();
-    }
-    fflush(stdout); /* whoever writes to us may be waiting for the last answer */
-    const ssize_t size = read(words->descriptor, words->buffer + words->end, READ_SIZE);
-    if (size < 0)
-        return strerror(errno);
-    if (size == 0)
-        input_close(words);
-    words->end += (size_t)size;
-    words->buffer[words->end] = '\0';
-    return NULL;
-}
-
-/* Points `rest` at the next line and returns TOKEN_WORD, if there is one. */
+/* Points `rest` at the next line and returns TOKEN_WORD, if there is one. getline() would not end
+ * a line at CR, nor stop at a limit. */
 static enum token line_read(struct tokens *words)
 {
-    size_t length = 0;
-    for (;;) {
-        if (words->after_return && words->start < words->end) {
-            words->start += words->buffer[words->start] == '\n';
-            words->after_return = false;
-        }
-        length += strcspn(words->buffer + words->start + length, "\r\n");
-        if (words->start + length < words->end || words->descriptor < 0)
-            break;
-        const char *failure = buffer_fill(words);
-        if (failure)
-            return words->line++, fail(words, failure);
-    }
-    if (words->start == words->end)
+    int letter = getc_unlocked(words->in);
+    if (letter == '\n' && words->after_return)
+        letter = getc_unlocked(words->in);
+    if (letter == EOF && !ferror(words->in))
         return TOKEN_END;
     words->line++;
-    words->rest = words->buffer + words->start;
-    const bool ended = words->start + length < words->end;
-    if (ended && words->rest[length] == '\0')
-        return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
-    words->after_return = words->rest[length] == '\r';
-    words->rest[length] = '\0';
-    words->start += length + ended;
-    return TOKEN_WORD;
+    for (size_t length = 0; length < LONGEST_LINE; length++, letter = getc_unlocked(words->in)) {
+        if (length == words->capacity) {
+            words->buffer = array_grow(words->buffer, length, 1);
+            words->capacity = length ? 2 * length : 1;
+        }
+        words->buffer[length] = (char)letter;
+        if (letter == '\0')
+            return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
+        if (letter == '\n' || letter == '\r' || letter == EOF) {
+            words->after_return = letter == '\r';
+            words->buffer[length] = '\0';
+            words->rest = words->buffer;
+            return ferror(words->in) ? fail(words, strerror(errno)) : TOKEN_WORD;
+        }
+    }
+    return fail(words, "a line is too long; the limit is 16 MiB");
 }
 
 /* Blanks the comments of scripts and of C, and what cannot be seen. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/output/output.h"
+#include "utils/results/output.h"
 
 const char *row_text(const json_t *row, const char *key)
 {

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "utils/commands/report/document.h"
-#include "utils/output/output.h"
-#include "utils/output/status.h"
 #include "utils/ranks.h"
+#include "utils/results/output.h"
 
 enum {
     COLOURS = 8,

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "utils/commands/report/readers.h"
-#include "utils/output/output.h"
+#include "utils/results/output.h"
 
 /* PAPI has a record of each call of a region. We sum them by name. */
 struct papi_thread {

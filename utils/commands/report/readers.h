@@ -6,7 +6,7 @@
 
 #include "utils/commands/report/scanner.h"
 #include "utils/commands/report/summary.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 /* After a refusal, the summary may hold part of the document. */
 bool stat_file_read(const struct node *document, struct summary *summary, struct refusal *why);

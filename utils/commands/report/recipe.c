@@ -6,8 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "utils/output/status.h"
 #include "utils/output/stored.h"
+#include "utils/results/output.h"
 
 static bool is_count(const struct entry *entry)
 {

@@ -13,9 +13,8 @@
 #include "utils/commands/report/html.h"
 #include "utils/commands/report/readers.h"
 #include "utils/metrics.h"
-#include "utils/output/output_file.h"
 #include "utils/output/stored.h"
-#include "utils/output/table.h"
+#include "utils/results/output.h"
 
 enum {
     FIRST_READ = 1 << 16,

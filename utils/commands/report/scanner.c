@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 #define PAPI_START "{\n  \"papi_version\":\""
 #define PAPI_NAME_END "\",\n          \"parent_region_id\":\""

@@ -5,8 +5,8 @@
 
 #include "lib/schedule/plan.h"
 #include "utils/commands/report/readers.h"
-#include "utils/output/output.h"
 #include "utils/output/stored.h"
+#include "utils/results/output.h"
 
 static double real_at(const struct node *object, const char *key, double if_missing)
 {

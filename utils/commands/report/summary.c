@@ -7,8 +7,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/output/output.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 enum {
     PROFILE_BINS = 48

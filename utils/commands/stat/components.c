@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 enum {
     MAX_COMPONENTS = 64

@@ -8,7 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "utils/commands/stat/components.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/runs.h"
 #include "utils/topology.h"
 

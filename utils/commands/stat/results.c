@@ -9,7 +9,7 @@
 #include "lib/base/text_file.h"
 #include "utils/commands/stat/components.h"
 #include "utils/output/stored.h"
-#include "utils/output/table.h"
+#include "utils/results/output.h"
 
 #define NO_TIME NAN
 

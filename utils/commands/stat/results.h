@@ -3,8 +3,8 @@
 #define PMUMAP_UTILS_COMMANDS_STAT_RESULTS_H
 
 #include "utils/commands/stat/figures.h"
-#include "utils/output/output_file.h"
 #include "utils/ranks.h"
+#include "utils/results/output.h"
 
 struct results {
     struct output_file file;

@@ -7,7 +7,7 @@
 #include "utils/commands/stat/child.h"
 #include "utils/commands/stat/pass.h"
 #include "utils/commands/stat/regions.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/runs.h"
 
 struct session {

@@ -1,4 +1,4 @@
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 #include <ctype.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "utils/output/table.h"
+#include "utils/results/output.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -7,7 +7,7 @@
 #include <sys/ioctl.h>
 
 #include "lib/base/text.h"
-#include "utils/output/value.h"
+#include "utils/results/output.h"
 
 enum {
     MAX_COLUMNS = 16,

@@ -1,4 +1,4 @@
-#include "utils/output/output_file.h"
+#include "utils/results/output.h"
 
 #include <errno.h>
 #include <fcntl.h>

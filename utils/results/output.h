@@ -1,0 +1,112 @@
+/* What every subcommand prints with: messages, values, and rows as a table, JSON or CSV. */
+#ifndef PMUMAP_UTILS_RESULTS_OUTPUT_H
+#define PMUMAP_UTILS_RESULTS_OUTPUT_H
+
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "lib/model/map.h"
+
+/* status.c: exit statuses, messages and memory */
+
+enum status {
+    STATUS_YES,
+    STATUS_NO,
+    STATUS_BAD_INPUT,
+};
+
+static inline enum status status_worse(enum status one, enum status other)
+{
+    return one > other ? one : other;
+}
+
+/* Prints one line on standard error, and returns `status`. */
+__attribute__((format(printf, 2, 3))) enum status complain(enum status status, const char *format,
+                                                           ...);
+
+/* These end the program when memory runs out. allocate() zeroes. */
+_Noreturn void out_of_memory(void);
+void *allocate(size_t size);
+char *duplicate(const char *text);
+
+/* Makes room for one more element in an array of `count`, which begins as NULL. */
+void *array_grow(void *array, size_t count, size_t element_size);
+
+/* output.c: results are built as JSON values, whichever format they are printed in */
+
+enum {
+    CELL_SIZE = 4096
+};
+
+/* A string from any bytes, or null for NULL. Text that is not UTF-8 gets escapes such as \xe9. */
+json_t *value_of_text(const char *text);
+
+/* An integer if it is whole, and null if it is undefined. */
+json_t *value_of_real(long double value);
+
+/* Strings for people: about four digits, or "undefined"; a name in a tree; a share from 0 to 1. */
+json_t *value_rounded(long double value);
+json_t *value_indented(const char *name, unsigned depth);
+json_t *value_of_bar(double share);
+
+/* A string, since JSON's numbers lose the low bits of a 64-bit code. */
+json_t *value_of_code(uint64_t code);
+
+/* An array of the counters' names. */
+json_t *value_of_counters(const struct map *map, uint32_t counters);
+
+/* A value as one cell of CELL_SIZE: null is empty, and an array's members are joined by commas. */
+void cell_write(const json_t *value, char *cell);
+
+enum format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_CSV,
+};
+
+void json_print(FILE *out, const json_t *value);
+
+/* A row is an object. The header holds its keys. */
+void csv_print_header(FILE *out, json_t *row);
+void csv_print_row(FILE *out, json_t *row);
+
+/* Prints an array of rows with the same keys, and releases it. */
+void rows_print(FILE *out, enum format format, json_t *rows);
+
+/* table.c: aligned text that fits the terminal, or COLUMNS. In a file or a pipe, no line is folded
+ */
+
+struct table_style {
+    bool header;  /* made of the keys */
+    bool figures; /* strings such as "1.50" and "12%" are aligned as numbers */
+    size_t indent;
+};
+
+/* `rows` is an array of objects with the same keys. Empty columns are left out. */
+void table_print(FILE *out, json_t *rows, struct table_style style);
+
+__attribute__((format(printf, 2, 3))) void paragraph_print(FILE *out, const char *format, ...);
+
+/* "used_by" gives "Used by". */
+json_t *table_heading(const char *key);
+
+/* file.c: the file of -o or --html, which has one writer */
+
+struct output_file {
+    FILE *stream;
+    char path[PATH_MAX];  /* empty for standard output */
+    char draft[PATH_MAX]; /* what is written until it takes the path's place; or empty */
+    int error;            /* of the first write that failed */
+};
+
+/* Expands %r, %h, %p and %% in the name. NULL is standard output. */
+bool output_file_open(struct output_file *file, const char *name, struct refusal *why);
+
+/* For a timeline: lets readers see what has been written so far. */
+bool output_file_publish(struct output_file *file, struct refusal *why);
+
+/* Without `keep`, what has not been published is dropped, and an older file stays as it was. */
+bool output_file_close(struct output_file *file, bool keep, struct refusal *why);
+
+#endif
