@@ -1,9 +1,11 @@
 /* What validate expects of the maps' presets, and how it comes to a verdict. */
+#include <math.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "ctests/support/presets.h"
 #include "ctests/support/suite.h"
+#include "lib/base/text.h"
 #include "native_maps/registry.h"
 #include "utils/commands/validate/judge.h"
 
@@ -103,7 +105,7 @@ static void caches_that_leave_no_room_are_left_out(void)
     CU_ASSERT_PTR_NULL(find("skx", "PAPI_TLB_DM"));
 }
 
-#define OUTCOME(...) outcome_of_counts((long long[REPEATS]){__VA_ARGS__}, 90, 110)
+#define OUTCOME(...) outcome_of_repeats((double[REPEATS]){__VA_ARGS__}, 90, 110)
 
 static void repeats_must_agree(void)
 {
@@ -115,7 +117,43 @@ static void repeats_must_agree(void)
     CU_ASSERT_EQUAL(OUTCOME(111, 120, 150, 400, 900), OUTCOME_NOISY);
     CU_ASSERT_EQUAL(OUTCOME(200, 201, 199, 9000, 200), OUTCOME_WRONG);
     CU_ASSERT_EQUAL(OUTCOME(0, 0, 0, 0, 0), OUTCOME_WRONG);
+    CU_ASSERT_EQUAL(OUTCOME(100, NAN, 100, 101, 99), OUTCOME_RIGHT);
+    CU_ASSERT_EQUAL(OUTCOME(100, NAN, NAN, 101, 99), OUTCOME_NOISY);
+    CU_ASSERT_EQUAL(OUTCOME(NAN, NAN, NAN, NAN, NAN), OUTCOME_WRONG);
+}
+
+/* Whether these shares of a Zen 4's slots are right for that kernel. */
+static bool topdown_fits(const char *kernel, const double shares[5])
+{
+    struct metric parts[] = {{.name = "retiring"},
+                             {.name = "bad_speculation"},
+                             {.name = "frontend_bound"},
+                             {.name = "backend_bound"},
+                             {.name = "smt_contention"}};
+    for (size_t i = 0; i < LENGTH_OF(parts); i++)
+        parts[i].is_part = true;
+    const struct metric_set set = {.metrics = parts, .count = LENGTH_OF(parts)};
+    const char *largest = NULL;
+    for (const struct expectation *one = found.all; one < found.all + found.count; one++)
+        if (strcmp(one->kernel->name, kernel) == 0)
+            return topdown_margin(&set, shares, one->leaders, &largest) >= one->least;
+    CU_FAIL("topdown does not meet that kernel");
+    return false;
+}
+
+#define FITS(kernel, ...) topdown_fits(kernel, (double[]){__VA_ARGS__})
+
+static void the_right_part_of_topdown_must_lead(void)
+{
+    kernels_make(&kernels, &server);
+    SKIP_UNLESS(host_has_vector_fma(), "the processor has no fused multiply-add");
+    CU_ASSERT_PTR_NULL(expectations_find("topdown", NULL, &kernels, &found));
+    CU_ASSERT(FITS("chase-memory", 1, 0, 1, 98, 0) && !FITS("chase-memory", 0, 100, 0, 0, 0));
+    CU_ASSERT(FITS("coin", 10, 25, 30, 35, 0) && !FITS("coin", 10, 15, 15, 60, 0));
+    CU_ASSERT(FITS("nops", 40, 0, 10, 5, 45) && !FITS("nops", 30, 0, 10, 60, 0));
+    CU_ASSERT(!FITS("nops", 0, 0, 0, 0, 100) && !FITS("nops", 90, NAN, 0, 0, 0));
 }
 
 SUITE(TEST(notes_change_what_is_expected), TEST(presets_meet_both_kinds_of_kernel),
-      TEST(caches_that_leave_no_room_are_left_out), TEST(repeats_must_agree))
+      TEST(caches_that_leave_no_room_are_left_out), TEST(repeats_must_agree),
+      TEST(the_right_part_of_topdown_must_lead))

@@ -39,6 +39,8 @@ static void kernel_run(struct kernel *kernel)
     kernel->turns = TURNS;
     if (!kernel_ready(kernel))
         errx(1, "%s has no memory", kernel->name);
+    if (kernel->kind == K_STREAM_MEMORY) /* Valgrind ignores a flush, so start on unused lines */
+        kernel->random = kernel->region.slots / 2;
     kernel->run(kernel, kernel->prepare ? 1 : 4 * TURNS); /* fills the upper cache */
     for (unsigned long turns = TURNS; turns <= 2 * TURNS; turns += TURNS) {
         kernel_prepare(kernel, turns);

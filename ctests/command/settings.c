@@ -62,6 +62,20 @@ static void each_hindrance_gets_its_remedy(void)
     recorded_host_end();
 }
 
+static void only_a_guest_is_told_of_a_hypervisor(void)
+{
+    recorded_host_begin();
+    recorded_host_file("/sys/class/dmi/id/product_name", "c7g.metal\n");
+    const char *const remedies[] = {wrong_count_remedy(), dead_counter_remedy()};
+    for (size_t i = 0; i < sizeof remedies / sizeof *remedies; i++)
+        EXPECT(!strstr(remedies[i], "hypervisor") && !strstr(remedies[i], "virtual"), "%s",
+               remedies[i]);
+    recorded_host_file("/sys/class/dmi/id/product_name", "c7g.4xlarge\n");
+    EXPECT_TEXT(wrong_count_remedy(), "hypervisor");
+    EXPECT_TEXT(dead_counter_remedy(), "hypervisor");
+    recorded_host_end();
+}
+
 /* libpfm4 is made to take every host for a Zen 2. */
 static void a_libpfm_that_is_older_than_the_processor_is_named(void)
 {
@@ -75,4 +89,5 @@ static void a_libpfm_that_is_older_than_the_processor_is_named(void)
 }
 
 SUITE(TEST(paranoid_level_is_weighed_against_capabilities), TEST(each_hindrance_gets_its_remedy),
+      TEST(only_a_guest_is_told_of_a_hypervisor),
       TEST(a_libpfm_that_is_older_than_the_processor_is_named))

@@ -41,20 +41,20 @@ agree() {
         END { exit failed || !judged }' profile out || fail "Valgrind disagrees on $1"
 }
 
-simulate 8192,8,64 65536,8,64 adds multiplies taken untaken jumps coin loads stores \
-    '*-single-*' '*-double-*' 'chase-l?' chase-memory 'scatter-*' 'call-*'
-has out '^adds ' '^add-single-128 ' '^chase-l3 ' '^scatter-memory ' '^call-l2 '
-exact='^(adds|multiplies|taken|untaken|jumps|loads|stores)$|-(single|double)-'
+simulate 8192,8,64 65536,8,64 adds multiplies taken untaken jumps coin loads stores nops \
+    '*-single-*' '*-double-*' 'chase-l?' chase-memory 'scatter-*' 'call-*' 'stream-*'
+has out '^adds ' '^add-single-128 ' '^chase-l3 ' '^scatter-memory ' '^call-l2 ' '^stream-memory '
+exact='^(adds|multiplies|taken|untaken|jumps|loads|stores|nops)$|-(single|double)-'
 agree "$exact" 0 Ir Bc taken jumps Dr Dw
 agree "$exact" 0.02 Bcm
 agree '^coin$' 0.2 Ir
 agree '^coin$' 0.08 Bc Bcm taken
-agree '^(chase|scatter)' 0.08 loads1=D1mr loads2=DLmr stores1=D1mw stores2=DLmw
+agree '^(chase|scatter|stream)' 0.08 loads1=D1mr loads2=DLmr stores1=D1mw stores2=DLmw
 agree '^call' 0.08 code1=I1mr code2=ILmr
 
 # Now its two caches are the L3, and a TLB of 1024 entries.
-simulate 65536,8,64 1048576,16,64 chase-l3 chase-memory
-agree '^chase' 0.08 loads2=D1mr loads3=DLmr
+simulate 65536,8,64 1048576,16,64 chase-l3 chase-memory stream-l3 stream-memory
+agree '^(chase|stream)' 0.08 loads2=D1mr loads3=DLmr
 page=$(getconf PAGESIZE)
 simulate "$((1024 * page)),8,$page" "$((1024 * page)),8,$page" chase-l1 chase-pages
 agree '^chase' 0.1 walks=D1mr

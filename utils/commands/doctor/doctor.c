@@ -8,11 +8,19 @@
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "utils/command.h"
+#include "utils/commands/validate/judge.h"
 #include "utils/measurement.h"
 
 enum {
     PAGES = 64,
     TURNS = 100000,
+    WIDEST_CORE = 16, /* instructions a cycle; today's widest retire about 12 */
+};
+
+/* Places in `trials`. */
+enum {
+    TRIAL_CYCLES = 2,
+    TRIAL_INSTRUCTIONS,
 };
 
 /* A trial counts a real event while work() runs. */
@@ -59,7 +67,8 @@ static bool trial_count(const struct target *target, const struct trial *trial, 
             refuse(why, REFUSAL_UNSUPPORTED, "%s: it is defined as no plain count", item->name));
 }
 
-static void trial_run(const struct target *target, const struct trial *trial, json_t *findings)
+/* Returns the count, or 0 if the trial failed. */
+static long long trial_run(const struct target *target, const struct trial *trial, json_t *findings)
 {
     long long count = 0;
     struct refusal why;
@@ -72,14 +81,93 @@ static void trial_run(const struct target *target, const struct trial *trial, js
                     too_paranoid ? command : refusal_remedy(&why), "%.*s", (int)why.cause_end,
                     why.reason);
     } else if (count < trial->least) {
-        finding_add(findings, trial->subject, trial->failure,
-                    "an emulator, a hypervisor or the firmware keeps the counters; use a host "
-                    "that passes them on",
+        finding_add(findings, trial->subject, trial->failure, wrong_count_remedy(),
                     "%s counted %lld, but the work takes at least %lld", trial->event, count,
                     trial->least);
     } else {
         finding_ok(findings, trial->subject, "%s counted %lld", trial->event, count);
+        return count;
     }
+    return 0;
+}
+
+static long long row_number(const json_t *row, const char *key)
+{
+    return json_integer_value(json_object_get(row, key));
+}
+
+static void counters_report(const struct target *target, const json_t *row, const char *on,
+                            json_t *findings)
+{
+    static const char subject[] = "PMU counters";
+    const long long filled = row_number(row, "expected"), counting = row_number(row, "measured");
+    if (counting < filled)
+        finding_add(findings, subject, SEVERITY_PROBLEM, dead_counter_remedy(),
+                    "%s%lld of %lld ran and stayed at 0, as will any event that is put there", on,
+                    filled - counting, filled);
+    else if (target->machine.has_dead_counter)
+        finding_add(findings, subject, SEVERITY_NOTE, dead_counter_remedy(),
+                    "%sone runs and stays at 0, so pmumap uses only the other %lld", on, filled);
+    else
+        finding_ok(findings, subject, "%s%lld counted instructions at once", on, filled);
+}
+
+static void events_report(const struct judge *judge, const char *on, json_t *findings)
+{
+    const json_t *row = json_object_get(judge->rows, "PAPI_TOT_INS");
+    const long long expected = row_number(row, "expected"), measured = row_number(row, "measured");
+    if (expected > 0 && measured / 2 > expected && row_outcome(row) == OUTCOME_WRONG)
+        finding_add(findings, "PMU counts", SEVERITY_PROBLEM, wrong_count_remedy(),
+                    "%sa loop of %lld instructions was counted as %lld", on, expected, measured);
+    if (*judge->at_zero)
+        finding_add(findings, "PMU events", SEVERITY_NOTE, wrong_count_remedy(),
+                    "%sevents open, run and stay at 0, so these and their metrics are wrong: %s",
+                    on, judge->at_zero);
+    else
+        finding_ok(findings, "PMU events", "%snone that was tried stays at 0", on);
+}
+
+static void preset_judge(struct item *item, void *judge)
+{
+    if (!item->unavailable)
+        judge_event(judge, item);
+}
+
+/* The faults that give a wrong count and no error. validate's kernels show them, on one kind of
+ * core. */
+static void silent_faults_find(const struct scope *scope, size_t pmu, json_t *findings)
+{
+    static struct judge judge;
+    judge_open(&judge, scope, pmu);
+    judge.quick = true;
+    json_t *rows = json_pack("[o]", judge_counters(&judge)), *counters = json_array_get(rows, 0);
+    if (row_outcome(counters) != OUTCOME_UNTESTED) {
+        items_visit_presets(&scope->target, preset_judge, &judge);
+        if (metrics_can_count(scope, "topdown"))
+            judge_metrics(&judge, "topdown", rows);
+        char on[64] = "";
+        if (judge.core)
+            text_append(on, sizeof on, "on %s, ", judge.core);
+        counters_report(&scope->target, counters, on, findings);
+        events_report(&judge, on, findings);
+    }
+    json_decref(rows);
+    judge_close(&judge);
+}
+
+static void trials_run(const struct scope *scope, json_t *findings)
+{
+    const struct target *target = &scope->target;
+    long long counts[LENGTH_OF(trials)] = {0};
+    for (size_t i = 0; i < LENGTH_OF(trials); i++)
+        if (target_has_pmu(target) || !trials[i].needs_pmu)
+            counts[i] = trial_run(target, &trials[i], findings);
+    const long long cycles = counts[TRIAL_CYCLES], instructions = counts[TRIAL_INSTRUCTIONS];
+    if (cycles > 0 && instructions / WIDEST_CORE > cycles)
+        finding_add(findings, "PMU counts", SEVERITY_PROBLEM, wrong_count_remedy(),
+                    "%lld instructions a cycle, which no processor does", instructions / cycles);
+    for (size_t pmu = 0; (cycles > 0 || instructions > 0) && pmu < target->pmu_count; pmu++)
+        silent_faults_find(scope, pmu, findings);
 }
 
 /* A remedy gets a row of its own, below its finding. */
@@ -102,20 +190,18 @@ static json_t *text_rows(json_t *findings)
 static int doctor_run(const struct invocation *invocation)
 {
     const struct target *chosen = &invocation->scope.target;
-    struct target host = *chosen;
-    host.map = host.host_map;
-    host.chosen = false;
+    struct scope host = {.target = *chosen};
+    host.target.map = chosen->host_map;
+    host.target.chosen = false;
 
     json_t *findings = json_array();
-    hardware_examine(&host, findings);
+    hardware_examine(&host.target, findings);
     if (!target_is_host(chosen))
         finding_add(findings, "Chosen map", SEVERITY_NOTE, "to count here, unset PMUMAP_CPU",
                     "%s, which this host is not: its events are listed, but do not count",
                     chosen->map->title);
-    settings_examine(&host, findings);
-    for (size_t i = 0; i < LENGTH_OF(trials); i++)
-        if (target_has_pmu(&host) || !trials[i].needs_pmu)
-            trial_run(&host, &trials[i], findings);
+    settings_examine(&host.target, findings);
+    trials_run(&host, findings);
 
     enum status status = STATUS_YES;
     for (size_t i = 0; i < json_array_size(findings); i++)
@@ -132,7 +218,8 @@ const struct command doctor_command = {
     .summary = "examine this host, and say why counting fails",
     .help = "Usage: pmumap doctor\n"
             "Reports the processor, its topology and PMU, and the kernel's settings. It tries\n"
-            "real events, and gives the remedy for each problem. It changes nothing.\n"
+            "real events, looks for events and counters that stay at 0 and for impossible\n"
+            "counts, and gives the remedy for each problem. It changes nothing.\n"
             "The exit status is 1 if there is a problem, such as a host without a PMU.\n"
             "\n"
             "Examples:\n"

@@ -25,4 +25,8 @@ __attribute__((format(printf, 5, 6))) void finding_add(json_t *findings, const c
 void hardware_examine(const struct target *target, json_t *findings);
 void settings_examine(const struct target *target, json_t *findings);
 
+/* What to do about such a fault on this host, which may or may not be a virtual machine. */
+const char *wrong_count_remedy(void);
+const char *dead_counter_remedy(void);
+
 #endif

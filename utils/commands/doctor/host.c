@@ -10,7 +10,7 @@
 #include "lib/base/text.h"
 #include "native_maps/libpfm/library.h"
 #include "utils/commands/doctor/doctor.h"
-#include "utils/output/output.h"
+#include "utils/results/output.h"
 #include "utils/topology.h"
 
 enum {
@@ -154,6 +154,8 @@ static const char *hypervisor_sign(void)
         {"/sys/class/dmi/id/sys_vendor", "QEMU", "QEMU"},
         {"/sys/class/dmi/id/sys_vendor", "VMware", "VMware"},
         {"/sys/class/dmi/id/product_name", "Virtual", "the firmware says so"},
+        {"/sys/class/dmi/id/product_name", "KVM", "KVM"},
+        {"/sys/class/dmi/id/product_name", "large", "an EC2 instance that is not metal"},
         {"/sys/firmware/devicetree/base/compatible", "dummy-virt", "QEMU's virt board"},
         {"/sys/firmware/devicetree/base/compatible", "qemu", "QEMU"},
         {"/proc/cpuinfo", " hypervisor", "the processor has the hypervisor flag"},
@@ -165,6 +167,23 @@ static const char *hypervisor_sign(void)
             return signs[i].sign;
     }
     return NULL;
+}
+
+const char *wrong_count_remedy(void)
+{
+    return hypervisor_sign() ? "the hypervisor may filter or distort events: ask for a virtual PMU "
+                               "that passes all of them on, or use a bare-metal host"
+                             : "the firmware may keep the counters: see its settings, and if other "
+                               "tools count rightly, send us the output of pmumap validate --json";
+}
+
+const char *dead_counter_remedy(void)
+{
+    return hypervisor_sign()
+               ? "count fewer events at once, or have the hypervisor's owner free the counters "
+                 "that its NMI watchdog or a profiler holds"
+               : "count fewer events at once, or free the counters that the firmware's power "
+                 "management or a tool that writes to the registers holds";
 }
 
 static const char *missing_pmu_remedy(const struct target *target, bool is_virtual)

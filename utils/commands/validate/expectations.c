@@ -1,4 +1,5 @@
 /* What each name should count on which kernels, and how far a right count may be off. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,6 +25,13 @@ static const struct tolerance memory_wait = {0.1, 20, 1, 0};   /* from 30 to 600
 static const struct tolerance asleep = {1, 1, 200, 0};         /* waking costs more or less */
 static const struct tolerance clock_time = {0.9, 1.25, 0, 0};  /* a hypervisor takes its share */
 static const struct tolerance switches = {0.75, 1.5, 0.01, 0}; /* preemption adds some */
+static const struct tolerance flops = {0.95, 1.25, 0.02, 0};   /* some events count speculatively */
+static const struct tolerance stream = {0.6, 1.5, 0.15, 0}; /* a cache keeps some of its region */
+static const struct tolerance written = {0.6, 2.5, 0.15,
+                                         0}; /* each line may be written out again */
+static const struct tolerance quotient = {0.63, 1.9, 0.1, 0}; /* of flops and stream */
+static const struct tolerance share = {0.1, 2, 0.2, 0};       /* from 5 to 100%, or up to 10% */
+static const struct tolerance ahead = {0.01, 2.5, 0, 0};      /* by any margin */
 
 struct rule {
     const char *names;               /* each is followed by a space */
@@ -31,6 +39,9 @@ struct rule {
     unsigned moved_by, not_moved_by; /* the kinds of kernel that test it, in those two ways */
     const struct tolerance *tolerance;
     bool unless_noted; /* processors differ here, so a preset that has a note is spared */
+    enum measure measure;
+    double unit;         /* what 1 of the quantities is worth; without any, the value itself */
+    const char *leaders; /* as in struct expectation */
 };
 
 #define Q(quantity) (1U << (quantity))
@@ -49,9 +60,15 @@ _Static_assert(QUANTITY_COUNT <= 32, "a rule has a bit for each quantity");
 
 /* clang-format off */
 #define RULE(names, quantities, moved_by, not_moved_by, tolerance) \
-    {names " ", quantities, moved_by, not_moved_by, &(tolerance), false}
+    {names " ", quantities, moved_by, not_moved_by, &(tolerance), false, MEASURE_COUNT, 1, NULL}
 #define UNLESS_NOTED(names, quantities, moved_by, not_moved_by, tolerance) \
-    {names " ", quantities, moved_by, not_moved_by, &(tolerance), true}
+    {names " ", quantities, moved_by, not_moved_by, &(tolerance), true, MEASURE_COUNT, 1, NULL}
+#define RATE(names, unit, quantities, moved_by, not_moved_by, tolerance) \
+    {names " ", quantities, moved_by, not_moved_by, &(tolerance), false, MEASURE_RATE, unit, NULL}
+#define VALUE(names, value, moved_by, not_moved_by, tolerance) \
+    {names " ", 0, moved_by, not_moved_by, &(tolerance), false, MEASURE_VALUE, value, NULL}
+#define LEADS(kernel, leaders) \
+    {"topdown ", 0, kernel, 0, &ahead, false, MEASURE_VALUE, 50, leaders " "}
 
 #define L1_MISSES "PAPI_L1_DCM PAPI_L1_LDM PAPI_L1_TCM"
 #define L2_ACCESSES "PAPI_L2_DCA PAPI_L2_DCR PAPI_L2_TCA PAPI_L2_TCR"
@@ -121,25 +138,42 @@ static const struct rule rules[] = {
     RULE("perf::PAGE-FAULTS perf::MINOR-FAULTS", Q(PAGE_FAULTS), K_FAULTS, K_SPIN, exact),
     RULE(CLOCKS, Q(CPU_NANOSECONDS), K_SPIN, 0, clock_time),
     RULE("perf::CONTEXT-SWITCHES", Q(SWITCHES), K_NAPS, K_SPIN, switches),
+
+    /* Metrics. A row for one that this processor or this release lacks is never used. */
+    RATE("flop_rate", 1, Q(SINGLE_OPERATIONS) | Q(DOUBLE_OPERATIONS), K_FP | K_STREAM_L1, K_ADDS, flops),
+    RATE("sp_flop_rate", 1, Q(SINGLE_OPERATIONS), K_FP, K_ADDS | K_STREAM_L1, flops),
+    RATE("dp_flop_rate", 1, Q(DOUBLE_OPERATIONS), K_FP | K_STREAM_L1, K_ADDS, flops),
+    RATE("l2_bandwidth", LINE, PAST_L1, K_STREAM_L2, K_STREAM_L1, stream),
+    RATE("l3_bandwidth", LINE, PAST_L2, K_STREAM_L3, K_STREAM_L1 | K_STREAM_L2, written),
+    RATE("miss_bandwidth", LINE, Q(LOADS_FROM_MEMORY), K_STREAM_MEMORY, K_STREAM_L1 | K_STREAM_L2 | K_STREAM_L3, stream),
+    RATE("memory_read_bandwidth", LINE, Q(LOADS_FROM_MEMORY), K_STREAM_MEMORY, K_STREAM_L1, stream),
+    RATE("memory_bandwidth", LINE, Q(LOADS_FROM_MEMORY), K_STREAM_MEMORY, K_STREAM_L1, written),
+    VALUE("intensity", (double)STREAM_OPERATIONS / LINE, K_STREAM_MEMORY, K_CHASE_MEMORY, quotient),
+
+    /* A misprediction also starves the front end, and some processors give it no part of its own. */
+    LEADS(K_CHASE_MEMORY, "backend_bound backend_stalled memory_stalled stalled other_slots"),
+    LEADS(K_COIN, "bad_speculation frontend_bound frontend_stalled flushed issuing other_slots"),
+    LEADS(K_NOPS, "retiring completing issuing unstalled"),
+    VALUE("bad_speculation", 50, K_COIN, K_CHASE_MEMORY, share),
 };
 /* clang-format on */
 
-static bool rule_applies(const struct rule *rule, const char *name, const char *note)
+static bool names_have(const char *names, const char *name)
 {
     const size_t length = strlen(name);
-    for (const char *word = rule->names; *word; word = strchr(word, ' ') + 1)
+    for (const char *word = names; *word; word = strchr(word, ' ') + 1)
         if (strncmp(word, name, length) == 0 && word[length] == ' ')
-            return !(rule->unless_noted && *note);
+            return true;
     return false;
 }
 
 static struct expectation expectation_of(const struct rule *rule, const char *note,
                                          struct kernel *kernel)
 {
-    double count = 0;
+    double count = !rule->quantities && (kernel->kind & rule->moved_by) ? rule->unit : 0;
     for (enum quantity quantity = 0; quantity < QUANTITY_COUNT; quantity++)
         if (rule->quantities & Q(quantity))
-            count += kernel->per_turn[quantity];
+            count += rule->unit * kernel->per_turn[quantity];
     if ((kernel->kind & K_FMA) && strstr(note, "multiply-add twice"))
         count *= 2;
     const struct tolerance *tolerance = rule->tolerance;
@@ -148,9 +182,11 @@ static struct expectation expectation_of(const struct rule *rule, const char *no
     return (struct expectation){
         .kernel = kernel,
         .moves = (kernel->kind & rule->moved_by) && count > 0,
+        .measure = rule->measure,
+        .leaders = rule->leaders,
         .count = count,
-        .least = count > 0 ? count * tolerance->least : -tolerance->slack,
-        .most = count > 0 ? count * most : tolerance->slack,
+        .least = count > 0 ? count * tolerance->least : -rule->unit * tolerance->slack,
+        .most = count > 0 ? count * most : rule->unit * tolerance->slack,
     };
 }
 
@@ -159,12 +195,13 @@ const char *expectations_find(const char *name, const char *note, struct kernels
 {
     note = note ? note : "";
     expectations->count = 0;
-    bool known = false;
+    bool known = false, needs_unmoved = false;
     size_t moving = 0;
     for (const struct rule *rule = rules; rule < rules + LENGTH_OF(rules); rule++) {
-        if (!rule_applies(rule, name, note))
+        if (!names_have(rule->names, name) || (rule->unless_noted && *note))
             continue;
         known = true;
+        needs_unmoved |= rule->not_moved_by != 0;
         for (struct kernel *kernel = kernels->all; kernel < kernels->all + kernels->count; kernel++)
             if (kernel->kind & (rule->moved_by | rule->not_moved_by)) {
                 expectations->all[expectations->count] = expectation_of(rule, note, kernel);
@@ -175,33 +212,55 @@ const char *expectations_find(const char *name, const char *note, struct kernels
         return "no kernel has a known count of it";
     if (strstr(note, "x87 uops only"))
         return "it counts only x87 arithmetic, which no kernel does";
-    if (moving == 0 || moving == expectations->count)
+    if (moving == 0 || (needs_unmoved && moving == expectations->count))
         return "its kernels need instructions, or caches of known sizes, that this host lacks";
     return NULL;
 }
 
-static int count_compare(const void *one, const void *other)
+double topdown_margin(const struct metric_set *set, const double *values, const char *leaders,
+                      const char **largest)
 {
-    const long long left = *(const long long *)one, right = *(const long long *)other;
+    double own = 0, rival = 0, most = -INFINITY;
+    for (size_t i = 0; i < set->count; i++) {
+        const struct metric *part = &set->metrics[i];
+        /* What a core's other threads take is not the kernel's doing. */
+        if (!metric_is_top_part(part) || names_have("smt_contention thread_blocked ", part->name))
+            continue;
+        if (isnan(values[i]))
+            return NAN;
+        if (names_have(leaders, part->name))
+            own += values[i];
+        else if (values[i] > rival)
+            rival = values[i];
+        if (values[i] > most) {
+            most = values[i];
+            *largest = part->name;
+        }
+    }
+    return own - rival;
+}
+
+static int value_compare(const void *one, const void *other)
+{
+    const double left = *(const double *)one, right = *(const double *)other;
     return (left > right) - (left < right);
 }
 
-enum outcome outcome_of_counts(long long counts[REPEATS], long long least, long long most)
+enum outcome outcome_of_repeats(double values[REPEATS], double least, double most)
 {
-    qsort(counts, REPEATS, sizeof *counts, count_compare);
     int below = 0, above = 0;
     for (int i = 0; i < REPEATS; i++) {
-        below += counts[i] < least;
-        above += counts[i] > most;
+        values[i] = isnan(values[i]) ? -INFINITY : values[i];
+        below += values[i] < least;
+        above += values[i] > most;
     }
+    qsort(values, REPEATS, sizeof *values, value_compare);
     if (below + above <= 1)
         return OUTCOME_RIGHT;
     if (below < REPEATS && above < REPEATS)
         return OUTCOME_NOISY;
-    /* Counts that scatter by more than they miss the range prove nothing. */
-    const long long middle = counts[REPEATS / 2];
-    const double median = (double)middle;
-    const double distance = above ? median - (double)most : (double)least - median;
-    return distance > (double)counts[REPEATS - 2] - (double)counts[1] ? OUTCOME_WRONG
-                                                                      : OUTCOME_NOISY;
+    /* Values that scatter by more than they miss the range prove nothing. */
+    const double median = values[REPEATS / 2], distance = above ? median - most : least - median;
+    return isinf(median) || distance > values[REPEATS - 2] - values[1] ? OUTCOME_WRONG
+                                                                       : OUTCOME_NOISY;
 }

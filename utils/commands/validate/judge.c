@@ -1,16 +1,19 @@
 #include "utils/commands/validate/judge.h"
 
+#include <math.h>
 #include <papi.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/metrics.h"
-#include "utils/output/output.h"
+#include "utils/commands/doctor/doctor.h"
+#include "utils/results/output.h"
 #include "utils/topology.h"
 
 enum {
-    ROUNDS = 3
+    ROUNDS = 3,
+    MOST_COUNTERS = 32,
 };
 
 /* The core */
@@ -54,12 +57,14 @@ void judge_open(struct judge *judge, const struct scope *scope, size_t pmu)
     hwloc_obj_t cpu = cpu_choose(allowed, kind);
     *judge = (struct judge){
         .scope = scope,
+        .pmu = pmu,
         .core = kind ? kind->name : NULL,
         .bound = cpu && hwloc_set_cpubind(topology_get(), cpu->cpuset, HWLOC_CPUBIND_THREAD) == 0,
         .binding_before = allowed,
         .caches = caches_above(cpu),
         .rows = json_object()};
     kernels_make(&judge->kernels, &judge->caches);
+    unsetenv("PMUMAP_CPU"); /* PAPI is to count on this host, whichever processor was chosen */
 }
 
 void judge_close(struct judge *judge)
@@ -71,27 +76,29 @@ void judge_close(struct judge *judge)
 
 /* Rows */
 
-static const char *const outcome_names[OUTCOME_COUNT] = {"right", "untested", "noisy", "wrong"};
+const char *outcome_name(enum outcome outcome)
+{
+    static const char *const names[OUTCOME_COUNT] = {"right", "untested", "noisy", "wrong"};
+    return names[outcome];
+}
 
 enum outcome row_outcome(const json_t *row)
 {
     enum outcome outcome = OUTCOME_RIGHT;
     const char *name = json_string_value(json_object_get(row, "verdict"));
-    while (outcome < OUTCOME_WRONG && strcmp(outcome_names[outcome], name) != 0)
+    while (outcome < OUTCOME_WRONG && strcmp(outcome_name(outcome), name) != 0)
         outcome++;
     return outcome;
 }
 
-static json_t *row_create(const struct judge *judge, const char *name)
+json_t *row_create(const struct judge *judge, const char *name)
 {
     return json_pack("{so ss so sn sn sn sn sn sn s[]}", "name", value_of_text(name), "verdict",
                      "right", "core", value_of_text(judge->core), "kernel", "expected", "measured",
                      "least", "most", "reason", "checks");
 }
 
-/* A better outcome than the row has changes nothing. */
-__attribute__((format(printf, 3, 4))) static json_t *row_conclude(json_t *row, enum outcome outcome,
-                                                                  const char *format, ...)
+json_t *row_conclude(json_t *row, enum outcome outcome, const char *format, ...)
 {
     char reason[CELL_SIZE];
     va_list arguments;
@@ -99,123 +106,218 @@ __attribute__((format(printf, 3, 4))) static json_t *row_conclude(json_t *row, e
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     if (outcome >= row_outcome(row))
-        json_object_update_new(row, json_pack("{ss so}", "verdict", outcome_names[outcome],
-                                              "reason", value_of_text(reason)));
+        json_object_update_new(row, json_pack("{ss so}", "verdict", outcome_name(outcome), "reason",
+                                              value_of_text(reason)));
     return row;
 }
 
-/* Events. A function that takes an event set returns PAPI's error code. */
+/* On a hybrid, an event may be for the other kind of core. */
+static bool core_counts(const struct judge *judge, const struct item *item)
+{
+    for (const struct event *const *event = item->events; event < item->events + item->event_count;
+         event++)
+        for (size_t i = 0; (*event)->unit == UNIT_CORE && i < (*event)->encoding_count; i++)
+            if ((*event)->encodings[i].pmu == judge->pmu)
+                return true;
+    return false;
+}
 
-/* One expectation, for all the kernel's turns, and what was counted. */
-struct check {
-    const struct expectation *expectation;
-    enum outcome outcome;
-    long long least, most;
-    long long counts[REPEATS]; /* sorted */
-};
+/* A 0 alone is no fault: a right flop_rate may have an event for vectors that no kernel uses. */
+void row_blame_zeros(struct judge *judge, json_t *row, struct item *const *items, const bool *moved,
+                     size_t count, size_t enough)
+{
+    char names[CELL_SIZE / 2] = "";
+    size_t zeros = 0;
+    for (size_t i = 0; row_outcome(row) == OUTCOME_WRONG && i < count; i++)
+        if (!moved[i] && core_counts(judge, items[i]))
+            text_append(names, sizeof names, "%s%s", zeros++ ? ", " : "", items[i]->name);
+    if (zeros == 0)
+        return;
+    row_conclude(row, OUTCOME_WRONG, "%s, and %s stayed at 0; %s",
+                 json_string_value(json_object_get(row, "reason")), names, wrong_count_remedy());
+    if (zeros >= enough)
+        text_append(judge->at_zero, sizeof judge->at_zero, "%s%s", *judge->at_zero ? ", " : "",
+                    json_string_value(json_object_get(row, "name")));
+}
 
-static int run_count(int set, struct kernel *kernel, unsigned long turns, long long *count)
+/* Checks */
+
+int event_set_create(int *set)
+{
+    if (PAPI_is_initialized() == PAPI_NOT_INITED)
+        PAPI_library_init(PAPI_VER_CURRENT); /* if it fails, so does the next call */
+    *set = PAPI_NULL;
+    return PAPI_create_eventset(set);
+}
+
+void event_set_destroy(int set)
+{
+    PAPI_cleanup_eventset(set);
+    PAPI_destroy_eventset(&set);
+}
+
+int kernel_count(int set, struct kernel *kernel, unsigned long turns, long long *counts)
 {
     kernel_prepare(kernel, turns);
     const int error = PAPI_start(set);
     if (error != PAPI_OK)
         return error;
     kernel->run(kernel, turns);
-    return PAPI_stop(set, count);
-}
-
-/* A repeat is a run of 2n turns less one of n, so that PAPI's calls and the set-up cancel. */
-static int round_count(int set, struct kernel *kernel, long long counts[REPEATS])
-{
-    long long shorter = 0, longer = 0;
-    int error = run_count(set, kernel, kernel->turns, &shorter); /* to warm up */
-    for (int i = 0; error == PAPI_OK && i < REPEATS; i++) {
-        error = run_count(set, kernel, kernel->turns, &shorter);
-        if (error == PAPI_OK)
-            error = run_count(set, kernel, 2 * kernel->turns, &longer);
-        __builtin_sub_overflow(longer, shorter, &counts[i]);
-    }
-    return error;
+    return PAPI_stop(set, counts);
 }
 
 /* Other programs can keep a region out of the shared L3 for good, though not every line of it. */
 static bool neighbours_may_explain(const struct check *check)
 {
-    return check->expectation->kernel->kind == K_CHASE_L3 &&
-           (check->counts[0] || check->counts[REPEATS - 1]);
+    const double largest = check->values[REPEATS - 1];
+    if (check->machine_wide && largest > check->most)
+        return true;
+    return check->expectation->kernel->kind & (K_CHASE_L3 | K_STREAM_L3) && isfinite(largest) &&
+           (check->values[0] != 0 || largest != 0);
+}
+
+/* From an expectation's number for one turn to the unit of the check. */
+static double expectation_scale(const struct expectation *expectation, double number)
+{
+    const struct kernel *kernel = expectation->kernel;
+    if (expectation->measure == MEASURE_COUNT)
+        return trunc(number * (double)kernel->turns);
+    return expectation->measure == MEASURE_RATE ? number / kernel->turn_nanoseconds : number;
 }
 
 /* A disturbance passes, so it takes two rounds of repeats to be wrong, and one to be right. */
-static int check_run(int set, struct check *check)
+static int check_run(struct check *check, check_round *round, void *subject)
 {
-    struct kernel *kernel = check->expectation->kernel;
-    check->least = (long long)(check->expectation->least * (double)kernel->turns);
-    check->most = (long long)(check->expectation->most * (double)kernel->turns);
-    for (int round = 0, wrong = 0; round < ROUNDS; round++) {
-        const int error = round_count(set, kernel, check->counts);
+    const struct expectation *expectation = check->expectation;
+    check->expected = expectation_scale(expectation, expectation->count);
+    check->least = expectation_scale(expectation, expectation->least);
+    check->most = expectation_scale(expectation, expectation->most);
+    for (int rounds = 0, wrong = 0; rounds < ROUNDS; rounds++) {
+        const int error = round(subject, check);
         if (error != PAPI_OK)
             return error;
-        check->outcome = outcome_of_counts(check->counts, check->least, check->most);
+        check->outcome = outcome_of_repeats(check->values, check->least, check->most);
         wrong += check->outcome == OUTCOME_WRONG;
         if (check->outcome == OUTCOME_RIGHT || (wrong == 2 && !neighbours_may_explain(check)))
             return PAPI_OK;
-        kernel_ready(kernel); /* its region may have left the cache */
+        kernel_ready(expectation->kernel); /* its region may have left the cache */
     }
     check->outcome = OUTCOME_NOISY;
     return PAPI_OK;
+}
+
+/* A count stays whole, and a metric keeps about four digits. */
+static json_t *check_value(const struct check *check, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.4g", value);
+    return value_of_real(check->expectation->measure == MEASURE_COUNT ? value : strtod(text, NULL));
+}
+
+static void check_explain(const struct check *check, json_t *row)
+{
+    const double median = check->values[REPEATS / 2];
+    const bool above = median > check->most,
+               is_count = check->expectation->measure == MEASURE_COUNT;
+    if (check->outcome == OUTCOME_NOISY && neighbours_may_explain(check))
+        row_conclude(row, OUTCOME_NOISY, "other programs may be using the %s",
+                     check->machine_wide ? "memory" : "L3");
+    else if (check->outcome == OUTCOME_NOISY)
+        row_conclude(row, OUTCOME_NOISY, "the repeats range from %.*g to %.*g", is_count ? 16 : 4,
+                     check->values[0], is_count ? 16 : 4, check->values[REPEATS - 1]);
+    else if (isinf(median))
+        row_conclude(row, OUTCOME_WRONG, "it is undefined");
+    else if (check->largest && !above)
+        row_conclude(row, OUTCOME_WRONG, "%s leads topdown", check->largest);
+    else if (is_count)
+        row_conclude(row, OUTCOME_WRONG, "it counts too %s", above ? "many" : "few");
+    else
+        row_conclude(row, OUTCOME_WRONG, "it is too %s", above ? "high" : "low");
 }
 
 /* The row shows the first of its worst checks; if all are right, the first that moved the count. */
 static void check_record(const struct check *check, json_t *row)
 {
     const struct expectation *expectation = check->expectation;
-    const struct kernel *kernel = expectation->kernel;
-    const long long *counts = check->counts;
     json_t *repeats = json_array();
     for (size_t i = 0; i < REPEATS; i++)
-        json_array_append_new(repeats, json_integer(counts[i]));
+        json_array_append_new(repeats, check_value(check, check->values[i]));
     json_t *facts = json_pack(
-        "{ss sI sI sI sI ss sb sI so}", "kernel", kernel->name, "expected",
-        (json_int_t)(expectation->count * (double)kernel->turns), "measured", counts[REPEATS / 2],
-        "least", check->least, "most", check->most, "verdict", outcome_names[check->outcome],
-        "should_move", expectation->moves, "turns", (json_int_t)kernel->turns, "repeats", repeats);
+        "{ss so sO so so ss sb sI so}", "kernel", expectation->kernel->name, "expected",
+        expectation->leaders ? json_null() : check_value(check, check->expected), "measured",
+        json_array_get(repeats, REPEATS / 2), "least", check_value(check, check->least), "most",
+        check_value(check, check->most), "verdict", outcome_name(check->outcome), "should_move",
+        expectation->moves, "turns", (json_int_t)expectation->kernel->turns, "repeats", repeats);
     json_array_append_new(json_object_get(row, "checks"), facts);
 
     const bool is_first = expectation->moves && json_is_null(json_object_get(row, "kernel"));
-    if (check->outcome > row_outcome(row) || (check->outcome == row_outcome(row) && is_first))
+    if (check->outcome > row_outcome(row) || (check->outcome == row_outcome(row) && is_first)) {
         json_object_update_existing(row, facts);
-    else
-        return;
-    if (check->outcome == OUTCOME_WRONG)
-        row_conclude(row, OUTCOME_WRONG, "it counts too %s",
-                     counts[0] > check->most ? "many" : "few");
-    else if (check->outcome == OUTCOME_NOISY && neighbours_may_explain(check))
-        row_conclude(row, OUTCOME_NOISY, "other programs may be using the L3");
-    else if (check->outcome == OUTCOME_NOISY)
-        row_conclude(row, OUTCOME_NOISY, "the repeats range from %lld to %lld", counts[0],
-                     counts[REPEATS - 1]);
+        if (check->outcome != OUTCOME_RIGHT)
+            check_explain(check, row);
+    }
 }
 
-static void checks_run(const char *name, const struct expectations *expectations, json_t *row)
+void checks_run(const struct expectations *expectations, check_round *round, void *subject,
+                int error, json_t *row)
 {
-    if (PAPI_is_initialized() == PAPI_NOT_INITED)
-        PAPI_library_init(PAPI_VER_CURRENT); /* if it fails, so does the next call */
-    int set = PAPI_NULL;
-    int error = PAPI_create_eventset(&set);
-    if (error == PAPI_OK)
-        error = PAPI_add_named_event(set, name);
     for (size_t i = 0; error == PAPI_OK && i < expectations->count; i++) {
         struct check check = {.expectation = &expectations->all[i]};
         if (!kernel_ready(check.expectation->kernel))
             row_conclude(row, OUTCOME_UNTESTED, "the memory for %s cannot be mapped",
                          check.expectation->kernel->name);
-        else if ((error = check_run(set, &check)) == PAPI_OK)
+        else if ((error = check_run(&check, round, subject)) == PAPI_OK)
             check_record(&check, row);
     }
     if (error != PAPI_OK)
         row_conclude(row, OUTCOME_UNTESTED, "PAPI cannot count it: %s", PAPI_strerror(error));
-    PAPI_cleanup_eventset(set);
-    PAPI_destroy_eventset(&set);
+}
+
+/* Events */
+
+/* The set has the event, and after a preset the native events that it is made of. */
+struct event_subject {
+    int set;
+    size_t term_count;
+    struct item *terms[DEFINITION_MAX_TERMS];
+    bool moved[DEFINITION_MAX_TERMS]; /* on any kernel */
+};
+
+/* A repeat is a run of 2n turns less one of n, so that PAPI's calls and the set-up cancel. */
+static int event_round(void *subject, struct check *check)
+{
+    struct event_subject *event = subject;
+    struct kernel *kernel = check->expectation->kernel;
+    long long shorter[1 + DEFINITION_MAX_TERMS] = {0}, longer[1 + DEFINITION_MAX_TERMS] = {0};
+    int error = kernel_count(event->set, kernel, kernel->turns, shorter); /* to warm up */
+    for (int i = 0; error == PAPI_OK && i < REPEATS; i++) {
+        error = kernel_count(event->set, kernel, kernel->turns, shorter);
+        if (error == PAPI_OK)
+            error = kernel_count(event->set, kernel, 2 * kernel->turns, longer);
+        check->values[i] = (double)longer[0] - (double)shorter[0];
+        for (size_t term = 0; term < event->term_count; term++)
+            event->moved[term] |= longer[1 + term] != 0;
+    }
+    return error;
+}
+
+static void event_check(struct judge *judge, struct item *item,
+                        const struct expectations *expectations, json_t *row)
+{
+    struct event_subject event = {0};
+    int error = event_set_create(&event.set);
+    if (error == PAPI_OK)
+        error = PAPI_add_named_event(event.set, item->name);
+    for (size_t i = 0; error == PAPI_OK && item->is_preset && i < item->event_count; i++) {
+        struct refusal why;
+        struct item *term = item_find(&judge->scope->target, item->events[i]->name, &why);
+        if (term && core_counts(judge, term) &&
+            PAPI_add_named_event(event.set, term->name) == PAPI_OK)
+            event.terms[event.term_count++] = term;
+    }
+    checks_run(expectations, event_round, &event, error, row);
+    event_set_destroy(event.set);
+    row_blame_zeros(judge, row, event.terms, event.moved, event.term_count, event.term_count);
 }
 
 json_t *judge_event(struct judge *judge, struct item *item)
@@ -232,48 +334,43 @@ json_t *judge_event(struct judge *judge, struct item *item)
         obstacle = expectations_find(item->name, item->note, &judge->kernels, &expectations);
     if (obstacle)
         return row_conclude(row, OUTCOME_UNTESTED, "%s", obstacle);
-    checks_run(item->name, &expectations, row);
+    for (size_t i = 0; judge->quick && i < expectations.count; i++)
+        if (expectations.all[i].moves) {
+            expectations.all[0] = expectations.all[i];
+            expectations.count = 1;
+        }
+    event_check(judge, item, &expectations, row);
     return row;
 }
 
-/* Metrics */
-
-/* A metric is as good as the worst event that it is computed from, and takes that one's row. */
-static json_t *metric_judge_by_events(struct judge *judge, const struct metric_set *set,
-                                      size_t metric)
+/*
+ * An event alone always gets the same counter, so this fills a set with copies of one. A period
+ * gives each another name, and changes no count.
+ */
+json_t *judge_counters(struct judge *judge)
 {
-    json_t *row = row_create(judge, set->metrics[metric].name);
-    char names[CELL_SIZE / 8] = "";
-    for (const struct metric_event *event = set->events; event < set->events + set->event_count;
-         event++) {
-        if (!metric_uses(set, metric, event->term))
-            continue;
-        text_append(names, sizeof names, "%s%s", *names ? ", " : "", event->name);
-        struct refusal why;
-        struct item *item = item_find(&judge->scope->target, event->name, &why);
-        json_t *own = item ? judge_event(judge, item) : NULL;
-        const enum outcome outcome = own ? row_outcome(own) : OUTCOME_UNTESTED;
-        if (outcome <= row_outcome(row))
-            continue;
-        json_object_update(row, own);
-        json_object_set_new(row, "name", value_of_text(set->metrics[metric].name));
-        row_conclude(row, outcome, "%s is %s: %s", event->name, outcome_names[outcome],
-                     own ? json_string_value(json_object_get(own, "reason")) : why.reason);
+    int set = PAPI_NULL, filled = 0, counting = 0;
+    for (int error = event_set_create(&set); error == PAPI_OK && filled < MOST_COUNTERS;) {
+        char name[64];
+        snprintf(name, sizeof name, "perf::INSTRUCTIONS:period=%d", filled + 1);
+        filled += (error = PAPI_add_named_event(set, name)) == PAPI_OK;
     }
-    return *names ? row_conclude(row, OUTCOME_RIGHT, "judged by %s", names)
-                  : row_conclude(row, OUTCOME_UNTESTED, "it is computed from no event");
-}
+    long long counts[MOST_COUNTERS] = {0};
+    struct kernel *kernel = judge->kernels.all;
+    const bool ran = judge->bound && kernel_ready(kernel) &&
+                     kernel_count(set, kernel, kernel->turns, counts) == PAPI_OK;
+    event_set_destroy(set);
+    for (int i = 0; i < filled; i++)
+        counting += counts[i] != 0;
 
-void judge_metrics(struct judge *judge, const char *name, json_t *rows)
-{
-    struct refusal why;
-    struct metric_set *set = metrics_find(judge->scope, name, true, &why);
-    if (!set)
-        exit((int)metrics_complain(&why));
-    for (size_t i = 0; i < set->count; i++)
-        json_array_append_new(rows, metric_judge_by_events(judge, set, i));
-    for (size_t i = 0; i < set->left_out_count; i++)
-        json_array_append_new(rows, row_conclude(row_create(judge, set->left_out[i].name),
-                                                 OUTCOME_UNTESTED, "%s", set->left_out[i].missing));
-    metrics_free(set);
+    json_t *row = row_create(judge, "counters");
+    if (!ran)
+        return row_conclude(row, OUTCOME_UNTESTED, "instructions cannot be counted on this core");
+    json_object_update_new(row,
+                           json_pack("{ss si si si si}", "kernel", kernel->name, "expected", filled,
+                                     "measured", counting, "least", filled, "most", filled));
+    return counting == filled
+               ? row
+               : row_conclude(row, OUTCOME_WRONG, "%d of %d counters ran and stayed at 0; %s",
+                              filled - counting, filled, dead_counter_remedy());
 }

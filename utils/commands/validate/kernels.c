@@ -44,9 +44,12 @@ KERNEL(multiplies_run, "", EACH_STEP(MULTIPLY), "", CLOBBERS)
 KERNEL(taken_run, "", EACH_STEP(ADD IF_ALWAYS OVER_TWO), "", CLOBBERS)
 KERNEL(untaken_run, "", EACH_STEP(IF_NEVER OVER_TWO), "", CLOBBERS)
 KERNEL(jumps_run, "", EACH_STEP(ADD ADD JUMP OVER_TWO), "", CLOBBERS)
-KERNEL(coin_run, "", MULTIPLY INCREMENT IF_NEGATIVE OVER_TWO, "", CLOBBERS)
 KERNEL(loads_run, "", EACH_STEP(LOAD("\\at")), "", CLOBBERS)
 KERNEL(stores_run, "", EACH_STEP(STORE("\\at") ADD), "", CLOBBERS)
+/* The next number is made before the branch, so that mispredictions are all that it waits for. */
+KERNEL(coin_run, "", COPY MULTIPLY INCREMENT IF_NEGATIVE OVER_TWO, "", CLOBBERS)
+/* Nothing depends on anything, and no core has too few integer units for half of its width. */
+KERNEL(nops_run, "", EACH_STEP(".rept 4\n" COPY "nop\n .endr\n"), "", CLOBBERS)
 
 #define FP_RUN(operation, precision, width, bytes, present, setup, instruction, ending)            \
     FP_FUNCTION KERNEL(operation##_##precision##_##width, setup, EACH_STEP(instruction), ending,   \
@@ -108,9 +111,10 @@ static void exact_kernels_add(struct kernels *kernels)
     INTEGER_ADD(untaken, K_NOT_TAKEN, [INSTRUCTIONS] = 4 * STEPS, [NOT_TAKEN] = STEPS);
     INTEGER_ADD(jumps, K_JUMPS, [INSTRUCTIONS] = 3 * STEPS, [JUMPS] = STEPS);
     INTEGER_ADD(coin,
-                K_COIN, [INSTRUCTIONS] = 5, [TAKEN] = 0.5, [NOT_TAKEN] = 0.5, [MISPREDICTED] = 0.5);
+                K_COIN, [INSTRUCTIONS] = 6, [TAKEN] = 0.5, [NOT_TAKEN] = 0.5, [MISPREDICTED] = 0.5);
     INTEGER_ADD(loads, K_LOADS, [INSTRUCTIONS] = 2 * STEPS, [LOADS] = STEPS);
     INTEGER_ADD(stores, K_STORES, [INSTRUCTIONS] = 2 * STEPS, [STORES] = STEPS);
+    INTEGER_ADD(nops, K_NOPS, [INSTRUCTIONS] = 8 * STEPS);
     FP_KERNELS(FP_ADD)
 }
 
@@ -194,13 +198,15 @@ static long long kernel_time(struct kernel *kernel, unsigned long turns)
 }
 
 /* By time, so that a slow processor or an emulator takes no longer than a fast one. */
-static unsigned long turns_choose(struct kernel *kernel)
+static void turns_choose(struct kernel *kernel)
 {
     const unsigned long most = kernel->most_turns ? kernel->most_turns : MOST_TURNS;
-    unsigned long turns = LEAST_TURNS;
-    while (turns < most && kernel_time(kernel, turns) < RUN_NANOSECONDS * 2 / 3)
-        turns *= 2;
-    return turns;
+    long long time = 0;
+    for (kernel->turns = LEAST_TURNS;
+         (time = kernel_time(kernel, kernel->turns)) < RUN_NANOSECONDS * 2 / 3 &&
+         kernel->turns < most;)
+        kernel->turns *= 2;
+    kernel->turn_nanoseconds = (double)(time > 0 ? time : 1) / (double)kernel->turns;
 }
 
 bool kernel_ready(struct kernel *kernel)
@@ -213,6 +219,6 @@ bool kernel_ready(struct kernel *kernel)
         for (size_t slot = 0; slot < region->slots; slot++)
             (void)*(volatile char *)(region->memory + slot * region->stride);
     if (kernel->turns == 0)
-        kernel->turns = turns_choose(kernel);
+        turns_choose(kernel);
     return true;
 }

@@ -68,6 +68,11 @@ enum kernel_kind {
     K_SPIN = 1 << 22,
     K_SLEEP = 1 << 23,
     K_NAPS = 1 << 24,
+    K_NOPS = 1 << 25,
+    K_STREAM_L1 = 1 << 26,
+    K_STREAM_L2 = 1 << 27,
+    K_STREAM_L3 = 1 << 28,
+    K_STREAM_MEMORY = 1 << 29,
 };
 
 /* The addresses that a kernel goes to: `slots` of them, `stride` bytes apart. */
@@ -83,6 +88,7 @@ struct kernel {
     double per_turn[QUANTITY_COUNT];
     unsigned long turns;      /* of the shorter run; 0 until kernel_ready() has timed it */
     unsigned long most_turns; /* 0 for no limit */
+    double turn_nanoseconds;  /* as kernel_ready() timed it */
 
     /* Only `run` is counted, and the others may be NULL. */
     char *(*map)(void); /* gives the region's memory, or NULL */
@@ -90,13 +96,14 @@ struct kernel {
     void (*run)(struct kernel *kernel, unsigned long turns);
 
     struct kernel_region region;
-    uint32_t random; /* goes on from run to run, so that no predictor can learn it */
+    uint32_t random; /* or a stream's position. It goes on from run to run, so nothing repeats. */
 };
 
-/* The generator is random = random * RANDOM_FACTOR + an odd number. Its high bits are used. */
 enum {
-    RANDOM_FACTOR = 1664525,
-    KERNELS_MAX = 48,
+    RANDOM_FACTOR = 1664525, /* random = random * this + an odd number. Its high bits are used. */
+    LINE = 64, /* bytes. Longer cache lines change neither a chase's misses nor a stream's bytes. */
+    STREAM_OPERATIONS = 8, /* of floating point, for each line */
+    KERNELS_MAX = 56,
 };
 
 /* In bytes; 0 if there is none, or its size is unknown. */

@@ -2,7 +2,8 @@
  * The kernels for the caches, the TLB and page faults. A chase loads from random lines of a region,
  * and each address depends on the load before; a scatter stores to them, and a call jumps to them.
  * As the order never repeats, no prefetcher can follow it, and a cache of C bytes serves C / REGION
- * of the turns whatever its policy of replacement.
+ * of the turns whatever its policy of replacement. A stream is the opposite: it adds up its region
+ * in order, so that the prefetchers bring nearly every line.
  */
 #include <endian.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 #include "utils/commands/validate/kernels.h"
 
 enum {
-    LINE = 64, /* longer lines change no share */
     L1_REGION = 4096,
     DATA_REGION = 32 << 20,
     CODE_REGION = 4 << 20,
@@ -148,12 +148,33 @@ static char *code_map(void)
     return code;
 }
 
+/* Sums a line as four pairs of doubles. The filling is about 32, so no sum is a denormal. */
+UNSANITIZED FP_FUNCTION static void stream_run(struct kernel *kernel, unsigned long turns)
+{
+    typedef double pair __attribute__((vector_size(16)));
+    const struct kernel_region region = kernel->region;
+    uint32_t slot = kernel->random % region.slots;
+    pair sum = {0, 0};
+    for (; turns > 0; turns--, slot = slot + 1 < region.slots ? slot + 1 : 0) {
+        const volatile pair *line = (void *)(region.memory + (size_t)slot * LINE);
+        sum += (line[0] + line[1]) + (line[2] + line[3]);
+    }
+    __asm__ volatile("" : : "m"(sum));
+    kernel->random = slot;
+}
+
 /* Takes the coming turns' lines out of every cache. To outgrow today's L3 would take gigabytes. */
 static void lines_flush(struct kernel *kernel, unsigned long turns)
 {
     const struct kernel_region region = kernel->region;
-    for (uint32_t random = kernel->random; turns > 0; turns--, random = NEXT(random, FILLING))
-        __asm__ volatile(FLUSH : : "r"(SLOT(region, random)) : "memory");
+    const bool in_order = kernel->run == stream_run;
+    for (uint32_t at = kernel->random; turns > 0;
+         turns--, at = in_order ? at + 1 : NEXT(at, FILLING)) {
+        const volatile void *line = SLOT(region, at);
+        if (in_order)
+            line = region.memory + (size_t)(at % region.slots) * LINE;
+        __asm__ volatile(FLUSH : : "r"(line) : "memory");
+    }
     __asm__ volatile(FLUSH_WAIT : : : "memory");
 }
 
@@ -165,9 +186,17 @@ static struct kernel *flushed(struct kernel *kernel, enum quantity quantity)
     return kernel;
 }
 
+static struct kernel *stream_add(struct kernels *kernels, const char *name, enum kernel_kind kind,
+                                 size_t size)
+{
+    struct kernel *kernel = region_add(kernels, name, kind, size, stream_run);
+    kernel->per_turn[DOUBLE_OPERATIONS] = STREAM_OPERATIONS;
+    return kernel;
+}
+
 static void assembly_kernels_add(struct kernels *kernels, const struct cache_sizes *caches)
 {
-    const size_t size = region_between(caches->l1_code, caches->l2, 8, CODE_REGION);
+    size_t size = region_between(caches->l1_code, caches->l2, 8, CODE_REGION);
     if (size) {
         struct kernel *kernel = region_add(kernels, "call-l2", K_CALL_L2, size, call_run);
         kernel->map = code_map;
@@ -183,6 +212,13 @@ static void assembly_kernels_add(struct kernels *kernels, const struct cache_siz
     flushed(region_add(kernels, "call-memory", K_CALL_MEMORY, CODE_REGION, call_run),
             CODE_FROM_MEMORY)
         ->map = code_map;
+
+    stream_add(kernels, "stream-l1", K_STREAM_L1, L1_REGION);
+    if ((size = region_between(caches->l1_data, caches->l2, 4, DATA_REGION)))
+        stream_add(kernels, "stream-l2", K_STREAM_L2, size)->per_turn[LOADS_FROM_L2] = 1;
+    if ((size = region_between(caches->l2, caches->l3, 4, DATA_REGION)))
+        stream_add(kernels, "stream-l3", K_STREAM_L3, size)->per_turn[LOADS_FROM_L3] = 1;
+    flushed(stream_add(kernels, "stream-memory", K_STREAM_MEMORY, DATA_REGION), LOADS_FROM_MEMORY);
 }
 
 #endif

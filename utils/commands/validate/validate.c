@@ -7,7 +7,7 @@
 
 #include "lib/base/text.h"
 #include "utils/commands/validate/judge.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/metrics.h"
 #include "utils/topology.h"
 
@@ -23,6 +23,14 @@ static struct item *metric_item_find(const char *name)
     return item_alias(&(struct item){.name = copy}, "", "");
 }
 
+/* A metric comes before an event of the same name: Intel has one that is called TOPDOWN. */
+static enum status named_select(struct item *item, const struct tokens *words, void *selection)
+{
+    struct item *metric =
+        item->event_count > 0 && !item->is_preset ? metric_item_find(words->word) : NULL;
+    return selection_add(metric ? metric : item, words, selection);
+}
+
 static void offered_select(struct item *item, void *selection)
 {
     if (!item->unavailable)
@@ -31,11 +39,11 @@ static void offered_select(struct item *item, void *selection)
 
 static enum status names_select(const struct invocation *invocation, struct selection *selection)
 {
+    scope_of_names = &invocation->scope;
     if (invocation->list_count > 0) {
         struct invocation with_metrics = *invocation;
-        scope_of_names = &invocation->scope;
         with_metrics.find_elsewhere = metric_item_find;
-        return event_lists_visit(&with_metrics, selection_add, selection);
+        return event_lists_visit(&with_metrics, named_select, selection);
     }
     static const char *const software[] = {"perf::PAGE-FAULTS", "perf::MINOR-FAULTS",
                                            "perf::TASK-CLOCK", "perf::CPU-CLOCK",
@@ -48,14 +56,22 @@ static enum status names_select(const struct invocation *invocation, struct sele
             return complain(STATUS_NO, "%s", why.reason);
         selection_add(item, NULL, selection);
     }
+    static const char *const by_value[] = {
+        "topdown",         "flop_rate",    "sp_flop_rate",
+        "dp_flop_rate",    "l2_bandwidth", "l3_bandwidth",
+        "miss_bandwidth",  "intensity",    "memory_read_bandwidth",
+        "memory_bandwidth"};
+    for (size_t i = 0; i < LENGTH_OF(by_value); i++)
+        if (metrics_can_count(&invocation->scope, by_value[i]))
+            selection_add(metric_item_find(by_value[i]), NULL, selection);
     return STATUS_YES;
 }
 
-static void core_validate(const struct scope *scope, const struct selection *selection, size_t pmu,
-                          json_t *cores, json_t *rows)
+static void core_validate(const struct invocation *invocation, const struct selection *selection,
+                          size_t pmu, json_t *cores, json_t *rows)
 {
     static struct judge judge;
-    judge_open(&judge, scope, pmu);
+    judge_open(&judge, &invocation->scope, pmu);
     const struct cache_sizes *caches = &judge.caches;
     json_array_append_new(cores, json_pack("{so sI sI sI sI}", "kind", value_of_text(judge.core),
                                            "l1_data", (json_int_t)caches->l1_data, "l1_code",
@@ -72,6 +88,8 @@ static void core_validate(const struct scope *scope, const struct selection *sel
         else
             judge_metrics(&judge, item->name, rows);
     }
+    if (invocation->list_count == 0 && target_has_pmu(&invocation->scope.target))
+        json_array_append_new(rows, judge_counters(&judge));
     if (shows_progress)
         fputs("\r\033[K", stderr);
     judge_close(&judge);
@@ -132,10 +150,9 @@ static int validate_run(const struct invocation *invocation)
     if (status != STATUS_YES)
         return (int)status;
 
-    unsetenv("PMUMAP_CPU"); /* --cpu may have overruled it, which PAPI would not know */
     json_t *cores = json_array(), *rows = json_array();
     for (size_t pmu = 0; pmu == 0 || pmu < target->pmu_count; pmu++)
-        core_validate(&invocation->scope, &selection, pmu, cores, rows);
+        core_validate(invocation, &selection, pmu, cores, rows);
     size_t totals[OUTCOME_COUNT] = {0};
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -169,12 +186,13 @@ const struct command validate_command = {
     .help = "Usage: pmumap validate [PRESET|METRIC...]\n"
             "Counts small kernels through PAPI, on each kind of core, and calls each preset\n"
             "right, wrong, noisy or untested. Without names, it takes every preset of this\n"
-            "host and the software events. A metric is judged by its events.\n"
+            "host, the software events, the counters, topdown, bandwidths and FLOP rates.\n"
+            "Those metrics are judged by their values, and others by their events.\n"
             "The exit status is 1 if any is wrong.\n"
             "\n" HELP_FILE "\n"
             "Examples:\n"
             "  pmumap validate\n"
-            "  pmumap validate PAPI_DP_OPS 'PAPI_L2_*' ipc\n"
+            "  pmumap validate PAPI_DP_OPS 'PAPI_L2_*' topdown\n"
             "  srun pmumap validate --json >report.json\n",
     .operands = OPERANDS_EVENTS,
     .options = LIST_OPTIONS,
