@@ -277,9 +277,44 @@ static void a_child_counts_only_with_inherit(void)
     set_discard(set);
 }
 
-SUITE(TEST(a_longer_loop_adds_its_length), TEST(hardware_and_software_count_together),
-      TEST(every_counter_goes_to_its_own_column), TEST(reset_accum_and_write_move_the_count),
-      TEST(the_kernel_is_counted_apart_or_refused), TEST(one_event_too_many_is_a_conflict),
-      TEST(any_adds_and_removes_fit_as_the_counters_allow),
+static pthread_barrier_t started;
+
+static void *member_run(void *length)
+{
+    pthread_barrier_wait(&started);
+    loop_run(*(long long *)length);
+    return NULL;
+}
+
+/* One thread is older than the start, and one is younger. Old kernels need inherit for this. */
+static void a_whole_process_has_each_thread_once(void)
+{
+    BEGIN();
+    long long length = 40LL * LOOP;
+    const int set = instructions_set(2);
+    const bool has_child = !kernel_follows_threads();
+    if (has_child)
+        EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+    pthread_t old, young;
+    long long counts[MOST_EVENTS];
+    pthread_barrier_init(&started, NULL, 3);
+    pthread_create(&old, NULL, member_run, &length);
+    EXPECT_OK(set_granularity(set, PAPI_GRN_PROC));
+    EXPECT_OK(PAPI_start(set));
+    pthread_create(&young, NULL, member_run, &length);
+    member_run(&length);
+    pthread_join(old, NULL);
+    pthread_join(young, NULL);
+    child_loop_run(length);
+    EXPECT_OK(PAPI_stop(set, counts));
+    for (int i = 0; i < PAPI_num_events(set); i++)
+        EXPECT_BETWEEN((3 + has_child) * length, counts[i], (3 + has_child) * length + length / 2);
+    set_discard(set);
+}
+
+SUITE(TEST(a_whole_process_has_each_thread_once), TEST(a_longer_loop_adds_its_length),
+      TEST(hardware_and_software_count_together), TEST(every_counter_goes_to_its_own_column),
+      TEST(reset_accum_and_write_move_the_count), TEST(the_kernel_is_counted_apart_or_refused),
+      TEST(one_event_too_many_is_a_conflict), TEST(any_adds_and_removes_fit_as_the_counters_allow),
       TEST(an_event_of_one_cpu_competes_with_those_of_all),
       TEST(threads_of_one_cpu_each_have_all_the_counters), TEST(a_child_counts_only_with_inherit))

@@ -268,7 +268,39 @@ static void a_second_threads_read_scales_nothing_twice(void)
     readers_expect(reads_beside_a_thread);
 }
 
-SUITE(TEST(each_long_interval_is_estimated), TEST(a_waiting_event_is_polled_without_the_kernel),
+static pthread_barrier_t started;
+
+static void *member_run(void *unused)
+{
+    pthread_barrier_wait(&started);
+    loop_run(2 * round_length());
+    return unused;
+}
+
+/* The thread that starts the set only waits, so its own times tell nothing. */
+static void a_whole_process_is_estimated_thread_by_thread(void)
+{
+    BEGIN();
+    pthread_t old, young;
+    long long counts[MOST_EVENTS] = {0};
+    const int set = crowded_set();
+    pthread_barrier_init(&started, NULL, 3);
+    pthread_create(&old, NULL, member_run, NULL);
+    if (!kernel_follows_threads())
+        EXPECT_OK(set_inherit(set, PAPI_INHERIT_ALL));
+    EXPECT_OK(set_granularity(set, PAPI_GRN_PROC));
+    EXPECT_OK(PAPI_start(set));
+    pthread_create(&young, NULL, member_run, NULL);
+    pthread_barrier_wait(&started);
+    pthread_join(old, NULL);
+    pthread_join(young, NULL);
+    EXPECT_OK(PAPI_stop(set, counts));
+    estimates_expect(set, counts, 4 * round_length());
+    set_discard(set);
+}
+
+SUITE(TEST(a_whole_process_is_estimated_thread_by_thread), TEST(each_long_interval_is_estimated),
+      TEST(a_waiting_event_is_polled_without_the_kernel),
       TEST(an_event_that_has_had_no_turn_is_no_error),
       TEST(a_long_interval_owes_nothing_to_an_earlier_phase), TEST(short_children_are_estimated),
       TEST(a_pinned_member_starves_nobody), TEST(pinned_members_that_leave_no_counter_are_refused),

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -154,4 +155,10 @@ int perf_mapping_count(void)
     if (maps)
         fclose(maps);
     return count;
+}
+
+bool kernel_follows_threads(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "5.13") >= 0;
 }

@@ -24,6 +24,9 @@ int cpu_allowed(int n);
 void run_on_cpu(int cpu);
 void run_anywhere(void);
 
+/* Whether new threads can inherit an event that forked children do not, as from Linux 5.13. */
+bool kernel_follows_threads(void);
+
 int perf_descriptor_count(void);
 /* The n-th, by number. -1 past the last. */
 int perf_descriptor(int n);

@@ -91,6 +91,11 @@ static bool support_refuse(const struct counter_request *request, struct refusal
         (request->cpu >= 0 && cause == ENODEV && !cpu_is_online(request->cpu)))
         return refuse(why, REFUSAL_INVALID, "%s: CPU %d is not online", request->name,
                       request->cpu);
+    if (request->no_forks && cause == EINVAL && host_kernel_is_before(5, 13))
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "%s: before Linux 5.13, a process cannot be counted without the children "
+                      "that it forks; set PAPI_INHERIT first, to count them too",
+                      request->name);
     if (pmu_lacks_levels(request))
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: this PMU cannot tell user mode from the kernel; count both, with "
@@ -111,7 +116,8 @@ static bool open_refuse(const struct counter_request *request, struct refusal *w
     case EMFILE:
     case ENFILE:
         return refuse(why, REFUSAL_TOO_MANY,
-                      "%s: out of file descriptors, of which each event takes one; raise ulimit -n",
+                      "%s: out of file descriptors, of which each event takes one for each thread; "
+                      "raise ulimit -n",
                       name);
     case ENOMEM:
         return refuse(why, REFUSAL_NO_MEMORY, "%s: the kernel is out of memory", name);
@@ -149,6 +155,16 @@ static bool conflict_refuse(const struct counter *counter, const struct counter 
                   counter->request.name, others);
 }
 
+/* Headers before Linux 5.13 have no name for this flag. The flags follow read_format. */
+static void inherit_thread_set(struct perf_event_attr *attr)
+{
+    const unsigned place = 35;
+    unsigned char *flags = (unsigned char *)attr + offsetof(struct perf_event_attr, read_format) +
+                           sizeof attr->read_format;
+    flags[place / 8] |=
+        __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 1 << place % 8 : 128 >> place % 8;
+}
+
 static int descriptor_open(const struct counter_request *request, int leader)
 {
     struct perf_event_attr attr = request->attr;
@@ -161,6 +177,8 @@ static int descriptor_open(const struct counter_request *request, int leader)
                             (request->read_alone ? 0 : PERF_FORMAT_GROUP);
     else
         attr.pinned = attr.exclusive = 0;
+    if (request->no_forks && attr.inherit)
+        inherit_thread_set(&attr);
     if (request->hardware && request->user_reads && request->pid == 0)
         user_counter_ask(&attr);
 

@@ -21,7 +21,9 @@
  *   Field                                    Written by
  *   layout, multiplex, and what they hold    control, in an update. A start only puts other events
  *                                            behind the same descriptors and rings, so nothing is
- *                                            ever freed under a reader
+ *                                            ever freed under a reader. The start that attaches all
+ *                                            threads is the first since an update or a fork, and so
+ *                                            has no reader who looks at the layout
  *   owner, link                              control, under the process's lock
  *   state                                    control; from HELD to STOPPED anyone, under that lock
  *   interval, a counter's base, the tail     control. `interval` is odd meanwhile, and a reader who
@@ -55,13 +57,16 @@ enum set_state {
     SET_HELD,
 };
 
-#define NO_INTERVAL 0 /* the first is 2 */
+#define NO_INTERVAL 0      /* the first is 2 */
+#define NOBODY UINTPTR_MAX /* as an owner: the next start opens the counters anew */
 
 struct counter_set {
     struct user_read user;
     struct layout *layout;
     struct multiplex *multiplex; /* NULL unless some group is multiplexed */
     const struct engine *engine;
+    struct count_options options;
+    size_t slot_count;
     struct identity owner;
     _Atomic enum set_state state;
     _Atomic unsigned long interval;
@@ -357,9 +362,8 @@ static bool companions_are_there(const struct layout *layout, struct refusal *wh
     const struct event *events[SET_MAX_EVENTS];
     struct event_list list = {.events = events};
     FOR_EACH_COUNTER (counter, layout) {
-        const struct event *event = counter->request.event;
-        if (event && counter->request.pmu == event->encodings->pmu)
-            events[list.count++] = event;
+        if (counter->first_of_slot)
+            events[list.count++] = counter->request.event;
     }
     return companions_check(&list, why);
 }
@@ -373,6 +377,23 @@ static void counters_adopt(struct counter_set *set)
     set->claimed_at = 0;
 }
 
+/* Puts a new layout in the old one's place, or else closes it. They may share descriptors. */
+static bool layout_install(struct counter_set *set, struct layout *layout, bool shares,
+                           struct refusal *why)
+{
+    const struct target *target = set->engine->target;
+    struct multiplex *multiplex = layout->multiplexed ? multiplex_create(layout, target) : NULL;
+    if (layout->multiplexed && !multiplex) {
+        layout_close(layout, shares ? set->layout : NULL, true);
+        return refuse_no_memory(why);
+    }
+    layout_close(set->layout, shares ? layout : NULL, identity_shares_process(&set->owner));
+    free(set->multiplex);
+    set->layout = layout;
+    set->multiplex = multiplex;
+    return true;
+}
+
 static bool layout_replace(struct counter_set *set, const struct engine *engine,
                            const struct set_member *members, size_t count,
                            const struct count_options *options, struct refusal *why)
@@ -383,26 +404,21 @@ static bool layout_replace(struct counter_set *set, const struct engine *engine,
     const struct layout *old = identity_is_caller(&set->owner) ? set->layout : NULL;
     struct layout *layout = layout_open(&list, old, why);
     free(list.requests);
-    if (!layout)
-        return false;
-    const struct target *target = engine->target;
-    struct multiplex *multiplex = layout->multiplexed ? multiplex_create(layout, target) : NULL;
-    if (layout->multiplexed && !multiplex)
-        refuse_no_memory(why);
-    if ((layout->multiplexed && !multiplex) || !probe_groups_fit(target, layout, pmu_clear, why)) {
+    if (!layout || !probe_groups_fit(engine->target, layout, pmu_clear, why)) {
         layout_close(layout, old, true);
-        free(multiplex);
         return false;
     }
-    layout_close(set->layout, old ? layout : NULL, identity_shares_process(&set->owner));
-    free(set->multiplex);
-    set->layout = layout;
-    set->multiplex = multiplex;
-    set->quirks = layout->hardware ? target_quirks(target) : &no_quirks;
+    if (!layout_install(set, layout, old != NULL, why))
+        return false;
+    set->options = *options;
+    set->slot_count = layout->slot_count;
+    set->quirks = layout->hardware ? target_quirks(engine->target) : &no_quirks;
     set->holds = false;
     struct refusal unheard;
     set->lacks_companion = !companions_are_there(layout, &unheard);
     counters_adopt(set);
+    if (options->all_threads)
+        set->owner.thread = NOBODY;
     return true;
 }
 
@@ -571,14 +587,14 @@ bool counter_set_read(struct counter_set *set, long long *counts, struct refusal
             return likely(read && set->untold_in != interval) ||
                    loss_tell(set, interval, read, why);
     }
-    memset(counts, 0, set->layout->slot_count * sizeof *counts);
+    memset(counts, 0, set->slot_count * sizeof *counts);
     return true;
 }
 
 void counter_set_times(struct counter_set *set, struct multiplex_times *times)
 {
     const bool as_owner = owner_enter(set);
-    memset(times, 0, set->layout->slot_count * sizeof *times);
+    memset(times, 0, set->slot_count * sizeof *times);
     if (set->multiplex)
         multiplex_add_times(set->multiplex, times);
     owner_leave(set, as_owner);
@@ -611,6 +627,15 @@ OUT_OF_LINE bool base_take(struct counter_set *set, bool for_start, const long l
     return read;
 }
 
+static bool counters_reopen(struct counter_set *set, bool same_process, struct refusal *why)
+{
+    if (!set->options.all_threads || !set->slot_count)
+        return layout_reopen(set->layout, same_process, why);
+    RULE(!set->readers || !same_process);
+    struct layout *layout = layout_open_threads(set->layout, set->options.task, why);
+    return layout && layout_install(set, layout, false, why);
+}
+
 /* The counters must be the caller's: not those of the thread, or the parent, that opened them. */
 __attribute__((cold)) static bool set_take_over(struct counter_set *set, struct refusal *why)
 {
@@ -618,9 +643,8 @@ __attribute__((cold)) static bool set_take_over(struct counter_set *set, struct 
     const int callers_errno = errno;
     set_halt(set);
     set->holds = false;
-    set->owner.thread = UINTPTR_MAX; /* if this fails halfway, the counters are nobody's */
-    if ((set->layout->follows_caller || !same_process) &&
-        !layout_reopen(set->layout, same_process, why))
+    set->owner.thread = NOBODY; /* in case this fails halfway */
+    if ((set->layout->follows_caller || !same_process) && !counters_reopen(set, same_process, why))
         return false;
     counters_adopt(set);
     errno = callers_errno;

@@ -41,6 +41,9 @@ struct count_options {
     pid_t task;      /* 0: the thread that starts the set */
     int cpu;
     bool whole_cpu; /* every task on `cpu` */
+    /* Every thread of the process `task`, or of the caller's: old, new and ended. They are attached
+     * at the first start, which may so be refused. Forked children count only with `inherit`. */
+    bool all_threads;
     bool inherit;
     bool multiplex;
 };

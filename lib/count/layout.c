@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/count/threads.h"
+
 static bool request_precedes(const struct counter_request *a, const struct counter_request *b)
 {
     return a->group != b->group ? a->group < b->group : a->rank < b->rank;
@@ -18,23 +20,22 @@ static void counter_insert(struct layout *layout, const struct counter_request *
 }
 
 /* Sized as if every counter led a group. */
-static struct layout *layout_allocate(const struct request_list *list)
+static struct layout *layout_allocate(size_t count, size_t slot_count, struct refusal *why)
 {
     struct block {
         struct layout layout;
         struct counter counters[];
-    } *block =
-        malloc(sizeof *block + list->count * (sizeof(struct counter) + sizeof(struct group)));
-    if (!block)
+    } *block = malloc(sizeof *block + count * (sizeof(struct counter) + sizeof(struct group)));
+    if (!block) {
+        refuse_no_memory(why);
         return NULL;
-    struct group *groups = (void *)(block->counters + list->count);
+    }
+    struct group *groups = (void *)(block->counters + count);
     block->layout = (struct layout){.counters = block->counters,
                                     .end = block->counters,
                                     .groups = groups,
                                     .groups_end = groups,
-                                    .slot_count = list->slot_count};
-    for (size_t i = 0; i < list->count; i++)
-        counter_insert(&block->layout, &list->requests[i]);
+                                    .slot_count = slot_count};
     return &block->layout;
 }
 
@@ -109,7 +110,8 @@ static bool counters_match(const struct counter *a, const struct counter *b)
     const struct counter_request *x = &a->request;
     const struct counter_request *y = &b->request;
     if (x->slot != y->slot || x->role != y->role || x->pid != y->pid || x->cpu != y->cpu ||
-        x->signal != y->signal || x->user_reads != y->user_reads || x->read_alone != y->read_alone)
+        x->signal != y->signal || x->user_reads != y->user_reads ||
+        x->read_alone != y->read_alone || x->no_forks != y->no_forks)
         return false;
     /* NOLINTNEXTLINE: the kernel's struct has no padding, and its unions are whole words */
     return memcmp(&x->attr, &y->attr, sizeof x->attr) == 0;
@@ -151,11 +153,11 @@ static bool group_open(struct group *group, const struct group *old, struct refu
 struct layout *layout_open(const struct request_list *list, const struct layout *old,
                            struct refusal *why)
 {
-    struct layout *layout = layout_allocate(list);
-    if (!layout) {
-        refuse_no_memory(why);
+    struct layout *layout = layout_allocate(list->count, list->slot_count, why);
+    if (!layout)
         return NULL;
-    }
+    for (size_t i = 0; i < list->count; i++)
+        counter_insert(layout, &list->requests[i]);
     groups_form(layout);
     references_link(layout);
     FOR_EACH_GROUP (group, layout) {
@@ -219,6 +221,85 @@ bool layout_reopen(struct layout *layout, bool same_process, struct refusal *why
     free(twin);
     return replaced;
 }
+
+/* All threads of a process */
+
+/* The counters that are open so far, in the order of a layout. */
+struct attachment {
+    const struct layout *model;
+    struct request_list list; /* room for one thread's */
+    struct counter *counters;
+    size_t count, room;
+};
+
+/* Each thread's groups are numbered after the last's. Those of no task come with the first. */
+static void thread_requests_copy(struct attachment *all, pid_t thread)
+{
+    const int shift = all->count == 0 ? 0
+                                      : all->counters[all->count - 1].request.group + 1 -
+                                            all->model->counters->request.group;
+    pid_t model_thread = -1;
+    all->list.count = 0;
+    FOR_EACH_COUNTER (counter, all->model) {
+        struct counter_request request = counter->request;
+        model_thread = model_thread < 0 ? request.pid : model_thread;
+        if (request.pid < 0 ? all->count > 0 : request.pid != model_thread)
+            continue;
+        request.pid = request.pid < 0 ? -1 : thread;
+        request.group += shift;
+        all->list.requests[all->list.count++] = request;
+    }
+}
+
+static bool thread_open(pid_t thread, void *context, struct refusal *why)
+{
+    struct attachment *all = context;
+    thread_requests_copy(all, thread);
+    if (all->count + all->list.count > all->room) {
+        const size_t room = 2 * (all->count + all->list.count);
+        struct counter *larger = realloc(all->counters, room * sizeof *larger);
+        if (!larger)
+            return refuse_no_memory(why);
+        all->counters = larger;
+        all->room = room;
+    }
+    struct layout *own = layout_open(&all->list, NULL, why);
+    if (!own)
+        return false;
+    FOR_EACH_COUNTER (counter, own)
+        all->counters[all->count++] = *counter;
+    free(own);
+    return true;
+}
+
+static void threads_close(void *context)
+{
+    struct attachment *all = context;
+    while (all->count > 0)
+        counter_close(&all->counters[--all->count], true);
+}
+
+struct layout *layout_open_threads(const struct layout *model, pid_t process, struct refusal *why)
+{
+    struct attachment all = {.model = model, .list = {.slot_count = model->slot_count}};
+    all.list.requests = calloc((size_t)(model->end - model->counters), sizeof *all.list.requests);
+    const bool attached = (all.list.requests || refuse_no_memory(why)) &&
+                          threads_attach(process, thread_open, threads_close, &all, why);
+    struct layout *layout = attached ? layout_allocate(all.count, model->slot_count, why) : NULL;
+    if (layout) {
+        for (size_t i = 0; i < all.count; i++)
+            *layout->end++ = all.counters[i];
+        groups_form(layout);
+        references_link(layout);
+    } else {
+        threads_close(&all);
+    }
+    free(all.counters);
+    free(all.list.requests);
+    return layout;
+}
+
+/* Enabling and reading */
 
 /*
  * Siblings stay enabled, so the leader alone starts and stops them all at one instant. Enabling

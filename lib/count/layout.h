@@ -70,6 +70,9 @@ struct layout *layout_open(const struct request_list *list, const struct layout 
                            struct refusal *why);
 void layout_close(struct layout *layout, const struct layout *staying, bool same_process);
 
+/* A copy of the model's counters of one task for each thread of a process; see threads.h. */
+struct layout *layout_open_threads(const struct layout *model, pid_t process, struct refusal *why);
+
 /* Puts new events, opened for the calling thread, behind the layout's descriptors. */
 bool layout_reopen(struct layout *layout, bool same_process, struct refusal *why);
 

@@ -52,6 +52,7 @@ struct multiplex {
 
     /* A quick read, one soon after the last, leaves the state as it is and only keeps its reading.
      */
+    uint64_t quick_span;
     uint64_t quick_until; /* an enabled time of the leading group */
     bool has_quick_reading;
     uint64_t *quick_reading;
@@ -80,18 +81,30 @@ struct multiplex *multiplex_create(const struct layout *layout, const struct tar
     explicit_bzero(multiplex->words, bytes);
     const struct group *leading = NULL;
     uint64_t rotating = 0;
-    FOR_EACH_GROUP (group, layout)
-        if (group->counters->request.multiplexed && rotating++ == 0)
-            leading = group;
+    const uint64_t turn = target->mux_interval_ms * MILLISECONDS;
+    uint64_t quick_span = turn / 4;
+    pid_t first_task = -1;
+    FOR_EACH_GROUP (group, layout) {
+        const struct counter_request *own = &group->counters->request;
+        if (!own->multiplexed)
+            continue;
+        leading = leading ? leading : group;
+        first_task = first_task < 0 ? own->pid : first_task;
+        if (own->pid < 0 || own->pid == first_task)
+            rotating++;
+        else /* each thread rotates its own groups, and the leading one's time tells nothing of it
+              */
+            quick_span = 0;
+    }
     /* An inherited set's times are sums over the children. */
     const long tasks = layout->counters->request.attr.inherit ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
-    const uint64_t turn = target->mux_interval_ms * MILLISECONDS;
     *multiplex =
         (struct multiplex){.layout = layout,
                            .turn = turn,
                            .rotation = rotating * turn,
                            .timeout = (2 * rotating + SPARE_TURNS) * turn * (uint64_t)tasks,
                            .leading = leading,
+                           .quick_span = quick_span,
                            .size = size,
                            .counters_place = place_of(layout, layout->groups_end),
                            .states = {multiplex->words, multiplex->words + size},
@@ -253,7 +266,7 @@ static uint64_t *state_of(const struct multiplex *multiplex)
     return multiplex->states[version_of(multiplex) % 2];
 }
 
-/* Factors hold for a quarter of a turn, once there have been short stretches to learn them from. */
+/* Factors hold for a while, once there have been short stretches to learn them from. */
 static const struct group *state_publish(struct multiplex *multiplex, uint64_t *words,
                                          bool is_quick)
 {
@@ -267,7 +280,7 @@ static const struct group *state_publish(struct multiplex *multiplex, uint64_t *
     const uint64_t *own = next + place_of(multiplex->layout, multiplex->leading);
     const uint64_t known = starved ? 0 : own[TIME] - own[LONG_TIME];
     multiplex->quick_until =
-        own[LAST_ENABLED] + (known < multiplex->turn / 4 ? known : multiplex->turn / 4);
+        own[LAST_ENABLED] + (known < multiplex->quick_span ? known : multiplex->quick_span);
     multiplex->has_quick_reading = false;
     return starved;
 }

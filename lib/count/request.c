@@ -52,11 +52,14 @@ static void scope_set(const struct builder *builder, const struct event *event,
 {
     const struct count_options *options = builder->options;
     const bool whole_cpu = event->unit == UNIT_UNCORE || options->whole_cpu;
-    request->pid = whole_cpu ? -1 : options->task;
+    /* A set of all threads is tried on the caller, and copied for them at its start. */
+    const pid_t task = options->all_threads ? 0 : options->task;
+    request->pid = whole_cpu ? -1 : task;
     request->cpu = event->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET
                        ? (int)event->qualifiers[QUALIFIER_CPU]
                        : options->cpu;
-    request->attr.inherit = options->inherit && !whole_cpu;
+    request->attr.inherit = (options->inherit || options->all_threads) && !whole_cpu;
+    request->no_forks = request->attr.inherit && !options->inherit;
     request->partial =
         !whole_cpu && (request->cpu != ANY_CPU ||
                        (request->hardware && target_is_hybrid(builder->engine->target)));
@@ -90,11 +93,12 @@ static bool overflow_set(const struct builder *builder, const struct set_member 
     if (request->hardware && builder->quirks->no_overflow)
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
                       builder->quirks->no_overflow);
-    if (options->inherit || options->task)
+    const char *scope = options->inherit ? "inherit" : "attach";
+    if (options->inherit || options->task || options->all_threads)
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: overflow cannot go with %s, as no handler of ours runs in other tasks; "
                       "give each thread a set of its own",
-                      event->name, options->inherit ? "inherit" : "attach");
+                      event->name, options->all_threads ? "a whole process" : scope);
     request->signal = builder->engine->signal;
     request->attr.sample_period = member->period;
     request->attr.sample_type = PERF_SAMPLE_IP;
@@ -406,8 +410,8 @@ bool requests_build(const struct engine *engine, const struct set_member *member
 
     size_t most = 2 * (size_t)MAX_CORE_PMUS; /* for the references */
     for (size_t i = 0; i < count; i++)
-        most += members[i].event->encoding_count *
-                (1U + (members[i].event->leader != NULL) + options->inherit);
+        most += members[i].event->encoding_count * (1U + (members[i].event->leader != NULL) +
+                                                    (options->inherit || options->all_threads));
     *list = (struct request_list){.requests = malloc(most * sizeof *list->requests)};
     if (!list->requests)
         return refuse_no_memory(why);

@@ -29,6 +29,7 @@ struct counter_request {
     bool multiplexed; /* its group takes turns with others, and is then scaled */
     bool partial;     /* it is meant to miss the task's time on other CPUs */
     bool read_alone;  /* not as a group, which the kernel does faster; set by the layout */
+    bool no_forks;    /* only new threads inherit it */
     bool names_guest; /* the name has :mg or :mh */
 
     int joins; /* its member's `group` */
@@ -47,7 +48,7 @@ static inline bool request_runs_beside(const struct counter_request *other,
                                        const struct counter_request *own)
 {
     const bool stays = !other->multiplexed && other->role != ROLE_ENABLED_REFERENCE;
-    return other->hardware &&
+    return other->hardware && other->pid == own->pid &&
            (other->group == own->group ||
             (stays && other->pmu == own->pmu && (other->cpu == ANY_CPU || other->cpu == own->cpu)));
 }
@@ -73,7 +74,8 @@ static inline bool request_needs_reference(const struct counter_request *request
 static inline bool request_is_reference_for(const struct counter_request *reference,
                                             const struct counter_request *request)
 {
-    return reference->pmu == request->pmu && reference->cpu == request->cpu;
+    return reference->pmu == request->pmu && reference->pid == request->pid &&
+           reference->cpu == request->cpu;
 }
 
 /* Refuses what the options and the processor's rules do not allow. Asks the kernel nothing. */

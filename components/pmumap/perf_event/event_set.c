@@ -30,6 +30,7 @@ int event_set_init(hwd_control_state_t *state)
         .cpu = ANY_CPU,
         .whole_cpu = whole_cpu,
         .home_cpu = whole_cpu ? sched_getcpu() : 0,
+        .all_threads = defaults->default_granularity == PAPI_GRN_PROC,
     };
     return PAPI_OK;
 }
@@ -57,6 +58,7 @@ static struct count_options count_options_of(const struct set_options *options)
         .task = options->task,
         .cpu = whole_cpu && options->cpu == ANY_CPU ? options->home_cpu : options->cpu,
         .whole_cpu = whole_cpu,
+        .all_threads = options->all_threads,
         .inherit = options->inherit,
         .multiplex = options->multiplex,
     };
@@ -217,7 +219,8 @@ int event_set_domain(hwd_control_state_t *state, int domain)
 
 static bool scope_differs(const struct set_options *a, const struct set_options *b)
 {
-    return a->task != b->task || a->cpu != b->cpu || a->whole_cpu != b->whole_cpu;
+    return a->task != b->task || a->cpu != b->cpu || a->whole_cpu != b->whole_cpu ||
+           a->all_threads != b->all_threads;
 }
 
 static bool options_apply(struct event_set *set, const struct set_options *options,
@@ -277,6 +280,7 @@ static bool option_change(struct set_options *options, int option, const _papi_i
         return true;
     case PAPI_GRANUL:
         options->whole_cpu = value->granularity.granularity == PAPI_GRN_SYS;
+        options->all_threads = value->granularity.granularity == PAPI_GRN_PROC;
         options->home_cpu = sched_getcpu();
         return true;
     case PAPI_INHERIT:

@@ -44,6 +44,7 @@ struct set_options {
     int cpu;        /* ANY_CPU unless attached to one */
     bool whole_cpu; /* PAPI_GRN_SYS: every task, on `cpu` or else on `home_cpu` */
     int home_cpu;
+    bool all_threads; /* PAPI_GRN_PROC */
     bool inherit;
     bool multiplex;
 };

@@ -128,7 +128,7 @@ papi_vector_t _perf_event_vector = {
             .short_name = "perf",
             .description = "pmumap: CPU counters through Linux perf_event",
             .num_cntrs = 1,
-            .available_granularities = PAPI_GRN_THR | PAPI_GRN_SYS,
+            .available_granularities = PAPI_GRN_THR | PAPI_GRN_PROC | PAPI_GRN_SYS,
             .hardware_intr = 1,
             .kernel_profile = 1,
             SHARED_INFO,
