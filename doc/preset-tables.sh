@@ -9,7 +9,7 @@ heading='## Presets'
 table_print() {
     for map; do
         "$top_builddir/utils/pmumap" list --presets --csv --cpu "$map" | sed "s/^/$map,/"
-    done | awk -v maps="$*" '
+    done | LC_ALL=C sort -s -t, -k2.1,2.1r -k2,2 | awk -v maps="$*" '
         function fields_split(line,    count, quoted, i, letter) {
             field[count = 1] = ""
             for (i = 1; i <= length(line); i++) {

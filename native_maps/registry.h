@@ -2,9 +2,13 @@
 #ifndef PMUMAP_REGISTRY_H
 #define PMUMAP_REGISTRY_H
 
-#include "lib/model/detection.h"
+#include "lib/model/catalog.h"
 
 extern const struct registry registry;
-extern const char registry_metrics[];
+extern const struct family generic_family, p4_family, itanium_family, power8_family, amd_family,
+    intel_family, arm_family, power9_family;
+
+extern const struct source map_source;     /* the machine's own map */
+extern const struct source foreign_source; /* those of other processors */
 
 #endif

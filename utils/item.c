@@ -7,10 +7,9 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "native_maps/libpfm/library.h"
-#include "native_maps/thin/source.h"
-#include "utils/output/status.h"
+#include "native_maps/registry.h"
+#include "utils/results/output.h"
 
 enum {
     BUCKETS = 4096,
@@ -230,20 +229,14 @@ void items_visit_events(const struct target *target, item_callback *visit, void 
         catalog_list(target, name_visit, &listing);
         return;
     }
-    processor_source.list(target, name_visit, &listing);
-    thin_source.list(target, name_visit, &listing);
+    map_source.list(target, name_visit, &listing);
     libpfm_source.list(target, name_visit, &listing);
 }
 
-/* A map's presets come in its own order. */
 void items_visit_presets(const struct target *target, item_callback *visit, void *context)
 {
     const struct definitions *definitions = items_definitions(target);
-    const struct map *map = definitions->sources.presets_file ? NULL : target_listed_map(target);
-    for (size_t i = 0; map && i < map->preset_count; i++)
-        visit(defined_find(target, (size_t)definitions_find(definitions, map->presets[i].name)),
-              context);
     for (size_t i = 0; i < definitions->count; i++)
-        if (definitions->entries[i] && !(map && preset_find(map, definitions->names[i])))
+        if (definitions->entries[i])
             visit(defined_find(target, i), context);
 }

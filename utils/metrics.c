@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/output/output.h"
+#include "utils/results/output.h"
 
 /* Two names may give one item. Returns its place, or PLAN_MAX_ITEMS if the selection is full. */
 static size_t item_select(struct selection *selection, struct item *item)

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "lib/model/metrics.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 #include "utils/verdict.h"
 
 #define HELP_METRICS "  -M GROUPS        take the events of these metrics (see list --metrics)\n"

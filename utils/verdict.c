@@ -4,7 +4,7 @@
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
 #include "utils/measurement.h"
-#include "utils/output/status.h"
+#include "utils/results/output.h"
 
 bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why)
@@ -18,7 +18,7 @@ bool kernel_accepts(const struct scope *scope, const struct item *const *items, 
 static bool kernel_has_last_word(const struct scope *scope)
 {
     const struct map *map = scope->target.map;
-    return map && map->thin && target_is_host(&scope->target) && !scope->assumed;
+    return map && !map_is_whole(map) && target_is_host(&scope->target) && !scope->assumed;
 }
 
 bool needs_kernel(const struct scope *scope, const struct item *item)

@@ -19,7 +19,7 @@
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "native_maps/libpfm/library.h"
-#include "native_maps/linux/generic.h"
+#include "native_maps/linux/linux.h"
 
 enum {
     UNCORE_TYPE = 17,
@@ -109,7 +109,7 @@ static void event_compare(const char *pmu, int index, const pfm_event_info_t *ev
     text_copy(stem, sizeof stem, name);
     name_compare(name);
     size_t namesake = 0; /* a bare name such as BRANCHES is the kernel's event of that meaning */
-    if (!map_find_event(&generic_map, event->name, &namesake) || strcmp(pmu, "perf") == 0)
+    if (!map_find_event(generic_map(), event->name, &namesake) || strcmp(pmu, "perf") == 0)
         name_compare(event->name);
     for (int n = 0; n < event->nattrs; n++) {
         pfm_event_attr_info_t part = {.size = sizeof part};

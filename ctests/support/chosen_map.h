@@ -55,22 +55,21 @@ static inline void expect_set(const char *names, const char *reason)
 /* Each preset fits, or else says what to count. Those of `stock` must be among them. */
 static inline void expect_presets(size_t offered, const char *stock)
 {
-    static struct event terms[PRESET_MAX_TERMS];
+    static struct event terms[DEFINITION_MAX_TERMS];
     size_t fitting = 0;
-    for (size_t i = 0; i < target.map->preset_count; i++) {
-        const struct preset *preset = &target.map->presets[i];
-        EXPECT(preset_find(target.map, preset->name) == preset, "%s twice", preset->name);
-        if (preset_term_count(preset))
+    for (size_t i = 0; i < presets_of(&target)->count; i++) {
+        const struct definition *preset = presets_of(&target)->entries[i];
+        if (preset->term_count)
             fitting += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
         else
-            EXPECT_TEXT(preset->note, "; count ");
+            EXPECT_TEXT(preset->missing, "; count ");
     }
     EXPECT_EQUAL(fitting, offered);
     for (const char *word = stock; *word; word += strspn(word, " ")) {
         char name[32] = "";
         const size_t length = strcspn(word, " ");
         text_append(name, sizeof name, "PAPI_%.*s", (int)length, word);
-        EXPECT(preset_find(target.map, name), "%s is silent on %s", target.map->name, name);
+        EXPECT(preset_find(&target, name), "%s is silent on %s", target.map->name, name);
         word += length;
     }
 }

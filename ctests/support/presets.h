@@ -1,33 +1,51 @@
-/* A map's preset, judged as a set of its own. */
+/* A map's presets, as the library loads them. */
 #ifndef PMUMAP_TEST_PRESETS_H
 #define PMUMAP_TEST_PRESETS_H
 
-#include "lib/model/preset.h"
+#include <string.h>
+
+#include "lib/model/catalog.h"
+#include "lib/model/definitions.h"
 #include "lib/schedule/conflict.h"
-#include "native_maps/linux/generic.h"
 
-/* preset_resolve(), and whether the terms fit on the counters together. */
-static inline bool preset_fits(const struct target *target, const struct preset *preset,
-                               struct event *terms, struct refusal *why)
-{
-    const struct event *members[PRESET_MAX_TERMS];
-    const struct event_list list = {.events = members, .count = preset_term_count(preset)};
-    for (size_t i = 0; i < list.count; i++)
-        members[i] = &terms[i];
-    return preset_resolve(target, preset, terms, why) && conflict_check(target, &list, why);
-}
-
-/* The presets that a chosen map mentions, until the next call. Those left out are `missing`. */
-static inline const struct definitions *presets_of(struct target *target)
+/* Those that the map mentions, until the target changes. Those left out are `missing`. */
+static inline const struct definitions *presets_of(const struct target *target)
 {
     static struct definitions definitions;
-    const struct definition_sources sources = {
-        .max_terms = 8, .max_user_events = DEFINITIONS_MAX, .generic = &generic_map};
-    struct refusal why;
+    static unsigned char last[sizeof *target];
+    if (memcmp(last, (const unsigned char *)target, sizeof last) == 0)
+        return &definitions;
+    memcpy(last, target, sizeof last);
+    struct target chosen = *target;
+    chosen.definitions = &definitions;
+    chosen.chosen = true;
+    const struct definition_sources sources = {.max_terms = 8, .max_user_events = DEFINITIONS_MAX};
     definitions_free(&definitions);
-    target->definitions = &definitions;
-    target->chosen = true;
-    return definitions_load(target, &sources, &why) ? &definitions : NULL;
+    definitions_load(&chosen, &sources, &(struct refusal){0});
+    return &definitions;
+}
+
+/* NULL if the map does not mention it. */
+static inline const struct definition *preset_find(const struct target *target, const char *name)
+{
+    const int place = definitions_find(presets_of(target), name);
+    return place == NOT_DEFINED ? NULL : presets_of(target)->entries[place];
+}
+
+/* Encodes its terms, and judges them as a set of their own. */
+static inline bool preset_fits(const struct target *target, const struct definition *preset,
+                               struct event *terms, struct refusal *why)
+{
+    const struct event *members[DEFINITION_MAX_TERMS];
+    const struct event_list list = {.events = members, .count = preset->term_count};
+    if (preset->missing)
+        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", preset->name, preset->missing);
+    for (size_t i = 0; i < list.count; i++) {
+        members[i] = &terms[i];
+        if (!catalog_resolve(target, preset->terms[i], &terms[i], why))
+            return false;
+    }
+    return conflict_check(target, &list, why);
 }
 
 #endif

@@ -6,12 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/tables/tables.h"
 #include "lib/base/text.h"
-#include "lib/model/family.h"
-#include "lib/model/preset.h"
 #include "native_maps/registry.h"
-#include "native_maps/thin/source.h"
 
 /* Where the tables keep each processor that a map serves. */
 static const struct processor {
@@ -152,9 +150,8 @@ static void name_check(const struct target *target, const struct processor *proc
     struct name name;
     struct event event;
     struct refusal why = {.reason = "the map does not hold it"};
-    event_begin(&event, &thin_foreign_source);
-    if (!name_parse(text, &name, &why) ||
-        !thin_foreign_source.resolve(target, &name, &event, &why)) {
+    event_begin(&event, &foreign_source);
+    if (!name_parse(text, &name, &why) || !foreign_source.resolve(target, &name, &event, &why)) {
         printf("FAIL: %s: %s\n", text, why.reason);
         tally->failed++;
         return;
@@ -175,17 +172,20 @@ static bool processor_check(const struct target *target, const struct map *map,
     perf_table_open(perf_root, processor->perf, processor->perf_unit);
     struct tally tally = {0};
     for (size_t i = 0; i < map->event_count; i++) {
-        const struct thin_entry *entry = map->thin->entries[i];
-        name_check(target, processor, entry->name, &tally);
-        for (size_t mask = 1; mask <= entry->mask_count; mask++) {
+        const struct map_event *entry = &map->events[i];
+        name_check(target, processor, entry->key.name, &tally);
+        for (const struct map_event *mask = entry->next_mask; mask; mask = mask->next_mask) {
             char name[EVENT_NAME_SIZE];
-            snprintf(name, sizeof name, "%s:%s", entry->name, entry[mask].name);
+            snprintf(name, sizeof name, "%s:%s", entry->key.name, mask->key.name);
             name_check(target, processor, name, &tally);
         }
     }
-    for (size_t i = 0; i < map->preset_count; i++)
-        for (size_t term = 0; term < preset_term_count(&map->presets[i]); term++)
-            name_check(target, processor, map->presets[i].terms[term].event, &tally);
+    struct target chosen = *target;
+    chosen.map = map;
+    const struct definitions *presets = presets_of(&chosen);
+    for (size_t i = 0; i < presets->count; i++)
+        for (size_t term = 0; term < presets->entries[i]->term_count; term++)
+            name_check(target, processor, presets->entries[i]->terms[term], &tally);
 
     const bool passed = !tally.failed && tally.confirmed[TABLE_COUNT];
     printf("%s: %s as %s: %u codes are in both tables, %u in one; %u disagreements are settled\n",
@@ -216,12 +216,12 @@ int main(int argc, char **argv)
     const struct map *map = NULL;
     bool passed = true;
     for (int i = 2; i < argc; i++) {
-        if (!(map = registry_find(&registry, argv[i])) || !map->thin)
+        if (!(map = registry_find(&registry, argv[i])) || map_is_whole(map))
             errx(2, "%s is not a thin map", argv[i]);
         passed &= map_check(&target, map, argv[1]);
     }
     for (size_t n = 0; argc == 2 && (map = registry_map(&registry, n)); n++)
-        passed &= !map->thin || map_check(&target, map, argv[1]);
+        passed &= map_is_whole(map) || map_check(&target, map, argv[1]);
     /* The tables change, so this is no failure. */
     for (const struct settlement *row = settlements; argc == 2 && row->name; row++)
         if (!row->used)

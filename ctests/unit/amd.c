@@ -154,12 +154,12 @@ static long long code_count(uint64_t code)
 
 static long long preset_count(const char *name)
 {
-    static struct event terms[PRESET_MAX_TERMS];
-    const struct preset *preset = preset_find(target.map, name);
+    static struct event terms[DEFINITION_MAX_TERMS];
+    const struct definition *preset = preset_find(&target, name);
     long long sum = 0;
-    if (EXPECT(preset && preset_resolve(&target, preset, terms, &why), "%s is missing", name))
-        for (size_t i = 0; i < preset_term_count(preset); i++)
-            sum += preset->terms[i].weight * code_count(terms[i].config);
+    if (EXPECT(preset && preset_fits(&target, preset, terms, &why), "%s is missing", name))
+        for (size_t i = 0; i < preset->term_count; i++)
+            sum += (int)preset->weights[i] * code_count(terms[i].config);
     return sum;
 }
 

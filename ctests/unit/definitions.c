@@ -9,8 +9,7 @@
 #include "ctests/support/suite.h"
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/preset.h"
-#include "native_maps/linux/generic.h"
+#include "lib/model/definitions.h"
 #include "native_maps/registry.h"
 
 static const char *const preset_names[] = {"PAPI_TOT_INS", "PAPI_L1_DCM", "PAPI_L1_LDM",
@@ -49,7 +48,6 @@ static const struct definition_sources plain_sources = {
     .table = "CPU,this\nPRESET,PAPI_TOT_INS,NOT_DERIVED,rc0\nPRESET,PAPI_L1_DCM,NOT_DERIVED,r151\n"
              "PRESET,PAPI_L1_LDM,NOT_DERIVED,r124\nCPU,that\nPRESET,PAPI_FP_INS,NOT_DERIVED,rc0\n",
     .table_name = table_name,
-    .generic = &generic_map,
     .warn = warn,
 };
 
@@ -108,9 +106,9 @@ static void a_missing_preset_has_its_reason(void)
     EXPECT_TEXT(meaning("PAPI_L1_LDM"), "the driver lacks it");
     EXPECT_TEXT(meaning("PAPI_FP_INS"), "no events of the host's processor measure it");
 
-    struct map map = generic_map;
-    map.presets = &(struct preset){"PAPI_FP_INS", .note = "it is left out; count PAPI_FP_OPS"};
-    map.preset_count = 1;
+    const struct family family = {
+        .presets = "CPU,perf\nPRESET,PAPI_FP_INS,LEFT_OUT,\"it is left out; count PAPI_FP_OPS\"\n"};
+    const struct map map = {.family = &family, .model = generic_family.models};
     recorded_host_begin();
     load(&plain_sources, &map);
     CU_ASSERT_STRING_EQUAL(meaning("PAPI_FP_INS"),

@@ -3,7 +3,6 @@
 
 #include "ctests/support/chosen_map.h"
 #include "native_maps/intel/map-intel.h"
-#include "native_maps/intel/rules.h"
 
 static struct event event;
 
@@ -95,7 +94,7 @@ static void every_constant_names_an_event_of_some_model(void)
     for (int code = PAPI_NATIVE_MASK; code < PNE_INTEL_NATNAME_GUARD; code++) {
         const char *name = pmumap_intel_event_name(code);
         bool known = false;
-        for (size_t model = 0; !known && model < MODEL_COUNT; model++) {
+        for (size_t model = 0; !known && model < intel_family.model_count; model++) {
             map_choose(intel_family.models[model].name);
             known = catalog_resolve(&target, name, &event, &why);
         }
@@ -103,7 +102,7 @@ static void every_constant_names_an_event_of_some_model(void)
         text_append(constant, sizeof constant, "INTEL_%s", name);
         if (strchr(constant, ':'))
             *strchr(constant, ':') = '_';
-        family_constant_name(&intel_family, constant, found, sizeof found);
+        registry_constant_name(&registry, constant, found, sizeof found);
         EXPECT(known && strcmp(found, name) == 0, "%s, found as %s", name, found);
     }
 }
@@ -142,11 +141,11 @@ static void presets_fit_and_cover_stocks(void)
 /* What the preset gains from one count of this bit of FP_ARITH_INST_RETIRED's mask. */
 static int weight_of(const char *name, unsigned bit)
 {
-    const struct preset *preset = preset_find(target.map, name);
+    const struct definition *preset = preset_find(&target, name);
     int weight = 0;
-    for (size_t i = 0; i < preset_term_count(preset); i++)
-        if (expect_known(preset->terms[i].event, &event) && event.config >> (8 + bit) & 1)
-            weight += preset->terms[i].weight;
+    for (size_t i = 0; i < preset->term_count; i++)
+        if (expect_known(preset->terms[i], &event) && event.config >> (8 + bit) & 1)
+            weight += (int)preset->weights[i];
     return weight;
 }
 

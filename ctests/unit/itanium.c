@@ -8,7 +8,6 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
-#include "native_maps/itanium/layout.h"
 #include "native_maps/itanium/map-itanium.h"
 #include "native_maps/registry.h"
 
@@ -45,7 +44,7 @@ static uint64_t config_of(const char *name)
 static uint64_t field_of(const char *name, const char *field)
 {
     struct field fields[MAP_MAX_FIELDS];
-    const size_t count = resolve(name) ? itanium_map.fields(&target, &event, fields) : 0;
+    const size_t count = resolve(name) ? itanium_family.fields(&target, &event, fields) : 0;
     for (size_t i = 0; i < count; i++)
         if (strcmp(fields[i].name, field) == 0)
             return fields[i].value;
@@ -81,7 +80,8 @@ static void enum_and_table_agree(void)
             continue;
         EXPECT_EQUAL(event.index, code - PNE_ITANIUM_FIRST);
         for (size_t other = 0; other < event.index; other++)
-            EXPECT(strcmp(itanium_map.events[other].description, event.description) != 0,
+            EXPECT(strcmp(family_map(&itanium_family, 0)->events[other].description,
+                          event.description) != 0,
                    "%s has another event's description", event.name);
     }
     EXPECT(!pmumap_itanium_event_name(PNE_ITANIUM_NATNAME_GUARD), "the guard has a name");
@@ -91,7 +91,7 @@ static void enum_and_table_agree(void)
 static void only_merced_is_detected(void)
 {
     on_itanium(NO_DRIVER);
-    EXPECT(target.host_map == &itanium_map, "Merced is not detected");
+    EXPECT(target.host_map == family_map(&itanium_family, 0), "Merced is not detected");
     static const char *const others[] = {
         "arch       : IA-64\nfamily     : 31\nmodel name : McKinley\n",
         "arch       : IA-64\nfamily     : 32\n",
@@ -198,7 +198,8 @@ static void random_sets_follow_the_rules(void)
         const char *names[6] = {NULL};
         const size_t count = 2 + random_below(&seed, 4);
         for (size_t i = 0; i < count; i++)
-            names[i] = itanium_map.events[first + random_below(&seed, span)].name;
+            names[i] =
+                family_map(&itanium_family, 0)->events[first + random_below(&seed, span)].key.name;
         EXPECT(fits(names) == fits_by_name(names), "round %d: %s, %s...", round, names[0],
                names[1]);
     }
@@ -211,7 +212,9 @@ struct tally {
 static struct tally events_tally(void)
 {
     struct tally tally = {0};
-    for (size_t i = 0; i < itanium_map.event_count && resolve(itanium_map.events[i].name); i++) {
+    for (size_t i = 0; i < family_map(&itanium_family, 0)->event_count &&
+                       resolve(family_map(&itanium_family, 0)->events[i].key.name);
+         i++) {
         tally.unavailable += event.unavailable != NULL;
         tally.caveats += event.caveat != NULL;
         tally.opened_first += event.open_rank < 0;
@@ -241,7 +244,9 @@ static void the_drivers_limits_apply_only_on_its_host(void)
 
 static void expect_raw_codes_like_named_events(void)
 {
-    for (size_t i = 0; i < itanium_map.event_count && resolve(itanium_map.events[i].name); i++) {
+    for (size_t i = 0; i < family_map(&itanium_family, 0)->event_count &&
+                       resolve(family_map(&itanium_family, 0)->events[i].key.name);
+         i++) {
         const struct event named = event;
         char raw[32] = "";
         text_append(raw, sizeof raw, "r%llx", (unsigned long long)named.config);
@@ -277,11 +282,10 @@ static void generic_events_become_the_right_natives(void)
 
 static size_t presets_offered(void)
 {
-    static struct event terms[PRESET_MAX_TERMS];
+    static struct event terms[DEFINITION_MAX_TERMS];
     size_t count = 0;
-    for (size_t i = 0; i < itanium_map.preset_count; i++) {
-        const struct preset *preset = &itanium_map.presets[i];
-        EXPECT(preset_find(&itanium_map, preset->name) == preset, "%s twice", preset->name);
+    for (size_t i = 0; i < presets_of(&target)->count; i++) {
+        const struct definition *preset = presets_of(&target)->entries[i];
         count += preset_fits(&target, preset, terms, &why);
     }
     return count;
@@ -295,9 +299,9 @@ static void presets_fit(void)
     EXPECT_EQUAL(presets_offered(),
                  54); /* eight of the L3's and L2's need a unit mask of 8 or more */
 
-    const struct preset_term *terms = preset_find(&itanium_map, "PAPI_FP_OPS")->terms;
-    EXPECT(terms[0].weight == 4 && strcmp(terms[0].event, "FP_OPS_RETIRED_HI") == 0 &&
-               terms[1].weight == 1 && strcmp(terms[1].event, "FP_OPS_RETIRED_LO") == 0,
+    const struct definition *flops = preset_find(&target, "PAPI_FP_OPS");
+    EXPECT(flops->weights[0] == 4 && strcmp(flops->terms[0], "FP_OPS_RETIRED_HI") == 0 &&
+               flops->weights[1] == 1 && strcmp(flops->terms[1], "FP_OPS_RETIRED_LO") == 0,
            "PAPI_FP_OPS is not 4 x HI + LO");
     recorded_host_end();
 }

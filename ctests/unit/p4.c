@@ -11,7 +11,7 @@
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/p4/map-p4.h"
-#include "native_maps/p4/table.h"
+#include "native_maps/p4/p4.h"
 #include "native_maps/registry.h"
 
 static struct target target;
@@ -87,11 +87,11 @@ static bool fits(const char *names)
     text_copy(copy, sizeof copy, names);
     size_t end = 0;
     for (char *rest = copy, *name; (name = strsep(&rest, " "));) {
-        const struct preset *preset = preset_find(&p4_map, name);
+        const struct definition *preset = preset_find(&target, name);
         if (preset ? !preset_fits(&target, preset, &events[end], &why)
                    : !catalog_resolve(&target, name, &events[end], &why))
             return false;
-        end += preset ? preset_term_count(preset) : 1;
+        end += preset ? preset->term_count : 1;
     }
     struct event_list list = {.events = members};
     for (size_t i = 0; i < end; i++) {
@@ -117,10 +117,10 @@ static void expect_no_fit(const char *names, const char *reason)
 
 static size_t presets_offered(void)
 {
-    struct event terms[PRESET_MAX_TERMS];
+    struct event terms[DEFINITION_MAX_TERMS];
     size_t offered = 0;
-    for (size_t i = 0; i < p4_map.preset_count; i++)
-        offered += preset_fits(&target, &p4_map.presets[i], terms, &why);
+    for (size_t i = 0; i < presets_of(&target)->count; i++)
+        offered += preset_fits(&target, presets_of(&target)->entries[i], terms, &why);
     return offered;
 }
 
@@ -179,8 +179,8 @@ static void bare_events_count_something_or_say_why_not(void)
 {
     host_is_another();
     size_t unavailable = 0;
-    for (size_t i = 0; i < p4_map.event_count; i++) {
-        if (!resolve(p4_map.events[i].name))
+    for (size_t i = 0; i < family_map(&p4_family, 0)->event_count; i++) {
+        if (!resolve(family_map(&p4_family, 0)->events[i].key.name))
             continue;
         unavailable += event.unavailable != NULL;
         EXPECT(event.unavailable || P4_FIELD(event.config, MASK), "%s has no mask", event.name);
@@ -229,7 +229,7 @@ static void presets_that_share_a_marker_conflict(void)
 /* `missing` is NULL for a set that may start. */
 static void expect_companions(const char *names, const char *missing)
 {
-    static struct event events[PRESET_MAX_TERMS];
+    static struct event events[DEFINITION_MAX_TERMS];
     const struct event *members[LENGTH_OF(events)];
     struct event_list list = {.events = members};
     char copy[256];
@@ -267,11 +267,11 @@ static void an_event_needs_its_companion(void)
     expect_companions("BSQ_ACTIVE_ENTRIES BSQ_ALLOCATION", NULL);
     expect_unavailable("FSB_DATA_ACTIVITY:DBSY_OWN:DBSY_OTHER", "exclude each other");
     expect_available("FSB_DATA_ACTIVITY:DRDY_DRV:DRDY_OWN:DBSY_OTHER");
-    for (const struct preset *preset = p4_map.presets;
-         preset < p4_map.presets + p4_map.preset_count; preset++) {
+    for (size_t i = 0; i < presets_of(&target)->count; i++) {
+        const struct definition *preset = presets_of(&target)->entries[i];
         char names[256] = "";
-        for (size_t n = 0; n < PRESET_MAX_TERMS && preset->terms[n].event; n++)
-            text_append(names, sizeof names, "%s ", preset->terms[n].event);
+        for (size_t n = 0; n < preset->term_count; n++)
+            text_append(names, sizeof names, "%s ", preset->terms[n]);
         if (*names)
             expect_companions(names, NULL);
     }
@@ -282,7 +282,7 @@ static void l3_presets_need_an_l3(void)
     host_is_another();
     EXPECT_EQUAL(presets_offered(), 31);
     host_is(prescott);
-    EXPECT(target.host_map == &p4_map, "not detected");
+    EXPECT(target.host_map == family_map(&p4_family, 0), "not detected");
     EXPECT_EQUAL(presets_offered(), 29);
     expect_no_fit("PAPI_L3_TCM", "lacks");
     host_gains("/sys/devices/system/cpu/cpu0/cache/index2/level", "3\n");

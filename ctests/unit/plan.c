@@ -1,11 +1,11 @@
 /* The planner: its plans are valid and complete, and as short as an exhaustive search finds. */
 #include <string.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "lib/schedule/partition.h"
 #include "lib/schedule/plan.h"
@@ -20,7 +20,7 @@ static uint64_t seed;
 static struct target target = {.registry = &registry};
 static struct event events[MOST_EVENTS];
 static size_t event_count;
-static const struct event *terms[MOST_EVENTS][PRESET_MAX_TERMS];
+static const struct event *terms[MOST_EVENTS][DEFINITION_MAX_TERMS];
 static struct plan_item items[MOST_EVENTS];
 static struct plan_request request;
 static struct plan plan;
@@ -92,15 +92,15 @@ static void lone_native_add(const char *name)
         item_add(&event, 1);
 }
 
-static void preset_add(const struct preset *preset)
+static void preset_add(const struct definition *preset)
 {
-    const struct event *own[PRESET_MAX_TERMS];
-    for (size_t i = 0; i < preset_term_count(preset); i++) {
-        own[i] = event_named(preset->terms[i].event);
+    const struct event *own[DEFINITION_MAX_TERMS];
+    for (size_t i = 0; i < preset->term_count; i++) {
+        own[i] = event_named(preset->terms[i]);
         if (!own[i])
             return;
     }
-    item_add(own, preset_term_count(preset));
+    item_add(own, preset->term_count);
 }
 
 static void real_items_draw(const struct map *map, size_t count)
@@ -110,9 +110,10 @@ static void real_items_draw(const struct map *map, size_t count)
     const size_t presets_in_four = random_below(&seed, 5);
     while (request.item_count < count) {
         if (random_below(&seed, 4) < presets_in_four)
-            preset_add(&map->presets[random_below(&seed, map->preset_count)]);
+            preset_add(
+                presets_of(&target)->entries[random_below(&seed, presets_of(&target)->count)]);
         else
-            lone_native_add(map->events[random_below(&seed, map->event_count)].name);
+            lone_native_add(map->events[random_below(&seed, map->event_count)].key.name);
     }
 }
 
@@ -121,8 +122,9 @@ static void made_up_items_draw(size_t count)
 {
     static const struct shared_register registers[] = {
         {"A", false, 0}, {"B", false, 0}, {"C", true, 0}};
-    static const char *const counter_names[] = {"0", "1", "2", "3"};
-    static const struct map map = {.counter_names = counter_names, .registers = registers};
+    static const char counter_names[][COUNTER_NAME_SIZE] = {"0", "1", "2", "3"};
+    static const struct family family = {.counter_names = counter_names, .registers = registers};
+    static const struct map map = {.family = &family};
     request_begin(NULL);
     for (; event_count < count + 3; event_count++) {
         events[event_count] = (struct event){.map = &map};
@@ -197,9 +199,9 @@ static void small_plans_equal_brute_force(void)
         made_up_items_draw(1 + turn % BRUTE_FORCE_ITEMS);
         expect_optimal_plan();
     }
-    for (const struct map *const *map = registry.maps; *map; map++) {
+    for (size_t n = 0; map_is_whole(registry_map(&registry, n)); n++) {
         for (size_t turn = 0; turn < 66; turn++) {
-            real_items_draw(*map, 1 + turn % BRUTE_FORCE_ITEMS);
+            real_items_draw(registry_map(&registry, n), 1 + turn % BRUTE_FORCE_ITEMS);
             expect_optimal_plan();
         }
     }
@@ -210,7 +212,7 @@ static void small_plans_of_thin_maps_equal_brute_force(void)
     seed = 5;
     const struct map *map;
     for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
-        for (size_t count = 4; map->thin && count <= 9; count++) {
+        for (size_t count = 4; !map_is_whole(map) && count <= 9; count++) {
             real_items_draw(map, count);
             expect_optimal_plan();
         }
@@ -221,9 +223,9 @@ static void plans_are_valid_at_any_size_and_proven_up_to_twenty(void)
 {
     seed = 2;
     static const size_t sizes[] = {0, 14, 17, 20, 21, 60};
-    for (const struct map *const *map = registry.maps; *map; map++) {
+    for (size_t n = 0; map_is_whole(registry_map(&registry, n)); n++) {
         for (size_t i = 0; i < LENGTH_OF(sizes); i++) {
-            real_items_draw(*map, sizes[i]);
+            real_items_draw(registry_map(&registry, n), sizes[i]);
             expect_valid_plan();
             if (sizes[i] <= 20)
                 EXPECT_EQUAL(plan.lower_bound, plan.run_count);
@@ -235,7 +237,7 @@ static void expect_whole_map_in(const char *processor, size_t runs)
 {
     request_begin(processor);
     for (size_t i = 0; i < target.map->event_count; i++)
-        native_add(target.map->events[i].name);
+        native_add(target.map->events[i].key.name);
     expect_valid_plan();
     EXPECT_EQUAL(plan.run_count, runs);
     EXPECT_EQUAL(plan.lower_bound, runs);
@@ -250,7 +252,7 @@ static void whole_maps_take_the_fewest_runs(void)
 static void presets_stay_whole_and_share_their_events(void)
 {
     request_begin("itanium");
-    preset_add(preset_find(target.map, "PAPI_FP_OPS"));
+    preset_add(preset_find(&target, "PAPI_FP_OPS"));
     native_add("FP_OPS_RETIRED_HI");
     native_add("FP_OPS_RETIRED_LO");
     native_add("CPU_CYCLES");
@@ -264,7 +266,7 @@ static void presets_stay_whole_and_share_their_events(void)
     for (size_t i = 0; request.item_count < 4; i += 3) {
         const struct event *own[3];
         for (size_t n = 0; n < LENGTH_OF(own); n++)
-            own[n] = event_named(target.map->events[i + n].name);
+            own[n] = event_named(target.map->events[i + n].key.name);
         item_add(own, LENGTH_OF(own));
     }
     expect_valid_plan();
@@ -389,7 +391,7 @@ static void plans_with_groups_equal_brute_force(void)
         if (turn % 4 == 0)
             made_up_items_draw(1 + turn / 4 % 8);
         else
-            real_items_draw(registry.maps[turn % 4 - 1], 1 + turn / 4 % 8);
+            real_items_draw(registry_map(&registry, turn % 4 - 1), 1 + turn / 4 % 8);
         static size_t places[GROUPS + 1][2];
         static struct plan_group groups[GROUPS];
         unsigned parts[GROUPS + BRUTE_FORCE_ITEMS], runs[GROUPS + BRUTE_FORCE_ITEMS + 1];

@@ -11,9 +11,13 @@
 #include "native_maps/power8/map-power8.h"
 #include "native_maps/registry.h"
 
-extern const struct map power8_map;
+static struct target target = {.registry = &registry, .chosen = true};
 
-static const struct target target = {.registry = &registry, .map = &power8_map, .chosen = true};
+__attribute__((constructor)) static void map_choose(void)
+{
+    target.map = family_map(&power8_family, 0);
+}
+
 static struct event event;
 static struct refusal why;
 
@@ -24,9 +28,10 @@ static bool expect_known(const char *name, struct event *resolved)
 
 static void the_header_follows_the_table(void)
 {
-    EXPECT_EQUAL(power8_map.event_count, 1063);
+    EXPECT_EQUAL(family_map(&power8_family, 0)->event_count, 1063);
     EXPECT_EQUAL(PNE_POWER8_PM_1LPAR_CYC, PAPI_NATIVE_MASK);
-    EXPECT_EQUAL(PNE_POWER8_NATNAME_GUARD - PAPI_NATIVE_MASK, power8_map.event_count);
+    EXPECT_EQUAL(PNE_POWER8_NATNAME_GUARD - PAPI_NATIVE_MASK,
+                 family_map(&power8_family, 0)->event_count);
     for (int code = PAPI_NATIVE_MASK; code < PNE_POWER8_NATNAME_GUARD; code++)
         if (expect_known(pmumap_power8_event_name(code), &event))
             EXPECT_EQUAL(event.index, code - PAPI_NATIVE_MASK);
@@ -64,8 +69,9 @@ static void codes_are_the_corrected_ones(void)
 static void events_that_need_the_hypervisor_are_unavailable(void)
 {
     int unavailable = 0;
-    for (size_t i = 0; i < power8_map.event_count; i++) {
-        if (!expect_known(power8_map.events[i].name, &event) || event_available(&event, &why))
+    for (size_t i = 0; i < family_map(&power8_family, 0)->event_count; i++) {
+        if (!expect_known(family_map(&power8_family, 0)->events[i].key.name, &event) ||
+            event_available(&event, &why))
             continue;
         unavailable++;
         EXPECT_EQUAL(why.kind, REFUSAL_UNSUPPORTED);
@@ -88,9 +94,10 @@ static void expect_mentions_exist(const char *text)
 
 static void descriptions_are_sentences_about_real_events(void)
 {
-    for (size_t i = 0; i < power8_map.event_count; i++) {
-        const struct map_event *row = &power8_map.events[i];
-        EXPECT(strlen(row->description) > strlen(row->name) + 10, "%s says little", row->name);
+    for (size_t i = 0; i < family_map(&power8_family, 0)->event_count; i++) {
+        const struct map_event *row = &family_map(&power8_family, 0)->events[i];
+        EXPECT(strlen(row->description) > strlen(row->key.name) + 10, "%s says little",
+               row->key.name);
         expect_mentions_exist(row->description);
     }
 }
@@ -116,8 +123,10 @@ static void bad_raw_codes_are_unavailable_with_their_fault(void)
 
 static void generic_events_become_the_drivers_codes(void)
 {
-    const struct target host = {
-        .registry = &registry, .map = &power8_map, .host_map = &power8_map, .pmu_count = 1};
+    const struct target host = {.registry = &registry,
+                                .map = family_map(&power8_family, 0),
+                                .host_map = family_map(&power8_family, 0),
+                                .pmu_count = 1};
     CU_ASSERT(catalog_resolve(&host, "perf::BRANCH-MISSES", &event, &why));
     EXPECT_EQUAL(event.config, 0x400f6);
     EXPECT_EQUAL(event.alternatives[0].counters, 1 << 3);
@@ -202,8 +211,8 @@ static void demand_events_conflict_with_what_inflates_them(void)
     expect_verdict("PM_DATA_FROM_L2 PM_DATA_ALL_FROM_L3", false, "qualifier for data");
     expect_verdict("PM_INST_FROM_L2 r544042", false, "qualifier for instructions");
     expect_verdict("PM_INST_FROM_L2 PM_DATA_ALL_FROM_L3", false, NULL);
-    for (size_t i = 0; i < power8_map.event_count; i++) {
-        const char *name = power8_map.events[i].name;
+    for (size_t i = 0; i < family_map(&power8_family, 0)->event_count; i++) {
+        const char *name = family_map(&power8_family, 0)->events[i].key.name;
         if (!expect_known(name, &event) || event.config & 0x400000)
             continue;
         for (int kind = 'D'; kind <= 'I'; kind += 'I' - 'D') {
@@ -222,7 +231,7 @@ static void expect_fields(const char *name, const char *expected)
     struct field fields[MAP_MAX_FIELDS];
     char text[256] = "";
     expect_known(name, &event);
-    const size_t count = power8_map.fields(&target, &event, fields);
+    const size_t count = power8_family.fields(&target, &event, fields);
     for (size_t i = 0; i < count; i++)
         if (fields[i].value)
             text_append(text, sizeof text, "%s=%x,", fields[i].name, (unsigned)fields[i].value);
@@ -240,20 +249,19 @@ static void codes_are_decoded(void)
 static void every_preset_fits_even_cpu_wide(void)
 {
     size_t offered = 0;
-    for (size_t i = 0; i < power8_map.preset_count; i++) {
-        const struct preset *preset = &power8_map.presets[i];
-        CU_ASSERT_PTR_EQUAL(preset_find(&power8_map, preset->name), preset);
-        if (preset_term_count(preset) == 0) {
-            EXPECT_TEXT(preset->note, "PM_");
-            expect_mentions_exist(preset->note);
+    for (size_t i = 0; i < presets_of(&target)->count; i++) {
+        const struct definition *preset = presets_of(&target)->entries[i];
+        if (preset->term_count == 0) {
+            EXPECT_TEXT(preset->missing, "PM_");
+            expect_mentions_exist(preset->missing);
             continue;
         }
-        static struct event terms[PRESET_MAX_TERMS];
+        static struct event terms[DEFINITION_MAX_TERMS];
         offered += EXPECT(preset_fits(&target, preset, terms, &why), "%s", why.reason);
 
         char names[256] = "";
-        for (size_t n = 0; n < preset_term_count(preset); n++)
-            text_append(names, sizeof names, "%s ", preset->terms[n].event);
+        for (size_t n = 0; n < preset->term_count; n++)
+            text_append(names, sizeof names, "%s ", preset->terms[n]);
         expect_verdict(names, true, NULL);
         if (strstr(names, "PM_DATA_FROM_"))
             EXPECT_TEXT(preset->note, "Demand loads");
@@ -264,10 +272,11 @@ static void every_preset_fits_even_cpu_wide(void)
 /* Adds the preset's weights to a tally for each event. */
 static void tally_add(int *tally, int sign, const char *name)
 {
-    const struct preset *preset = preset_find(&power8_map, name);
-    for (size_t i = 0; i < preset_term_count(preset); i++)
-        if (expect_known(preset->terms[i].event, &event))
-            tally[event.index] += sign * preset->terms[i].weight;
+    const struct definition *preset = preset_find(&target, name);
+    CU_ASSERT(preset->is_sum);
+    for (size_t i = 0; i < preset->term_count; i++)
+        if (expect_known(preset->terms[i], &event))
+            tally[event.index] += sign * (int)preset->weights[i];
 }
 
 static void presets_add_up(void)
@@ -305,7 +314,7 @@ static bool detected(const char *cpu, const char *revision)
     struct target host;
     CU_ASSERT(target_read(&host, &registry, NULL, &why));
     recorded_host_end();
-    return host.host_map == &power8_map;
+    return host.host_map == family_map(&power8_family, 0);
 }
 
 static void the_chip_is_detected_whatever_mode_it_runs_in(void)

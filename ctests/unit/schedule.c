@@ -1,11 +1,11 @@
 /* The scheduler and the conflict finder against an exhaustive search, on made-up and real maps. */
 #include <string.h>
 
+#include "ctests/support/presets.h"
 #include "ctests/support/random.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/preset.h"
 #include "lib/schedule/conflict.h"
 #include "native_maps/registry.h"
 
@@ -52,7 +52,8 @@ static unsigned registers_needed(const struct trial *trial, size_t last, unsigne
     for (size_t i = 0; i <= last; i++) {
         const struct register_setting *own = setting_of(&trial->choices[i], number);
         bool is_new = own != NULL;
-        for (size_t j = 0; is_new && !trial->map->registers[number].exclusive && j < i; j++) {
+        for (size_t j = 0; is_new && !trial->map->family->registers[number].exclusive && j < i;
+             j++) {
             const struct register_setting *other = setting_of(&trial->choices[j], number);
             is_new = !other || other->value != own->value;
         }
@@ -70,7 +71,8 @@ static bool choice_legal(const struct trial *trial, size_t n)
         legal &= !(trial->choices[i].counters & trial->choices[n].counters);
     for (unsigned i = 0; legal && i < alternative->setting_count; i++) {
         const unsigned number = alternative->settings[i].shared_register;
-        legal = registers_needed(trial, n, number) <= 1 + trial->map->registers[number].spares;
+        legal =
+            registers_needed(trial, n, number) <= 1 + trial->map->family->registers[number].spares;
     }
     return legal;
 }
@@ -126,8 +128,9 @@ static bool oracle_fits_on(const struct event_list *set, const struct placement 
     }
     if (leader_counters && !roles)
         trial_add(&trial, (struct alternative){.counters = leader_counters});
-    if (trial.count && trial.map->reserved && trial.map->reserved(&target, pmu))
-        trial_add(&trial, trial.map->reserved(&target, pmu)->alternative);
+    struct alternative watchdog;
+    if (trial.count && map_watchdog(&target, trial.map, pmu, &watchdog))
+        trial_add(&trial, watchdog);
     return oracle_places(&trial, 0);
 }
 
@@ -216,8 +219,7 @@ static void expect_random_sets(int sets, size_t fewest_events,
            "%d of %d sets fit, so one verdict is hardly tested", fitting, sets);
 }
 
-/* A made-up processor, whose watchdog takes counter A, or on a second PMU A or B, and sets the mode
- * to 0. */
+/* A made-up processor, whose watchdog takes counter A and sets the mode to 0. */
 
 enum {
     MODE,
@@ -229,28 +231,20 @@ enum {
     COUNTER_COUNT = 6,
 };
 
-static const struct reservation *made_up_reserved(const struct target *host, size_t pmu)
-{
-    static const struct reservation watchdogs[] = {
-        {"the watchdog",
-         "turn it off",
-         {.counters = 1, .setting_count = 1, .settings = {{MODE, 0}}}},
-        {"the watchdog", "turn it off", {.counters = 3}},
-    };
-    return host->watchdog ? &watchdogs[pmu] : NULL;
-}
+static char counter_names[MAP_MAX_COUNTERS][COUNTER_NAME_SIZE] = {"A", "B", "C", "D", "E", "F"};
 
-static const char *counter_names[MAP_MAX_COUNTERS] = {"A", "B", "C", "D", "E", "F"};
-
-static const struct map made_up_map = {
-    .counter_names = counter_names,
+static const struct family made_up_family = {
+    .counter_names = (const void *)counter_names,
     .registers = (const struct shared_register[REGISTER_COUNT]){{"the mode", false, 0},
                                                                 {"the filter", false, 0},
                                                                 {"the port", true, 0},
                                                                 {"the off-core masks", false, 1},
                                                                 {"the queues", true, 1}},
-    .reserved = made_up_reserved,
+    .watchdog = {.counters = 1, .setting_count = 1, .settings = {{MODE, 0}}},
 };
+static const struct model made_up_model;
+static const struct map made_up_map = {.family = &made_up_family,
+                                       .kinds = {&made_up_model, &made_up_model}};
 
 static void made_up_begin(struct event *event)
 {
@@ -312,7 +306,7 @@ static void pairs_spares_hybrids_and_leaders_get_the_oracles_verdict(void)
 {
     seed = 4;
     for (int watchdog = false; watchdog <= true; watchdog++) {
-        target = (struct target){.watchdog = watchdog};
+        target = (struct target){.map = &made_up_map, .machine.watchdog = watchdog};
         expect_random_sets(MADE_UP_SETS / 2, 1, modern_draw);
     }
 }
@@ -320,14 +314,14 @@ static void pairs_spares_hybrids_and_leaders_get_the_oracles_verdict(void)
 static void made_up_sets_get_the_oracles_verdict(void)
 {
     seed = 1;
-    target = (struct target){.watchdog = false};
+    target = (struct target){.map = &made_up_map, .machine.watchdog = false};
     expect_random_sets(MADE_UP_SETS, 1, made_up_draw);
 }
 
-static void sets_beside_a_reservation_get_the_oracles_verdict(void)
+static void sets_beside_the_watchdog_get_the_oracles_verdict(void)
 {
     seed = 2;
-    target = (struct target){.watchdog = true};
+    target = (struct target){.map = &made_up_map, .machine.watchdog = true};
     expect_random_sets(MADE_UP_SETS, 1, made_up_draw);
 }
 
@@ -339,24 +333,26 @@ static void expect_resolved(const char *name, struct event *event)
 
 static void native_draw(struct event *event)
 {
-    expect_resolved(target.map->events[random_below(&seed, target.map->event_count)].name, event);
+    expect_resolved(target.map->events[random_below(&seed, target.map->event_count)].key.name,
+                    event);
 }
 
 /* Many events of a thin map need a mask, which its presets give. */
 static void preset_term_draw(struct event *event)
 {
-    const struct preset *preset;
+    const struct definition *preset;
     do
-        preset = &target.map->presets[random_below(&seed, target.map->preset_count)];
-    while (preset_term_count(preset) == 0);
-    expect_resolved(preset->terms[random_below(&seed, preset_term_count(preset))].event, event);
+        preset = presets_of(&target)->entries[random_below(&seed, presets_of(&target)->count)];
+    while (preset->term_count == 0);
+    expect_resolved(preset->terms[random_below(&seed, preset->term_count)], event);
 }
 
 static void real_sets_get_the_oracles_verdict(void)
 {
     seed = 3;
-    for (const struct map *const *map = registry.maps; *map; map++) {
-        target = (struct target){.registry = &registry, .map = *map, .chosen = true};
+    for (const struct family *const *family = registry.families; (*family)->whole; family++) {
+        target =
+            (struct target){.registry = &registry, .map = family_map(*family, 0), .chosen = true};
         expect_random_sets(REAL_SETS, 1, native_draw);
     }
 }
@@ -384,7 +380,7 @@ static void thin_maps_sets_get_the_oracles_verdict(void)
 
 static void list_begin(bool watchdog)
 {
-    target = (struct target){.watchdog = watchdog};
+    target = (struct target){.map = &made_up_map, .machine.watchdog = watchdog};
     list = (struct event_list){.events = members};
 }
 
@@ -429,11 +425,11 @@ static void a_reason_names_only_the_register_at_fault(void)
     expect_reason("event0 and event1 compete for the port; ");
 }
 
-static void a_reason_names_a_reservation_only_if_it_matters(void)
+static void a_reason_names_the_watchdog_only_if_it_matters(void)
 {
     list_begin(true);
     alternative_set_register(list_add(0x2), MODE, 1);
-    expect_reason("event0 needs the mode, where the watchdog is in the way; turn it off");
+    expect_reason("event0 needs the mode, where the NMI watchdog is in the way; turn it off");
 
     list_begin(true);
     list_add(0x2);
@@ -486,7 +482,7 @@ static void expect_conflict_of(size_t size)
 static void thirty_two_counters_are_judged_and_explained(void)
 {
     for (size_t i = COUNTER_COUNT; i < MAP_MAX_COUNTERS; i++)
-        counter_names[i] = "X";
+        strcpy(counter_names[i], "X");
     /* 31 different events on 30 counters, beside one that has the other two. */
     list_begin(false);
     wide_add(0xc0000000);
@@ -520,8 +516,8 @@ static void a_reason_names_the_crowded_kind_of_core(void)
 SUITE(TEST(pairs_spares_hybrids_and_leaders_get_the_oracles_verdict),
       TEST(thirty_two_counters_are_judged_and_explained),
       TEST(a_reason_names_the_crowded_kind_of_core), TEST(made_up_sets_get_the_oracles_verdict),
-      TEST(sets_beside_a_reservation_get_the_oracles_verdict),
+      TEST(sets_beside_the_watchdog_get_the_oracles_verdict),
       TEST(real_sets_get_the_oracles_verdict), TEST(thin_maps_sets_get_the_oracles_verdict),
       TEST(a_reason_names_the_counters), TEST(a_reason_names_only_the_register_at_fault),
-      TEST(a_reason_names_a_reservation_only_if_it_matters),
+      TEST(a_reason_names_the_watchdog_only_if_it_matters),
       TEST(a_long_list_is_searched_to_its_end))

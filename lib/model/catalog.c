@@ -6,67 +6,6 @@
 #include "lib/base/text.h"
 #include "lib/model/uncore.h"
 
-bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
-                   const struct name *name, struct event *event, struct refusal *why)
-{
-    if (name->perf_style || (name->pmu && !map_has_prefix(map, name->pmu)) ||
-        !map_find_event(map, name->event, &event->index))
-        return source_pass(why);
-
-    const struct map_event *row = &map->events[event->index];
-    event->map = map;
-    event->description = row->description;
-    char *rest = prefixed ? stpcpy(stpcpy(event->name, map->name), "::") : event->name;
-    text_copy(rest, sizeof event->name - (size_t)(rest - event->name), row->name);
-
-    struct choices choices;
-    return name_apply_parts(name, event, &choices, why) &&
-           map->encode(target, &choices, event, why);
-}
-
-bool table_modifier(const struct event *event, size_t n, struct modifier *modifier)
-{
-    return event->map->modifier && event->map->modifier(event->index, n, modifier);
-}
-
-bool table_list(const struct map *map, name_callback *visit, void *context)
-{
-    for (size_t i = 0; i < map->event_count; i++)
-        if (!visit(map->events[i].name, context))
-            return false;
-    return true;
-}
-
-static bool processor_list(const struct target *target, name_callback *visit, void *context)
-{
-    const struct map *map = target_listed_map(target);
-    return !map || map->thin || table_list(map, visit, context);
-}
-
-static bool processor_resolve(const struct target *target, const struct name *name,
-                              struct event *event, struct refusal *why)
-{
-    return target->map && !target->map->thin
-               ? table_resolve(target, target->map, false, name, event, why)
-               : source_pass(why);
-}
-
-const struct source processor_source = {
-    .list = processor_list, .resolve = processor_resolve, .modifier = table_modifier};
-
-static bool foreign_resolve(const struct target *target, const struct name *name,
-                            struct event *event, struct refusal *why)
-{
-    source_pass(why);
-    for (const struct map *const *map = target->registry->maps;
-         *map && why->kind == REFUSAL_UNKNOWN; map++)
-        if (*map != target->map && table_resolve(target, *map, true, name, event, why))
-            return true;
-    return false;
-}
-
-const struct source foreign_source = {.resolve = foreign_resolve, .modifier = table_modifier};
-
 void event_begin(struct event *event, const struct source *source)
 {
     memset(event, 0, offsetof(struct event, alternatives));
@@ -141,14 +80,15 @@ const struct map *catalog_processor(const struct event *event)
 bool catalog_countable(const struct target *target, const struct event *event, struct refusal *why)
 {
     const struct map *processor = catalog_processor(event);
-    /* A host without a PMU is not matched with the thin maps, so it may be that very processor. */
-    if (processor && processor != target->host_map && (!processor->thin || target_has_pmu(target)))
+    /* A host without a PMU is not matched with most maps, so it may be that very processor. */
+    if (processor && processor != target->host_map &&
+        (map_no_driver(processor) || target_has_pmu(target)))
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: an event of the %s, which this host is not; count it on such a host",
                       event->name, processor->title);
     if (event->unit == UNIT_CORE && !target_has_pmu(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
-                      target->host_map ? target->host_map->no_driver
+                      target->host_map ? map_no_driver(target->host_map)
                                        : "this host has no PMU; if it is a virtual machine, turn "
                                          "on its virtual PMU, or else count software events");
     return event_available(event, why);

@@ -3,21 +3,49 @@
 #define PMUMAP_MODEL_CATALOG_H
 
 #include "lib/model/name.h"
-#include "lib/model/source.h"
 
-extern const struct source processor_source; /* the machine's own map, if it is a whole one */
-extern const struct source foreign_source;   /* the maps of other processors */
+/* Receives a listed name. Returning false ends the listing. */
+typedef bool name_callback(const char *name, void *context);
 
-/* Looks the name up in one map. With `prefixed`, the event's name carries the map's. */
-bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
-                   const struct name *name, struct event *event, struct refusal *why);
+/* The callback that adds one to a size_t. */
+static inline bool name_count(const char *name, void *count)
+{
+    (void)name;
+    ++*(size_t *)count;
+    return true;
+}
 
-bool table_list(const struct map *map, name_callback *visit, void *context);
+struct source {
+    /* Visits the events that the machine has. Returns false if the callback did. */
+    bool (*list)(const struct target *target, name_callback *visit, void *context);
+    /* Encodes a name. REFUSAL_UNKNOWN, which needs no reason, passes it to the next source. */
+    bool (*resolve)(const struct target *target, const struct name *name, struct event *event,
+                    struct refusal *why);
+    modifier_getter *modifier; /* of a resolved event */
+    bool portable;             /* its events mean the same on every processor */
+};
+
+static inline bool source_pass(struct refusal *why)
+{
+    why->kind = REFUSAL_UNKNOWN;
+    return false;
+}
+
+static inline bool source_no_modifier(const struct event *event, size_t n,
+                                      struct modifier *modifier)
+{
+    (void)event, (void)n, (void)modifier;
+    return false;
+}
 
 /* Readies an event for a source's resolve(). */
 void event_begin(struct event *event, const struct source *source);
 
+/* For the sources of a map's own names. With `prefixed`, the event's name carries the map's. */
+bool table_resolve(const struct target *target, const struct map *map, bool prefixed,
+                   const struct name *name, struct event *event, struct refusal *why);
 bool table_modifier(const struct event *event, size_t n, struct modifier *modifier);
+bool table_list(const struct map *map, name_callback *visit, void *context);
 
 /* Succeeds for any well-formed name of a known event, even one that cannot be counted here. */
 bool catalog_resolve(const struct target *target, const char *text, struct event *event,

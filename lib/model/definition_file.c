@@ -1,88 +1,128 @@
-#include "lib/model/definition_file.h"
-
+/*
+ * Loads definitions in PAPI's CSV format: our presets, PAPI's table and a site's files. PAPI's own
+ * loader trips on CRLF, drops terms of nested definitions, and in 7.2 crashes on a user's event.
+ */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/fields.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"
 #include "lib/model/catalog.h"
+#include "lib/model/definitions.h"
+#include "lib/model/lines.h"
 
-enum {
-    LONGEST_LINE = 8192,
-    MOST_WARNINGS = 20,
+/* An event that a line has named. Lines repeat their events, and libpfm4 is slow to look one up. */
+struct term {
+    struct dictionary_key key;
+    const char *caveat;
+    const char *lack; /* why none of our presets can use it here, or NULL */
+    char listed[];    /* the catalog's spelling */
 };
 
 struct loader {
+    struct lines lines;
     const struct target *target;
     const struct definition_sources *sources;
-    const char *path; /* NULL for PAPI's own table */
-    size_t statements, skipped;
+    bool only_fills_gaps; /* it leaves a preset that is offered already */
+    struct dictionary terms;
 
-    /* A block is one or more CPU lines, and the definitions that follow them. */
-    bool in_block, block_applies, block_has_definitions, any_applies;
-
-    char line[LONGEST_LINE + 1];
-    struct refusal why; /* the line is skipped */
-    struct fields fields;
-    struct draft draft;
-    size_t operand_count; /* the line's terms, which the formula calls N0, N1 and so on */
+    /* The line's definition. */
+    struct definition definition;
+    struct formula_stack stack;
+    const struct term *lacking, *noted; /* its first terms with a lack and with a caveat */
+    size_t operand_count;               /* its terms, which the formula calls N0, N1 and so on */
     const char *operands[DEFINITION_MAX_TERMS];
     struct formula operand_roots[DEFINITION_MAX_TERMS];
 };
 
 /* Terms */
 
+/* Only the kernel knows which generic events its driver has. A lack of permission is not a no. */
+static bool event_serves_presets(const struct loader *loader, const struct event *event,
+                                 struct refusal *why)
+{
+    const struct target *target = loader->target;
+    if (!event_available(event, why))
+        return false;
+    if (catalog_processor(event))
+        return true;
+    if (event->unit == UNIT_CORE && target->map == target->host_map &&
+        event->encoding_count < target->pmu_count)
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "%s: only one kind of this processor's cores counts it; count that event by "
+                      "name, in a thread bound to such cores",
+                      event->name);
+    return !event->source->portable || !loader->sources->probe ||
+           loader->sources->probe(event, why) || why->kind != REFUSAL_UNSUPPORTED;
+}
+
+/* An event that lacks a mask defines nothing. A site's that is unavailable says why when added. */
+static const struct term *term_find(struct loader *loader, const char *name, struct refusal *why)
+{
+    struct term *term = dictionary_find(&loader->terms, name, strcmp);
+    struct event event;
+    if (term || !catalog_resolve(loader->target, name, &event, why) ||
+        (event.unavailable_kind == REFUSAL_MALFORMED && !event_available(&event, why)))
+        return term;
+    const char *lack =
+        loader->lines.path || event_serves_presets(loader, &event, why) ? "" : why->reason;
+    if (!(term = malloc(sizeof *term + strlen(event.name) + strlen(name) + strlen(lack) + 3))) {
+        refuse_no_memory(why);
+        return NULL;
+    }
+    char *given = stpcpy(term->listed, event.name) + 1, *reason = stpcpy(given, name) + 1;
+    stpcpy(reason, lack);
+    *term = (struct term){{.name = given}, event.caveat, *lack ? reason : NULL};
+    dictionary_add(&loader->terms, &term->key);
+    return term;
+}
+
+/* Gives the place of an event among the definition's terms, which it joins if it is new. */
 static bool term_add(struct loader *loader, const char *event, size_t *place, struct refusal *why)
 {
-    return draft_add_term(&loader->draft, event, loader->sources->max_terms, place, why);
-}
-
-static bool has_term(const struct definition *definition, const char *name)
-{
-    for (size_t i = 0; definition && !definition->missing && i < definition->term_count; i++)
-        if (strcmp(definition->terms[i], name) == 0)
+    struct definition *definition = &loader->definition;
+    for (*place = 0; *place < definition->term_count; ++*place)
+        if (strcmp(definition->terms[*place], event) == 0)
             return true;
-    return false;
+    if (*place == loader->sources->max_terms)
+        return refuse(why, REFUSAL_TOO_MANY, "it needs more than %zu native events", *place);
+    definition->terms[definition->term_count++] = event;
+    return true;
 }
 
-/* Formulas and lines repeat their events, and libpfm4 is slow to look one up. */
-static bool term_is_known(const struct loader *loader, const char *name)
+static bool event_push(struct loader *loader, const char *name, struct refusal *why)
 {
-    const struct definitions *definitions = loader->target->definitions;
-    bool known = has_term(&loader->draft.definition, name);
-    for (size_t i = 0; !known && i < definitions->count; i++)
-        known = has_term(definitions->entries[i], name);
-    return known;
+    const struct term *term = term_find(loader, name, why);
+    struct formula node = {.kind = FORMULA_TERM};
+    if (term && term->lack && !loader->lacking)
+        loader->lacking = term;
+    if (term && term->caveat && !loader->noted)
+        loader->noted = term;
+    return term && term_add(loader, term->listed, &node.index, why) &&
+           formula_push(&loader->stack, node, why);
 }
 
-/* An event that lacks a mask defines nothing. One that is unavailable says why when added. */
-static bool event_add(struct loader *loader, const char *name, size_t *place, struct refusal *why)
-{
-    if (term_is_known(loader, name))
-        return term_add(loader, name, place, why);
-    struct event event;
-    return catalog_resolve(loader->target, name, &event, why) &&
-           (event.unavailable_kind != REFUSAL_MALFORMED || event_available(&event, why)) &&
-           (loader->path || term_counts_everywhere(loader->target, &event, why)) &&
-           term_add(loader, event.name, place, why);
-}
-
-/* Pushes an event, or the formula of an earlier definition. */
+/* Pushes an event, a fact of the machine, or the formula of an earlier definition. */
 static bool name_push(const char *name, void *context, struct refusal *why)
 {
     struct loader *loader = context;
-    size_t places[DEFINITION_MAX_TERMS] = {0};
-    const int found = definitions_find(loader->target->definitions, name);
+    const struct target *target = loader->target;
+    const int found = definitions_find(target->definitions, name);
+    if (found == NOT_DEFINED && target->map && strcasecmp(name, "vector_granules") == 0)
+        return formula_push_number(&loader->stack,
+                                   target->machine.vector_granules
+                                       ? target->machine.vector_granules
+                                       : target->map->model->vector_granules,
+                                   why);
     if (found == NOT_DEFINED)
-        return event_add(loader, name, places, why) &&
-               formula_push(&loader->draft.stack,
-                            (struct formula){.kind = FORMULA_TERM, .index = places[0]}, why);
-    const struct definition *inner = definitions_get(loader->target, (size_t)found, why);
+        return event_push(loader, name, why);
+    size_t places[DEFINITION_MAX_TERMS] = {0};
+    const struct definition *inner = definitions_get(target, (size_t)found, why);
     for (size_t i = 0; inner && i < inner->term_count; i++)
         if (!term_add(loader, inner->terms[i], &places[i], why))
             return false;
-    return inner && formula_push_copy(&loader->draft.stack, inner->formula, places, why);
+    return inner && formula_push_copy(&loader->stack, inner->formula, places, why);
 }
 
 static bool operand_push(size_t number, void *context, struct refusal *why)
@@ -93,7 +133,7 @@ static bool operand_push(size_t number, void *context, struct refusal *why)
                       "the formula uses N%zu, but only %zu events follow it; the first is N0",
                       number, loader->operand_count);
     const struct formula root = loader->operand_roots[number];
-    return root.kind == FORMULA_TERM ? formula_push(&loader->draft.stack, root, why)
+    return root.kind == FORMULA_TERM ? formula_push(&loader->stack, root, why)
                                      : name_push(loader->operands[number], loader, why);
 }
 
@@ -104,9 +144,9 @@ static bool operand_add(struct loader *loader, const char *name, struct refusal 
         return refuse(why, REFUSAL_TOO_MANY, "it has more than %zu terms", loader->operand_count);
     if (!name_push(name, loader, why))
         return false;
-    loader->operand_roots[loader->operand_count] = *formula_top(&loader->draft.stack);
+    loader->operand_roots[loader->operand_count] = *formula_top(&loader->stack);
     loader->operands[loader->operand_count++] = name;
-    loader->draft.stack.length = 0;
+    loader->stack.length = 0;
     return true;
 }
 
@@ -139,15 +179,15 @@ static bool formula_build(struct loader *loader, const struct derivation *deriva
     if (!given && *derivation->end)
         text_append(text, sizeof text, "%s", derivation->end);
     const bool infix = strcmp(derivation->name, "DERIVED_INFIX") == 0;
-    struct formula_stack *stack = &loader->draft.stack;
+    struct formula_stack *stack = &loader->stack;
     if (!formula_parse(stack, given ? given : text, infix ? FORMULA_INFIX : FORMULA_POSTFIX,
                        &(struct formula_scope){operand_push, name_push, loader}, why))
         return false;
-    for (size_t i = 0; i < loader->draft.definition.term_count; i++)
+    for (size_t i = 0; i < loader->definition.term_count; i++)
         if (!formula_mentions(formula_top(stack), FORMULA_TERM, i) &&
-            !formula_push_weighted(stack, 0, i, why))
+            !formula_push_unused(stack, i, why))
             return false;
-    return !loader->path ||
+    return !loader->lines.path ||
            formula_print_postfix(formula_top(stack), loader->sources->max_terms, text, why);
 }
 
@@ -162,22 +202,25 @@ static const char **text_named(struct definition *definition, const char *keywor
 
 static bool definition_parse(struct loader *loader, struct refusal *why)
 {
-    struct definition *definition = &loader->draft.definition;
-    const char *field = fields_take(&loader->fields, FIELD_TEXT);
+    struct definition *definition = &loader->definition;
+    const char *field = field_take(&loader->lines, FIELD_TEXT);
+    if (strcasecmp(field, "LEFT_OUT") == 0)
+        return *(definition->missing = field_take(&loader->lines, FIELD_TEXT)) ||
+               refuse(why, REFUSAL_MALFORMED, "LEFT_OUT needs a reason after it");
     const struct derivation *derivation = derivations;
     while (strcasecmp(derivation->name, field) != 0)
         if (++derivation == derivations + LENGTH_OF(derivations))
             return refuse(why, REFUSAL_MALFORMED, "'%s' is no derivation, such as DERIVED_ADD",
                           field);
-    const char *given = derivation->start ? NULL : fields_take(&loader->fields, FIELD_TEXT);
+    const char *given = derivation->start ? NULL : field_take(&loader->lines, FIELD_TEXT);
 
     loader->operand_count = 0;
-    while (*(field = fields_take(&loader->fields, FIELD_EVENT)) && !text_named(definition, field))
+    while (*(field = field_take(&loader->lines, FIELD_EVENT)) && !text_named(definition, field))
         if (!operand_add(loader, field, why))
             return false;
-    for (; *field; field = fields_take(&loader->fields, FIELD_TEXT))
+    for (; *field; field = field_take(&loader->lines, FIELD_TEXT))
         if (text_named(definition, field))
-            *text_named(definition, field) = fields_take(&loader->fields, FIELD_TEXT);
+            *text_named(definition, field) = field_take(&loader->lines, FIELD_TEXT);
 
     if ((given || loader->operand_count > 0) && !formula_build(loader, derivation, given, why))
         return false;
@@ -189,124 +232,133 @@ static bool definition_parse(struct loader *loader, struct refusal *why)
 static bool definition_load(struct loader *loader, struct refusal *why)
 {
     struct definitions *definitions = loader->target->definitions;
-    const char *name = fields_take(&loader->fields, FIELD_TEXT);
-    draft_begin(&loader->draft, name);
-    if (definition_parse(loader, why))
-        return definitions_store(definitions, &loader->draft, why);
+    struct definition *definition = &loader->definition;
+    const char *name = field_take(&loader->lines, FIELD_TEXT);
     const int found = definitions_find(definitions, name);
-    struct refusal unused;
-    draft_begin(&loader->draft, name);
-    loader->draft.definition.missing = why->reason;
-    if (found != NOT_DEFINED && !definitions->entries[found])
-        definitions_store(definitions, &loader->draft, &unused);
-    return false;
+    const struct definition *earlier = found == NOT_DEFINED ? NULL : definitions->entries[found];
+    if (loader->only_fills_gaps && earlier && !earlier->missing)
+        return true;
+    *definition = (struct definition){.name = name};
+    loader->stack.length = 0;
+    loader->lacking = loader->noted = NULL;
+    if (!definition_parse(loader, why)) {
+        struct refusal unheard;
+        loader->stack.length = 0;
+        if (found != NOT_DEFINED && !earlier)
+            definitions_store(definitions, (struct definition){name, .missing = why->reason},
+                              &loader->stack, &unheard);
+        return false;
+    }
+    char note[512];
+    if (loader->lacking) {
+        definition->missing = loader->lacking->lack;
+    } else if (loader->noted && !loader->lines.path) {
+        snprintf(note, sizeof note, "%s%sFor %s, %s", definition->note ? definition->note : "",
+                 definition->note ? ". " : "", loader->noted->listed, loader->noted->caveat);
+        definition->note = note;
+    }
+    return (loader->lacking && earlier) ||
+           definitions_store(definitions, *definition, &loader->stack, why);
 }
 
 /* Lines */
 
-static bool names_target(const struct loader *loader, const char *processor)
+/* A thin map may serve several of libpfm4's processors, and a file may tell those apart. */
+static bool has_other_name(struct lines *lines, const char *name)
 {
+    const struct loader *loader = (const struct loader *)lines;
     const struct map *map = loader->target->map;
-    if (map_has_prefix(loader->sources->generic, processor))
-        return true;
-    if (map && (!map->thin || strcasecmp(map->name, processor) == 0))
-        return map_has_prefix(map, processor);
-    /* A thin map may serve several of libpfm4's processors, and a file may tell those apart. */
-    const char *own = map == loader->target->host_map ? loader->sources->table_name() : NULL;
-    if (own && (strcasecmp(own, processor) == 0 || (map && map_has_prefix(map, own))))
-        return strcasecmp(own, processor) == 0;
-    return map && map_has_prefix(map, processor);
+    const bool is_libpfms = map == loader->target->host_map && !(map && map_is_whole(map));
+    const char *own = is_libpfms ? loader->sources->table_name() : NULL;
+    if (own && (strcasecmp(own, name) == 0 || (map && map_has_prefix(map, own))))
+        return strcasecmp(own, name) == 0;
+    return map && map_has_prefix(map, name);
 }
 
-/* Since PAPI 7.2, a line such as "cuda,GH100" heads the block of another component. */
-static bool is_component(const char *keyword)
+static bool statement_load(struct lines *lines, const char *keyword, struct refusal *why)
 {
-    static const char *const names[] = {"cuda", "nvml", "rocm", "rocp_sdk", "intel_gpu"};
-    for (size_t i = 0; i < LENGTH_OF(names); i++)
-        if (strcasecmp(names[i], keyword) == 0)
+    if (strcasecmp(keyword, "PRESET") == 0 || strcasecmp(keyword, "EVENT") == 0)
+        return lines->in_block
+                   ? !lines->applies || definition_load((struct loader *)lines, why)
+                   : refuse(why, REFUSAL_MALFORMED, "no line such as CPU,perf stands above it");
+    /* Since PAPI 7.2, a line such as "cuda,GH100" heads the block of another component. */
+    static const char *const components[] = {"cuda", "nvml", "rocm", "rocp_sdk", "intel_gpu"};
+    for (size_t i = 0; i < LENGTH_OF(components); i++) {
+        if (strcasecmp(components[i], keyword) == 0) {
+            lines->applies = false;
+            return lines->in_block = true;
+        }
+    }
+    return refuse(why, REFUSAL_MALFORMED, "it begins with '%s', not CPU, PRESET, EVENT or #",
+                  keyword);
+}
+
+/* `traits` as in struct target. */
+static bool text_load(struct loader *loader, const char *text, const char *path, const char *traits,
+                      struct refusal *why)
+{
+    loader->lines = (struct lines){.path = path,
+                                   .has_other_name = has_other_name,
+                                   .statement = statement_load,
+                                   .warn = loader->sources->warn};
+    lines_name_processor(&loader->lines, loader->target->map, traits);
+    const bool loaded = lines_load(&loader->lines, text, why);
+    dictionary_clear(&loader->terms, free);
+    return loaded;
+}
+
+static bool file_load(struct loader *loader, const char *path, struct refusal *why)
+{
+    char *text = text_file_read(path, why);
+    loader->only_fills_gaps = false;
+    const bool loaded = text && text_load(loader, text, path, loader->target->traits, why);
+    free(text);
+    if (!loaded || loader->lines.any_applies)
+        return loaded;
+    struct refusal warning;
+    if (loader->lines.statements + loader->lines.skipped == 0)
+        refuse(&warning, REFUSAL_INVALID, "%s: the file of definitions is empty", path);
+    else
+        refuse(&warning, REFUSAL_UNKNOWN,
+               "%s defines nothing for this processor; a line CPU,perf heads a block for any",
+               path);
+    loader->sources->warn(&warning);
+    return true;
+}
+
+static bool any_offered(const struct definitions *definitions)
+{
+    for (size_t i = 0; i < definitions->count; i++)
+        if (definitions->entries[i] && !definitions->entries[i]->missing)
             return true;
     return false;
 }
 
-static bool line_load(struct loader *loader, char *line, struct refusal *why)
+static bool presets_load(struct loader *loader, struct refusal *why)
 {
-    const char *keyword = fields_begin(&loader->fields, line);
-    if (*keyword == '#' || (!*keyword && !*fields_take(&loader->fields, FIELD_TEXT)))
-        return true;
-    loader->statements++;
-    if (strcasecmp(keyword, "PRESET") == 0 || strcasecmp(keyword, "EVENT") == 0) {
-        loader->block_has_definitions = true;
-        if (!loader->in_block)
-            return refuse(why, REFUSAL_MALFORMED, "no line such as CPU,perf stands above it");
-        return !loader->block_applies || definition_load(loader, why);
-    }
-    const bool is_processor = strcasecmp(keyword, "CPU") == 0;
-    if (!is_processor && !is_component(keyword))
-        return refuse(why, REFUSAL_MALFORMED, "it begins with '%s', not CPU, PRESET, EVENT or #",
-                      keyword);
-    loader->block_applies =
-        (loader->block_applies && !loader->block_has_definitions) ||
-        (is_processor && names_target(loader, fields_take(&loader->fields, FIELD_TEXT)));
-    loader->any_applies |= loader->block_applies;
-    loader->block_has_definitions = false;
-    loader->in_block = true;
-    return true;
-}
-
-static void skip_report(struct loader *loader, size_t number, const struct refusal *why)
-{
-    struct refusal skipped;
-    if (!loader->path || ++loader->skipped > MOST_WARNINGS)
-        return;
-    refuse(&skipped, REFUSAL_MALFORMED, "line %zu of %s is skipped: %s", number, loader->path,
-           why->reason);
-    loader->sources->warn(&skipped);
-}
-
-static void text_load(struct loader *loader, const char *text)
-{
-    size_t length = 0;
-    for (size_t number = 1; *text; number++, text += length + (text[length] != '\0')) {
-        length = (size_t)(strchrnul(text, '\n') - text);
-        /* Nearly all of PAPI's table is comments and other processors' presets. */
-        if (!loader->path && (*text == '#' || (*text == 'P' && !loader->block_applies)))
-            continue;
-        if (length > LONGEST_LINE)
-            refuse(&loader->why, REFUSAL_TOO_MANY, "it is longer than %d bytes", LONGEST_LINE);
-        else
-            *(char *)mempcpy(loader->line, text, length) = '\0';
-        if (length > LONGEST_LINE || !line_load(loader, loader->line, &loader->why))
-            skip_report(loader, number, &loader->why);
-    }
-}
-
-void definition_table_load(const struct target *target)
-{
-    struct loader loader = {.target = target, .sources = &target->definitions->sources};
-    text_load(&loader, loader.sources->table);
-}
-
-bool definition_file_load(const struct target *target, const char *path, struct refusal *why)
-{
-    char *text = text_file_read(path, why);
-    if (!text)
+    const struct target *target = loader->target;
+    const struct map *map = target_listed_map(target);
+    if (map || !target_has_pmu(target))
+        return !map || text_load(loader, map->family->presets, NULL, target->traits, why);
+    char libpfms[MODELS_SIZE] = "";
+    if (loader->sources->table_name() &&
+        text_append(libpfms, sizeof libpfms, "+%s", loader->sources->table_name()) &&
+        !text_load(loader, loader->sources->table, NULL, libpfms, why))
         return false;
-    struct loader loader = {target, &target->definitions->sources, .path = path};
-    text_load(&loader, text);
-    free(text);
+    loader->only_fills_gaps = true;
+    return (!target_is_hybrid(target) && any_offered(target->definitions)) ||
+           text_load(loader, target->registry->generic->presets, NULL, "", why);
+}
 
-    struct refusal warning;
-    if (loader.skipped > MOST_WARNINGS)
-        refuse(&warning, REFUSAL_MALFORMED, "%s: %zu more lines are skipped", path,
-               loader.skipped - MOST_WARNINGS);
-    else if (loader.statements + loader.skipped == 0)
-        refuse(&warning, REFUSAL_INVALID, "%s: the file of definitions is empty", path);
-    else if (!loader.any_applies)
-        refuse(&warning, REFUSAL_UNKNOWN,
-               "%s defines nothing for this processor; a line CPU,perf heads a block for any",
-               path);
-    else
-        return true;
-    loader.sources->warn(&warning);
-    return true;
+bool definitions_load(const struct target *target, const struct definition_sources *sources,
+                      struct refusal *why)
+{
+    struct definitions *definitions = target->definitions;
+    definitions->sources = *sources;
+    while (definitions->count < sources->preset_count)
+        definitions_append(definitions, sources->preset_name(definitions->count));
+    struct loader loader = {.target = target, .sources = sources};
+    return (sources->presets_file ? file_load(&loader, sources->presets_file, why)
+                                  : presets_load(&loader, why)) &&
+           (!sources->events_file || file_load(&loader, sources->events_file, why));
 }

@@ -32,7 +32,6 @@ struct definition_sources {
     size_t max_terms, max_user_events;
     const char *table;               /* the text of papi_events.csv */
     const char *(*table_name)(void); /* what that calls this host's processor, or NULL */
-    const struct map *generic;       /* has the presets that need no map */
     const char *presets_file;        /* replaces the presets; or NULL */
     const char *events_file;         /* adds to them; or NULL */
     /* Whether the driver has a generic event. NULL takes it for granted. */
@@ -54,6 +53,8 @@ struct definitions {
     size_t count;
     const char *names[DEFINITIONS_MAX];
     struct definition *entries[DEFINITIONS_MAX]; /* NULL for a preset that nothing mentions */
+    struct dictionary_key keys[DEFINITIONS_MAX];
+    struct dictionary index;
 };
 
 /*
@@ -65,6 +66,9 @@ bool definitions_load(const struct target *target, const struct definition_sourc
 
 void definitions_free(struct definitions *definitions);
 
+/* Gives a name the next place, with no definition yet. It keeps the name, which may be NULL. */
+void definitions_append(struct definitions *definitions, const char *name);
+
 /* The place of a preset or a user's event, in any letter case, or NOT_DEFINED. */
 int definitions_find(const struct definitions *definitions, const char *name);
 
@@ -72,24 +76,8 @@ int definitions_find(const struct definitions *definitions, const char *name);
 const struct definition *definitions_get(const struct target *target, size_t place,
                                          struct refusal *why);
 
-/* A definition while it is put together. */
-struct draft {
-    struct definition definition;
-    struct formula_stack stack;
-    char term_names[DEFINITION_MAX_TERMS][EVENT_NAME_SIZE];
-};
-
-void draft_begin(struct draft *draft, const char *name);
-
-/* Gives the place of an event among the terms, which it joins if it is new. */
-bool draft_add_term(struct draft *draft, const char *event, size_t max_terms, size_t *place,
-                    struct refusal *why);
-
-/* Copies a finished draft into the table, in place of any definition of that name. */
-bool definitions_store(struct definitions *definitions, struct draft *draft, struct refusal *why);
-
-/* Refuses a core event that one of a hybrid's kinds of core does not count. */
-bool term_counts_everywhere(const struct target *target, const struct event *term,
-                            struct refusal *why);
+/* Copies a definition and its formula into the table, in place of any of that name. */
+bool definitions_store(struct definitions *definitions, struct definition definition,
+                       const struct formula_stack *stack, struct refusal *why);
 
 #endif

@@ -1,54 +1,59 @@
 /*
- * Makes `family_rows` and `family_maps` of the files that FAMILY_EVENTS and FAMILY_PRESETS name.
- * Include it once in a family. In each row, `models` has bit n set for the family's model n.
+ * Packs the rows of the file that FAMILY_EVENTS names, and makes room for the maps of `models`.
+ * Include it once in a family. Each row begins with the models that it is for, as
+ * names_are_listed() takes them. New rows go last, so that the PNE_ values stay.
  *
  * THIN_EVENT(models, NAME, code, description)
  *     An event, as libpfm4 spells it. The code is that of the bare name, or THIN_NEEDS_MASK.
  * THIN_MASK(models, EVENT, NAME, code, description)
- *     A mask of the event above, with the whole code of EVENT:NAME. Add THIN_MERGES where the OR of
- *     such masks counts their sum, or THIN_FIELD_A and _B where the masks are values of two
+ *     A mask of an earlier event, with the whole code of EVENT:NAME. Add THIN_MERGES where the OR
+ *     of such masks counts their sum, or THIN_FIELD_A and _B where the masks are values of two
  *     fields. Other combinations are left to libpfm4.
  * THIN_ALSO(models, code)
  *     The row above on further models, where its code is another.
- * THIN_PRESET(models, PAPI_NAME, "A:MASK + 2*B - C:c=1", note)
- *     A weighted sum, with spaces around its signs only. The note may be "".
- * THIN_LEFT_OUT(models, PAPI_NAME, "why; count this instead")
+ *
+ * A whole map defines its own rows as WHOLE_EVENT("NAME", code, description).
  */
-#include "lib/model/family.h"
+#include "lib/base/text.h"
+#include "lib/model/map.h"
 
-#define THIN_EVENT(models, name, code, text) ROW(ROW_EVENT, models, code, #name "\0" text)
-#define THIN_MASK(models, event, name, code, text) ROW(ROW_MASK, models, code, #name "\0" text)
-#define THIN_ALSO(models, code) ROW(ROW_ALSO, models, code, "")
-#define THIN_PRESET(models, name, sum, note) ROW(ROW_PRESET, models, 0, #name "\0" sum "\0" note)
-#define THIN_LEFT_OUT(models, name, note) ROW(ROW_PRESET, models, 0, #name "\0\0" note)
+#define WHOLE_EVENT(name, code, text) ROW(ROW_EVENT, code, "\0" name "\0" text)
+#define THIN_EVENT(models, name, code, text) ROW(ROW_EVENT, code, models "\0" #name "\0" text)
+#define THIN_MASK(models, event, name, code, text)                                                 \
+    ROW(ROW_MASK, code, models "\0" #name "\0" text "\0" #event)
+#define THIN_ALSO(models, code) ROW(ROW_ALSO, code, models "\0")
 
 #define ROW_TEXT_SIZE(text) ((sizeof(text) + 7) / 8 * 8)
 #define ROW_JOIN(word, number) word##number
 #define ROW_MEMBER(number) ROW_JOIN(row, number)
 
+enum {
+    BEFORE_ROWS = __COUNTER__
+};
+
 static const struct {
-#define ROW(kind, models, code, text)                                                              \
+#define ROW(kind, code, text)                                                                      \
     struct {                                                                                       \
-        struct family_row head;                                                                    \
+        struct event_row head;                                                                     \
         char strings[ROW_TEXT_SIZE(text)];                                                         \
     } ROW_MEMBER(__COUNTER__);
 #include FAMILY_EVENTS
-#include FAMILY_PRESETS
 #undef ROW
-    struct family_row end;
+    struct event_row end;
 } family_rows = {
-#define ROW(kind, models, code, text)                                                              \
-    {{code, models, sizeof(struct family_row) + ROW_TEXT_SIZE(text), kind}, text},
+#define ROW(kind, code, text) {{code, sizeof(struct event_row) + ROW_TEXT_SIZE(text), kind}, text},
 #include FAMILY_EVENTS
-#include FAMILY_PRESETS
 #undef ROW
     {.kind = ROW_END},
 };
 
-static struct thin_map *family_maps[FAMILY_MAX_MODELS];
+enum {
+    ROW_COUNT = __COUNTER__ - BEFORE_ROWS - 1
+};
 
-#undef THIN_EVENT
-#undef THIN_MASK
-#undef THIN_ALSO
-#undef THIN_PRESET
-#undef THIN_LEFT_OUT
+static struct map family_maps[LENGTH_OF(models)] SPARSE;
+static struct map_event family_entries[LENGTH_OF(models) * ROW_COUNT] SPARSE;
+
+#define FAMILY_TABLES                                                                              \
+    .models = models, .model_count = LENGTH_OF(models), .rows = (const void *)&family_rows,        \
+    .row_count = ROW_COUNT, .maps = family_maps, .entries = family_entries

@@ -60,7 +60,7 @@ static bool operator_push(struct formula_stack *stack, enum formula_kind kind, s
     return formula_push(stack, (struct formula){.kind = kind}, why);
 }
 
-static bool number_push(struct formula_stack *stack, double number, struct refusal *why)
+bool formula_push_number(struct formula_stack *stack, double number, struct refusal *why)
 {
     return formula_push(stack, (struct formula){.kind = FORMULA_NUMBER, .number = number}, why);
 }
@@ -78,17 +78,11 @@ bool formula_push_copy(struct formula_stack *stack, const struct formula *formul
     return true;
 }
 
-bool formula_push_weighted(struct formula_stack *stack, int weight, size_t term,
-                           struct refusal *why)
+bool formula_push_unused(struct formula_stack *stack, size_t term, struct refusal *why)
 {
-    if (stack->length == 0 && weight < 0)
-        number_push(stack, 0, why);
-    const bool follows = stack->length > 0;
-    const bool scaled = abs(weight) != 1;
-    return (!scaled || number_push(stack, abs(weight), why)) &&
+    return formula_push_number(stack, 0, why) &&
            formula_push(stack, (struct formula){.kind = FORMULA_TERM, .index = term}, why) &&
-           (!scaled || operator_push(stack, FORMULA_MULTIPLY, why)) &&
-           (!follows || operator_push(stack, weight < 0 ? FORMULA_SUBTRACT : FORMULA_ADD, why));
+           operator_push(stack, FORMULA_MULTIPLY, why) && operator_push(stack, FORMULA_ADD, why);
 }
 
 /* Parsing */
@@ -103,14 +97,15 @@ struct parser {
 
 static char parser_peek(struct parser *parser)
 {
-    parser->rest += strspn(parser->rest, "| \t");
+    while (*parser->rest == '|' || *parser->rest == ' ' || *parser->rest == '\t')
+        parser->rest++;
     return *parser->rest;
 }
 
 static bool parser_take(struct parser *parser, const char *token)
 {
-    parser_peek(parser);
-    const bool found = strncasecmp(parser->rest, token, strlen(token)) == 0;
+    const bool found = tolower((unsigned char)parser_peek(parser)) == *token &&
+                       strncasecmp(parser->rest, token, strlen(token)) == 0;
     parser->rest += found ? strlen(token) : 0;
     return found;
 }
@@ -166,7 +161,7 @@ static bool number_parse(struct parser *parser)
     if (!isfinite(number))
         return parser_fail(parser, "a smaller number");
     parser->rest = end;
-    return number_push(parser->stack, number, parser->why);
+    return formula_push_number(parser->stack, number, parser->why);
 }
 
 static bool leaf_parse(struct parser *parser)
@@ -251,6 +246,9 @@ bool formula_parse(struct formula_stack *stack, const char *text, enum formula_n
 
 /* Printing */
 
+_Static_assert(FORMULA_TEXT_SIZE > FORMULA_MAX_NODES / 2 * sizeof "2147483647|1000000000|*|+|",
+               "any postfix must fit");
+
 /* Brackets go round an operator of less than that precedence. */
 static void infix_print(const struct formula *formula, int least, const char *const *term_names,
                         char *text)
@@ -280,8 +278,16 @@ void formula_print(const struct formula *formula, const char *const *term_names,
     infix_print(formula, SUM, term_names, text);
 }
 
+/* Init prints the derived presets, and printf would be a tenth of its work. */
+static void token_print(size_t number, char end, char **text)
+{
+    if (number >= 10)
+        token_print(number / 10, '\0', text);
+    *text = stpcpy(*text, (const char[]){(char)('0' + number % 10), end, '\0'});
+}
+
 /* Returns the places that it takes on PAPI's stack, or 0 if two ints cannot give it exactly. */
-static size_t postfix_number_print(double number, char *text)
+static size_t postfix_number_print(double number, char **text)
 {
     const bool large = number > INT_MAX;
     for (int64_t scale = 1; scale <= INT_MAX; scale *= 10) {
@@ -292,9 +298,12 @@ static size_t postfix_number_print(double number, char *text)
         const double meant = large ? digits * (double)scale : digits / (double)scale;
         if (meant != number)
             continue;
-        text_append(text, FORMULA_TEXT_SIZE, scale == 1 ? "%d|" : "%d|%d|%c|", digits, (int)scale,
-                    large ? '*' : '/');
-        return scale == 1 ? 1 : 2;
+        token_print((unsigned)digits, '|', text);
+        if (scale == 1)
+            return 1;
+        token_print((unsigned)scale, '|', text);
+        *text = stpcpy(*text, large ? "*|" : "/|");
+        return 2;
     }
     return 0;
 }
@@ -306,15 +315,17 @@ bool formula_print_postfix(const struct formula *formula, size_t depth, char *te
     size_t held = 0;
     for (const struct formula *node = first_of(formula); node <= formula; node++) {
         size_t places = node->kind < FORMULA_ADD;
-        if (node->kind == FORMULA_NUMBER && !(places = postfix_number_print(node->number, text)))
+        if (node->kind == FORMULA_NUMBER && !(places = postfix_number_print(node->number, &text)))
             return refuse(why, REFUSAL_UNSUPPORTED,
                           "PAPI cannot hold the number %g; round it to nine digits", node->number);
         if (node->kind == FORMULA_TERM)
-            text_append(text, FORMULA_TEXT_SIZE, "N%zu|", node->index);
+            *text++ = 'N';
+        if (node->kind == FORMULA_TERM)
+            token_print(node->index, '|', &text);
         else if (node->kind == FORMULA_CONSTANT && node->index == CONSTANT_CLOCK_RATE)
-            text_append(text, FORMULA_TEXT_SIZE, "#|");
+            text = stpcpy(text, "#|");
         else if (operators[node->kind].precedence)
-            text_append(text, FORMULA_TEXT_SIZE, "%s|", operators[node->kind].symbol);
+            text = stpcpy(stpcpy(text, operators[node->kind].symbol), "|");
         else if (node->kind != FORMULA_NUMBER)
             return refuse(why, REFUSAL_UNSUPPORTED, "PAPI's formulas have only + - * / and #");
         if (held + places > depth)

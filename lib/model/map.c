@@ -1,60 +1,244 @@
 #include "lib/model/map.h"
 
-#include <assert.h>
 #include <pthread.h>
-#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
 #include <strings.h>
 
 #include "lib/base/text.h"
 
 const struct driver_quirks no_quirks;
 
-const struct driver_quirks *target_quirks(const struct target *target)
+/* Names */
+
+static bool ends_name(char letter)
 {
-    return target->host_map ? &target->host_map->quirks : &no_quirks;
+    return !letter || letter == ',' || letter == '+';
 }
 
-bool map_has_prefix(const struct map *map, const char *prefix)
+/* Init asks this for each row of its family, so it goes straight to the name's first letter. */
+static bool names_have(const char *names, const char *name, size_t length)
 {
-    for (const char *const *own = map->prefixes; *own; own++)
-        if (strcasecmp(*own, prefix) == 0)
+    for (const char *own = names; length > 0 && (own = strchr(own, *name)); own++)
+        if ((own == names || ends_name(own[-1])) && strncmp(own, name, length) == 0 &&
+            ends_name(own[length]))
             return true;
     return false;
 }
 
-/* The slot that holds this name's event number plus one, or the empty slot where it would go. */
-static uint16_t *index_slot(const struct map *map, const char *name)
+bool names_are_listed(const char *names, const char *list)
 {
-    /* A power of two that is at most half full, so that a small map touches few pages. */
-    const size_t mask = UINT32_MAX >> (__builtin_clz((uint32_t)map->event_count) - 1);
-    for (size_t place = text_hash(name);; place++) {
-        uint16_t *slot = &map->index->slots[place & mask];
-        if (!*slot || strcasecmp(map->events[*slot - 1].name, name) == 0)
-            return slot;
+    bool listed = !*list;
+    for (; *list; list += *list == ',') {
+        const bool excepts = *list == '-';
+        bool has_all = true;
+        for (const char *name = list + excepts;; name = list + 1) {
+            list = name;
+            while (!ends_name(*list))
+                list++;
+            has_all = has_all && names_have(names, name, (size_t)(list - name));
+            if (*list != '+')
+                break;
+        }
+        if (has_all && excepts)
+            return false;
+        listed |= has_all;
+    }
+    return listed;
+}
+
+static bool prefixes_have(const char *prefixes, const char *prefix)
+{
+    char lower[sizeof((struct model *)NULL)->aliases];
+    text_copy(lower, sizeof lower, prefix);
+    text_to_lower(lower);
+    return !strchr(lower, ',') && names_have(prefixes, lower, strlen(lower));
+}
+
+bool model_has_prefix(const struct model *model, const char *prefix)
+{
+    return strcasecmp(model->name, prefix) == 0 || prefixes_have(model->aliases, prefix);
+}
+
+bool map_has_prefix(const struct map *map, const char *prefix)
+{
+    return prefixes_have(map->prefixes, prefix);
+}
+
+/* Rows */
+
+static const struct event_row *row_next(const struct event_row *row)
+{
+    return (const void *)((const char *)row + row->size);
+}
+
+/* A row's strings are its models, its name, its description, and for a mask its event. */
+static const char *row_models(const struct event_row *row)
+{
+    return (const char *)(row + 1);
+}
+
+static const char *string_after(const char *string)
+{
+    return string + strlen(string) + 1;
+}
+
+/* The row itself or one of the THIN_ALSO rows after it, or NULL. */
+static const struct event_row *row_for(const struct event_row *row, const struct model *kind)
+{
+    while (row && !model_is(kind, row_models(row)))
+        row = row_next(row)->kind == ROW_ALSO ? row_next(row) : NULL;
+    return row;
+}
+
+uint64_t map_event_code(const struct map *map, const struct map_event *entry, size_t kind)
+{
+    const struct event_row *row =
+        map->kind_count > 1 ? row_for(entry->row, map->kinds[kind]) : entry->row;
+    return row ? row->code : THIN_ABSENT;
+}
+
+/* The events fill the map's room from its start, and the masks from its end. */
+static void rows_read(struct map *map)
+{
+    struct map_event *masks = map->events + map->family->row_count;
+    for (const struct event_row *row = map->family->rows; row->kind; row = row_next(row)) {
+        struct map_event entry = {0};
+        for (size_t kind = 0; row->kind != ROW_ALSO && !entry.row && kind < map->kind_count; kind++)
+            entry.row = row_for(row, map->kinds[kind]);
+        if (!entry.row)
+            continue;
+        entry.row = map->kind_count > 1 ? row : entry.row;
+        entry.key.name = string_after(row_models(row));
+        entry.description = string_after(entry.key.name);
+        if (row->kind == ROW_EVENT) {
+            map->events[map->event_count] = entry;
+            dictionary_add(&map->index, &map->events[map->event_count++].key);
+            continue;
+        }
+        struct map_event *last =
+            dictionary_find(&map->index, string_after(entry.description), strcmp);
+        while (last && last->next_mask)
+            last = last->next_mask;
+        if (last)
+            *(last->next_mask = --masks) = entry;
     }
 }
 
-static void index_build(const struct map *map)
+static void prefixes_add(struct map *map, const struct model *model)
 {
-    static pthread_mutex_t building = PTHREAD_MUTEX_INITIALIZER;
-    assert(map->event_count < MAP_INDEX_SIZE / 2);
-    pthread_mutex_lock(&building);
-    if (!map->index->built) {
-        for (size_t i = 0; i < map->event_count; i++)
-            *index_slot(map, map->events[i].name) = (uint16_t)(i + 1);
-        map->index->built = true;
+    text_append(map->prefixes, sizeof map->prefixes, "%s%s%s%s", *map->prefixes ? "," : "",
+                model->name, *model->aliases ? "," : "", model->aliases);
+}
+
+static void map_make(struct map *map, const struct family *family, const struct model *model)
+{
+    map->name = model->name;
+    map->title = model->title;
+    map->family = family;
+    map->events = family->entries + (size_t)(model - family->models) * family->row_count;
+    prefixes_add(map, model);
+    char kinds[sizeof model->kinds];
+    text_copy(kinds, sizeof kinds, model->kinds);
+    for (char *rest = kinds; rest && *rest;) {
+        const char *name = strsep(&rest, ",");
+        const struct model *kind = family->models;
+        while (strcmp(kind->name, name) != 0)
+            kind++;
+        prefixes_add(map, map->kinds[map->kind_count++] = kind);
     }
-    pthread_mutex_unlock(&building);
+    if (map->kind_count == 0)
+        map->kinds[map->kind_count++] = model;
+    rows_read(map);
+    map->model = model;
+}
+
+const struct map *family_map(const struct family *family, size_t model)
+{
+    static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+    struct map *map = &family->maps[model];
+    if (map->model)
+        return map;
+    pthread_mutex_lock(&making);
+    if (!map->model)
+        map_make(map, family, &family->models[model]);
+    pthread_mutex_unlock(&making);
+    return map;
 }
 
 bool map_find_event(const struct map *map, const char *name, size_t *index)
 {
-    if (!atomic_load_explicit(&map->index->built, memory_order_acquire))
-        index_build(map);
-    size_t found = *index_slot(map, name);
-    for (size_t i = 0; !found && i < map->alias_count; i++)
-        if (strcasecmp(map->aliases[i].alias, name) == 0)
-            found = *index_slot(map, map->aliases[i].name);
-    *index = found - 1;
-    return found != 0;
+    for (const struct map_alias *other = map->family->aliases; other && other->alias; other++)
+        name = strcasecmp(other->alias, name) == 0 ? other->name : name;
+    const struct map_event *found = dictionary_find(&map->index, name, strcasecmp);
+    *index = found ? (size_t)(found - map->events) : 0;
+    return found != NULL;
+}
+
+/* What follows the word and an underscore, or NULL. */
+static const char *after_word(const char *word, const char *text)
+{
+    const size_t length = strlen(word);
+    return strncasecmp(word, text, length) == 0 && text[length] == '_' ? text + length + 1 : NULL;
+}
+
+bool registry_constant_name(const struct registry *registry, const char *constant, char *name,
+                            size_t size)
+{
+    for (const struct family *const *family = registry->families; *family; family++) {
+        const char *wanted = after_word((*family)->name, constant);
+        if (wanted && (*family)->whole)
+            return snprintf(name, size, "%s::%s", (*family)->name, wanted) > 0;
+        for (const struct event_row *row = (*family)->rows; wanted && row->kind;
+             row = row_next(row)) {
+            const char *own = string_after(row_models(row));
+            const char *event = row->kind == ROW_MASK ? string_after(string_after(own)) : "";
+            const char *rest = *event ? after_word(event, wanted) : wanted;
+            if (row->kind != ROW_ALSO && rest && strcasecmp(rest, own) == 0)
+                return snprintf(name, size, "%s%s%s", event, *event ? ":" : "", own) > 0;
+        }
+    }
+    return false;
+}
+
+/* Counters */
+
+static unsigned model_most_counters(const struct model *model)
+{
+    return model->general_counters_without_smt ? model->general_counters_without_smt
+                                               : model->general_counters;
+}
+
+unsigned map_most_counters(const struct map *map)
+{
+    return model_most_counters(map->kinds[0]);
+}
+
+uint32_t model_general_counters(const struct target *target, const struct model *kind)
+{
+    const unsigned most = model_most_counters(kind);
+    unsigned count = target->machine.smt_off ? most : kind->general_counters;
+    if (target->machine.counters)
+        count = target->machine.counters < most ? target->machine.counters : most;
+    return (UINT32_C(1) << count) - 1;
+}
+
+bool map_watchdog(const struct target *target, const struct map *map, size_t pmu,
+                  struct alternative *taken)
+{
+    const struct family *family = map->family;
+    if (!target->machine.watchdog || map != target->map || !family->watchdog.counters)
+        return false;
+    *taken = family->watchdog;
+    taken->pmu = (uint8_t)pmu;
+    taken->counters &= ~family->general_counters | model_general_counters(target, map->kinds[pmu]);
+    return true;
+}
+
+unsigned target_counters_at_once(const struct target *target, const struct map *map)
+{
+    struct alternative taken;
+    return (unsigned)__builtin_popcount(model_general_counters(target, map->kinds[0])) +
+           map->kinds[0]->fixed_counters - target->machine.lacks_slots -
+           map_watchdog(target, map, 0, &taken);
 }

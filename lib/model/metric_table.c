@@ -1,13 +1,49 @@
+/* doc/metrics.md gives the format of the lines, which later releases must keep reading. */
 #include "lib/model/metric_table.h"
 
-#include <assert.h>
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/detection.h"
-#include "lib/model/map.h"
+#include "lib/base/text_file.h"
+
+enum {
+    MOST_SITE_ROWS = METRICS_MAX / 2,
+    LONGEST_NAME = 63,
+    LONGEST_TEXT = 1000,
+};
+
+struct metric_block {
+    struct metric_block *next;
+    max_align_t bytes[];
+};
+
+void *metric_table_keep(struct metric_table *table, const void *bytes, size_t size)
+{
+    struct metric_block *block = malloc(sizeof *block + size);
+    table->out_of_memory |= !block;
+    if (!block)
+        return NULL;
+    block->next = table->blocks;
+    table->blocks = block;
+    return memcpy(block->bytes, bytes, size);
+}
+
+const char *metric_table_keep_text(struct metric_table *table, const char *text)
+{
+    const char *copy = metric_table_keep(table, text, strlen(text) + 1);
+    return copy ? copy : "";
+}
+
+void metric_table_free(struct metric_table *table)
+{
+    while (table->blocks) {
+        struct metric_block *block = table->blocks;
+        table->blocks = block->next;
+        free(block);
+    }
+}
 
 static int letter_fold(char letter)
 {
@@ -22,34 +58,7 @@ bool metric_names_match(const char *one, const char *other)
     return false;
 }
 
-void metric_processor_describe(const struct target *target, char *text, size_t size)
-{
-    const bool is_host = target->map == target->host_map;
-    text_copy(text, size, target->map ? target->map->name : "");
-    if (is_host ? host_file_number(0, "/sys/devices/system/cpu/smt/active") > 0
-                : !target->machine.smt_off)
-        text_append(text, size, "+smt");
-    const long variant = is_host ? target_number(target, "CPU variant", -1) : -1;
-    if (variant >= 0)
-        text_append(text, size, "+r%ldp%ld", variant, target_number(target, "CPU revision", 0));
-}
-
-bool metric_table_is_for(const struct metric_table *table, const char *word, size_t length)
-{
-    char name[96] = "";
-    char traits[sizeof name + 1] = "";
-    char wanted[sizeof traits] = "";
-    text_append(name, sizeof name, "%.*s", (int)length, word);
-    char *plus = strchrnul(name, '+');
-    text_append(wanted, sizeof wanted, "%s+", plus);
-    text_append(traits, sizeof traits, "%s+", table->processor);
-    *plus = '\0';
-    /* A hybrid's map answers to the names of its kinds of core too. */
-    return table->map && map_has_prefix(table->map, name) &&
-           registry_find(table->registry, name) == table->map && strcasestr(traits, wanted);
-}
-
-const struct metric_entry *metric_table_find(const struct metric_table *table, const char *name)
+struct metric_entry *metric_table_find(struct metric_table *table, const char *name)
 {
     for (size_t i = 0; i < table->entry_count; i++)
         if (metric_names_match(table->entries[i].name, name))
@@ -60,97 +69,239 @@ const struct metric_entry *metric_table_find(const struct metric_table *table, c
 const char *metric_table_group(const struct metric_table *table, const char *name)
 {
     for (size_t i = 0; *name && i < table->entry_count; i++)
-        if (!table->entries[i].is_abbreviation && metric_names_match(table->entries[i].group, name))
+        if (table->entries[i].kind == ENTRY_METRIC &&
+            metric_names_match(table->entries[i].group, name))
             return table->entries[i].group;
     return NULL;
 }
 
-static void field_merge(const char **field, const char *given)
+/* Checks of a site's lines. A unit test puts ours through them. */
+
+static bool name_check(const char *name, const char *role, struct refusal *why)
 {
-    if (*given)
-        *field = given;
+    bool plain = isalpha((unsigned char)name[0]) && strlen(name) <= LONGEST_NAME;
+    for (const char *letter = name; *letter; letter++)
+        plain &= *letter > 0 && (isalnum((unsigned char)*letter) || strchr("_-.", *letter));
+    if (!plain)
+        return refuse(
+            why, REFUSAL_MALFORMED,
+            "'%.80s' cannot name a %s; use a letter, then up to %d letters, digits or _-.", name,
+            role, LONGEST_NAME - 1);
+    return strcasecmp(name, "seconds") != 0 ||
+           refuse(why, REFUSAL_MALFORMED, "'seconds' is the elapsed time; choose another name");
 }
 
-static void row_link(struct metric_entry *entry, struct metric_row *row)
+static bool operand_accept(const char *name, void *stack, struct refusal *why)
 {
-    /* A site's formula must not fall back on one of ours, which may mean something else. */
-    if (row->origin == ORIGIN_SITE && entry->rows && entry->rows->origin != ORIGIN_SITE)
-        entry->rows = NULL;
-    struct metric_row **place = &entry->rows;
-    /* As in a file of definitions, a site's later line comes before its earlier one. */
-    while (*place && (*place)->origin >= row->origin && row->origin != ORIGIN_SITE)
-        place = &(*place)->next;
-    row->next = *place;
-    *place = row;
+    (void)name;
+    return formula_push(stack, (struct formula){.kind = FORMULA_TERM}, why);
 }
 
-void metric_table_add(struct metric_table *table, struct metric_row row)
+/* What its names mean is found out only when the metric is asked for. */
+static bool formula_check(const char *text, struct refusal *why)
 {
-    assert(table->row_count < METRICS_MAX);
-    const struct metric_entry *known = metric_table_find(table, row.name);
-    struct metric_entry *entry =
-        &table->entries[known ? (size_t)(known - table->entries) : table->entry_count++];
-    if (!known)
-        *entry =
-            (struct metric_entry){row.name, "", "", "", "", .is_sites = row.origin == ORIGIN_SITE};
-    table->rows[table->row_count++] = row;
-    if (row.kind == RECORD_REFUSAL || *row.formula)
-        row_link(entry, &table->rows[table->row_count - 1]);
-    field_merge(&entry->group, row.group);
-    if (row.kind == RECORD_REFUSAL)
-        return;
-    entry->is_abbreviation = row.kind == RECORD_ABBREVIATION;
-    field_merge(&entry->parent, row.parent);
-    field_merge(&entry->unit, row.unit);
-    field_merge(&entry->help, row.help);
+    struct formula_stack stack;
+    stack.length = 0;
+    return formula_parse(&stack, text, FORMULA_INFIX,
+                         &(struct formula_scope){NULL, operand_accept, &stack}, why) &&
+           (!formula_mentions(formula_top(&stack), FORMULA_CONSTANT, CONSTANT_CLOCK_RATE) ||
+            refuse(why, REFUSAL_MALFORMED, "a metric has no nominal clock rate; use seconds"));
 }
 
-static const char *field_take(const char **rest)
+/* Checks what a line says of its name against the earlier lines. */
+static bool place_check(struct metric_table *table, const struct metric_entry *line,
+                        const struct metric_entry *known, struct refusal *why)
 {
-    const char *field = *rest;
-    *rest += strlen(field) + 1;
-    return field;
+    const struct metric_entry *parent = metric_table_find(table, line->parent);
+    if (metric_table_group(table, line->name) || metric_names_match(line->name, line->group))
+        return refuse(why, REFUSAL_MALFORMED, "%s is a group; choose another name", line->name);
+    if (known && known->kind && known->kind != line->kind)
+        return refuse(why, REFUSAL_MALFORMED, "%s is already %s; choose another name", line->name,
+                      known->kind == ENTRY_METRIC ? "a metric" : "an abbreviation");
+    if (!metric_table_group(table, line->group) && metric_table_find(table, line->group))
+        return refuse(why, REFUSAL_MALFORMED, "%s is a metric; give the group another name",
+                      line->group);
+    if (known && known->kind == ENTRY_METRIC &&
+        (!metric_names_match(known->group, line->group) ||
+         (*line->parent && !metric_names_match(known->parent, line->parent))))
+        return refuse(why, REFUSAL_MALFORMED,
+                      "%s already has its place in the group %s; choose another name", line->name,
+                      known->group);
+    return !*line->parent || metric_names_match(line->parent, line->group) ||
+           (parent && metric_names_match(parent->group, line->group)) ||
+           refuse(why, REFUSAL_MALFORMED,
+                  "its parent, '%.80s', is no earlier metric of the group %s", line->parent,
+                  line->group);
 }
 
-static bool any_word_applies(const struct metric_table *table, const char *words)
+/* Reading a line */
+
+static const char **property_named(struct metric_entry *entry, const char *keyword)
 {
-    for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
-        if (metric_table_is_for(table, words, length))
-            return true;
-    return false;
+    const char *const keywords[] = {"UNIT", "GROUP", "PARENT", "LDESC", "NOTE"};
+    const char **properties[] = {&entry->unit, &entry->group, &entry->parent, &entry->help,
+                                 &entry->note};
+    for (size_t i = 0; i < LENGTH_OF(keywords); i++)
+        if (strcasecmp(keyword, keywords[i]) == 0)
+            return properties[i];
+    return NULL;
 }
 
-const struct map *metric_processor_map(const struct registry *registry, const char *processor)
+static bool text_take(struct lines *lines, const char *after, const char **taken,
+                      struct refusal *why)
 {
-    char name[64] = "";
-    text_append(name, sizeof name, "%.*s", (int)strcspn(processor, "+"), processor);
-    return *name ? registry_find(registry, name) : NULL;
+    char *text = field_take(lines, FIELD_TEXT);
+    if (!*text || strlen(text) > LONGEST_TEXT)
+        return refuse(why, REFUSAL_MALFORMED, "%s needs a text of 1 to %d bytes after it", after,
+                      LONGEST_TEXT);
+    for (*taken = text; *text; text++) /* it is printed, and must not drive the terminal */
+        if ((unsigned char)*text < ' ' || *text == '\x7f')
+            *text = ' ';
+    return true;
 }
 
-void metric_table_load(struct metric_table *table, const struct registry *registry,
-                       const char *processor)
+/* A line that goes on with UNIT or NOTE, in place of a formula, only describes its metric. */
+static bool definition_parse(struct lines *lines, struct metric_entry *line, struct metric_row *row,
+                             struct refusal *why)
 {
-    table->processor = processor;
-    table->registry = registry;
-    table->map = metric_processor_map(registry, processor);
-    bool applies = true;
-    struct metric_row row = {.group = ""};
-    for (const char *rest = registry->metrics; *rest;) {
-        row.kind = (enum metric_row_kind)rest[0];
-        row.name = field_take(&rest) + 1;
-        if (row.kind == RECORD_PROCESSORS) {
-            row.origin = *row.name ? ORIGIN_PROCESSOR : ORIGIN_ANY_PROCESSOR;
-            row.group = "";
-            applies = !*row.name || any_word_applies(table, row.name);
-        } else if (row.kind == RECORD_GROUP) {
-            row.group = row.name;
-        } else {
-            row.parent = field_take(&rest);
-            row.unit = field_take(&rest);
-            row.formula = field_take(&rest);
-            row.help = field_take(&rest);
-            if (applies)
-                metric_table_add(table, row);
-        }
+    const char *keyword = field_take(lines, FIELD_FORMULA);
+    if (strcmp(keyword, "UNIT") != 0 && strcmp(keyword, "NOTE") != 0) {
+        row->formula = keyword;
+        if (lines->path && !formula_check(row->formula, why))
+            return false;
+        keyword = field_take(lines, FIELD_TEXT);
     }
+    for (; *keyword; keyword = field_take(lines, FIELD_TEXT)) {
+        const char **property = property_named(line, keyword);
+        if (!property)
+            return refuse(why, REFUSAL_MALFORMED,
+                          "'%.80s' is not UNIT, GROUP, PARENT, LDESC or NOTE; put text that holds "
+                          "the separator in quotes",
+                          keyword);
+        if (!text_take(lines, keyword, property, why))
+            return false;
+    }
+    return !*line->group || name_check(line->group, "group", why);
+}
+
+static bool range_parse(struct lines *lines, struct metric_range *range, struct refusal *why)
+{
+    char *ends[2];
+    range->least = text_to_number(field_take(lines, FIELD_TEXT), &ends[0]);
+    range->most = text_to_number(field_take(lines, FIELD_TEXT), &ends[1]);
+    return !*ends[0] && !*ends[1] && range->least < range->most
+               ? text_take(lines, "a range", &range->cause, why)
+               : refuse(why, REFUSAL_MALFORMED, "a range needs its least and its largest value");
+}
+
+/* An empty field leaves what an earlier line has said. */
+static void entry_merge(struct metric_table *table, struct metric_entry *entry,
+                        const struct metric_entry *line, struct metric_row row)
+{
+    entry->kind = line->kind ? line->kind : entry->kind;
+    entry->parent = *line->parent ? line->parent : entry->parent;
+    entry->unit = *line->unit ? line->unit : entry->unit;
+    entry->help = *line->help ? line->help : entry->help;
+    entry->group = *line->group ? line->group : entry->group;
+    /* A site's formula must not fall back on one of ours, which may mean something else. */
+    if (row.line && row.formula && entry->rows && !entry->rows->line) {
+        entry->rows = NULL;
+        entry->note = "";
+        entry->range.cause = NULL;
+    }
+    entry->note = *line->note ? line->note : entry->note;
+    entry->range = line->range.cause ? line->range : entry->range;
+    row.next = entry->rows;
+    if (row.formula || row.reason)
+        entry->rows = metric_table_keep(table, &row, sizeof row);
+}
+
+static bool line_add(struct metric_table *table, struct metric_entry *line, struct metric_row row,
+                     struct refusal *why)
+{
+    struct metric_entry *entry = metric_table_find(table, line->name);
+    if (line->kind == ENTRY_METRIC && !*line->group) {
+        const struct metric_entry *like =
+            entry && entry->kind ? entry : metric_table_find(table, line->parent);
+        line->group = like ? like->group : row.line ? "site" : "";
+    }
+    if (row.line && line->kind && !place_check(table, line, entry, why))
+        return false;
+    table->lines.ended = row.line && table->site_rows++ == MOST_SITE_ROWS;
+    if (table->lines.ended)
+        return refuse(why, REFUSAL_INVALID, "%s: more than %d of its lines apply to one processor",
+                      table->lines.path, MOST_SITE_ROWS);
+    if (!entry) {
+        entry = &table->entries[table->entry_count++];
+        *entry = (struct metric_entry){line->name, "", "", "", "", "", .is_sites = row.line};
+    }
+    entry_merge(table, entry, line, row);
+    return true;
+}
+
+static bool statement_load(struct lines *lines, const char *keyword, struct refusal *why)
+{
+    struct metric_table *table = (struct metric_table *)lines;
+    if (lines->applies &&
+        !(lines->rest = metric_table_keep(table, lines->rest, strlen(lines->rest) + 1))) {
+        lines->ended = true;
+        return refuse_no_memory(why);
+    }
+    struct metric_entry line = {field_take(lines, FIELD_TEXT), "", "", "", "", "", .begun = false};
+    struct metric_row row = {.line = lines->path ? lines->number : 0};
+    line.range.of_counts = strcasecmp(keyword, "COUNT_RANGE") == 0;
+    bool parsed = false;
+    if (strcasecmp(keyword, "METRIC") == 0 || strcasecmp(keyword, "LET") == 0) {
+        line.kind = strcasecmp(keyword, "LET") == 0 ? ENTRY_ABBREVIATION : ENTRY_METRIC;
+        parsed = name_check(line.name, "metric", why) && definition_parse(lines, &line, &row, why);
+    } else if (strcasecmp(keyword, "LEFT_OUT") == 0) {
+        parsed =
+            name_check(line.name, "metric", why) && text_take(lines, keyword, &row.reason, why);
+    } else if (line.range.of_counts || strcasecmp(keyword, "RANGE") == 0) {
+        parsed = range_parse(lines, &line.range, why);
+    } else {
+        refuse(why, REFUSAL_MALFORMED,
+               "it begins with '%.80s', not METRIC, LET, LEFT_OUT, RANGE, COUNT_RANGE, CPU or #",
+               keyword);
+    }
+    if (parsed && lines->applies && strcmp(line.name, "%") == 0) {
+        table->shares = line.range;
+        return true;
+    }
+    return parsed && (!lines->applies || line_add(table, &line, row, why));
+}
+
+/* The top of a text is for every processor. */
+static bool text_load(struct metric_table *table, const char *text, const char *path,
+                      struct refusal *why)
+{
+    table->lines.path = path;
+    table->lines.applies = true;
+    return lines_load(&table->lines, text, why);
+}
+
+bool metric_table_load(struct metric_table *table, const char *processor, struct refusal *why)
+{
+    const struct metric_request *request = table->request;
+    const struct registry *registry = request->target->registry;
+    struct lines *lines = &table->lines;
+    const struct map *map = registry_choose(registry, processor, why);
+    *lines = (struct lines){.known = registry, .statement = statement_load, .warn = request->warn};
+    lines_name_processor(lines, map, strchrnul(processor, '+'));
+    text_append(lines->names, sizeof lines->names, ",%s", map ? map->model->aliases : "");
+    if (!text_load(table, registry->generic->metrics, NULL, why) ||
+        (map && !text_load(table, map->family->metrics, NULL, why)))
+        return false;
+    if (request->site_text)
+        return text_load(table, request->site_text, "the stored metrics", why);
+
+    const char *path = getenv("PMUMAP_METRICS");
+    if (!path || !*path)
+        return true;
+    struct refusal cause;
+    char *text = text_file_read(path, &cause);
+    const bool loaded = text ? text_load(table, text, path, why)
+                             : refuse(why, REFUSAL_INVALID, "PMUMAP_METRICS: %s", cause.reason);
+    free(text);
+    return loaded;
 }

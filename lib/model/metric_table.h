@@ -1,76 +1,97 @@
-/* The definitions of metrics that apply to one processor, as text: the library's and a site's. */
+/* The metrics that are defined for one processor, by the library and by a site. */
 #ifndef PMUMAP_MODEL_METRIC_TABLE_H
 #define PMUMAP_MODEL_METRIC_TABLE_H
 
-#include "lib/model/metric_request.h"
+#include "lib/model/formula.h"
+#include "lib/model/lines.h"
+#include "lib/model/metrics.h"
 
-/* Also the first letter of a record in the registry's `metrics`. */
-enum metric_row_kind {
-    RECORD_PROCESSORS = 'P',   /* the rows below apply to these; to all if it names none */
-    RECORD_GROUP = 'G',        /* the rows below belong to it */
-    RECORD_METRIC = 'M',       /* other formulas take its value, from whichever run gave it */
-    RECORD_ABBREVIATION = 'A', /* other formulas take its formula, and so count its terms */
-    RECORD_REFUSAL = 'R',      /* `help` says why a metric or group has no further formula */
+enum {
+    METRIC_MAX_OPERANDS = FORMULA_MAX_NODES / 2,
 };
 
-/* Each overrides those before it. */
-enum metric_origin {
-    ORIGIN_ANY_PROCESSOR,
-    ORIGIN_PROCESSOR,
-    ORIGIN_SITE,
-};
-
-/* A name's rows are alternatives. An empty field leaves what an earlier row has said. */
+/* A line that gives a name a formula, or says why it has no further one. */
 struct metric_row {
-    enum metric_row_kind kind;
-    const char *name, *parent, *unit, *formula, *help, *group;
-    enum metric_origin origin;
-    size_t line; /* in the site's file */
-    struct metric_row *next;
+    const char *formula, *reason;
+    size_t line;                   /* in the site's file; 0 for one of ours */
+    const struct metric_row *next; /* the earlier line, which is tried next */
 };
 
-/* What the rows of one name say together. The top of a breakdown has its group as its parent. */
+/* What a FORMULA_TERM of a metric's formula stands for. */
+struct metric_operand {
+    enum {
+        OPERAND_SECONDS,
+        OPERAND_TERM,
+        OPERAND_METRIC
+    } kind;
+    const char *name;
+    struct metric_entry *metric;
+    size_t place; /* of a term, in the set */
+    struct metric_term term;
+    const struct metric_event *events; /* of a term */
+    size_t event_count;
+};
+
+/* The values that a metric can have. */
+struct metric_range {
+    double least, most;
+    const char *cause; /* the likely one of any other value; NULL if it has no range */
+    bool of_counts;    /* another value also condemns the counts that it comes from */
+};
+
+/* What the lines of one name say together. The top of a breakdown has its group as its parent. */
 struct metric_entry {
-    const char *name, *parent, *unit, *help, *group;
-    bool is_abbreviation;
-    bool is_sites;           /* the library has no such name */
-    struct metric_row *rows; /* those with a formula or a refusal, in the order they are tried */
+    const char *name, *parent, *unit, *help, *note, *group;
+    enum {
+        ENTRY_UNDEFINED,
+        ENTRY_METRIC,      /* other formulas take its value, from whichever run gave it */
+        ENTRY_ABBREVIATION /* other formulas take its formula, and so count its terms */
+    } kind;
+    bool is_sites; /* the library has no such name */
+    const struct metric_row *rows;
+    struct metric_range range;
+
+    /* Set by metric_formula_choose(). */
+    bool begun;
+    const struct formula *root; /* NULL if it cannot be had, */
+    const struct refusal *why;  /* for this reason */
+    struct metric_operand *operands;
+    size_t operand_count;
+
+    struct metric *metric; /* in the set, or NULL */
 };
 
 struct metric_table {
-    const struct registry *registry;
-    const struct map *map;        /* or NULL */
-    const char *processor;        /* its name and traits */
-    const char *path;             /* of the site's file, */
-    char *text;                   /* into which its rows point */
-    struct refusal first_skipped; /* of its lines; or empty */
-    size_t entry_count, row_count;
+    struct lines lines;
+    const struct metric_request *request;
+    struct metric_range shares; /* of our metrics in percent */
+    size_t site_rows, entry_count;
+    unsigned depth;
+    struct metric_block *blocks;
+    bool out_of_memory;
     struct metric_entry entries[METRICS_MAX];
-    struct metric_row rows[METRICS_MAX];
 };
 
-/* Fills a zeroed table with the library's rows. It keeps `processor`. */
-void metric_table_load(struct metric_table *table, const struct registry *registry,
-                       const char *processor);
-
-/* Whether a word such as "skx" or "skx+smt" names the table's processor. */
-bool metric_table_is_for(const struct metric_table *table, const char *word, size_t length);
-
-void metric_table_add(struct metric_table *table, struct metric_row row);
+/* Fills a table that is zeroed but for its request. `processor` is as in struct metric_set. */
+bool metric_table_load(struct metric_table *table, const char *processor, struct refusal *why);
+void metric_table_free(struct metric_table *table);
 
 /* NULL if there is none. */
-const struct metric_entry *metric_table_find(const struct metric_table *table, const char *name);
+struct metric_entry *metric_table_find(struct metric_table *table, const char *name);
 
 /* The group's own spelling of its name, or NULL. */
 const char *metric_table_group(const struct metric_table *table, const char *name);
 
-/* Neither letter case nor '-' for '_' makes a difference. */
-bool metric_names_match(const char *one, const char *other);
+/* A copy that lasts as long as the table. Without memory, both set `out_of_memory`, and return NULL
+ * and "" in turn. */
+void *metric_table_keep(struct metric_table *table, const void *bytes, size_t size);
+const char *metric_table_keep_text(struct metric_table *table, const char *text);
 
-/* Writes the target's map and traits, each trait after a '+'. */
-void metric_processor_describe(const struct target *target, char *text, size_t size);
-
-/* The map that such a text names, or NULL. */
-const struct map *metric_processor_map(const struct registry *registry, const char *processor);
+/*
+ * Parses the first of the entry's formulas that can be counted. It gives the same answer each time,
+ * and its reason has no subject of its own.
+ */
+bool metric_formula_choose(struct metric_table *table, struct metric_entry *entry,
+                           struct refusal *why);
 
 #endif

@@ -4,19 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/host_files.h"
 #include "lib/base/text.h"
 #include "lib/model/event.h"
-#include "lib/model/metric_file.h"
-#include "lib/model/metric_formula.h"
+#include "lib/model/metric_table.h"
 
 /* The set and all that it points to. Only the pages in use are ever touched. */
 struct resolution {
     struct metric_set set;
-    struct metric_formulas formulas;
+    struct metric_table table;
     struct refusal *why;
-    bool listed[METRICS_MAX];     /* by entry: it is in `metrics` */
-    size_t place_of[METRICS_MAX]; /* by entry: where in `metrics` */
-    struct metric_formula *formula_of[METRICS_MAX];
+    struct metric_entry *entry_of[METRICS_MAX];
     size_t order[METRICS_MAX], ordered_count; /* each metric after those that it is computed from */
     struct metric metrics[METRICS_MAX], left_out[METRICS_MAX];
     struct metric_term terms[METRIC_MAX_EVENTS];
@@ -36,6 +34,7 @@ static struct metric metric_of(const struct metric_entry *entry)
                            .group = entry->group,
                            .unit = entry->unit,
                            .help = entry->help,
+                           .note = entry->note,
                            .parent = METRIC_NO_PARENT};
 }
 
@@ -45,28 +44,25 @@ static void metric_leave_out(struct resolution *work, struct metric metric,
     for (size_t i = 0; i < work->set.left_out_count; i++)
         if (work->left_out[i].name == metric.name)
             return;
-    metric.missing = metric_formulas_keep_text(&work->formulas, why->reason);
+    metric.missing = metric_table_keep_text(&work->table, why->reason);
     if (work->set.left_out_count < METRICS_MAX)
         work->left_out[work->set.left_out_count++] = metric;
 }
 
-/* For an entry whose formula has been got. Returns its place. */
-static size_t metric_add(struct resolution *work, size_t entry)
+/* For an entry whose formula has been chosen. Returns its place. */
+static size_t metric_add(struct resolution *work, struct metric_entry *entry)
 {
-    if (work->listed[entry])
-        return work->place_of[entry];
-    const size_t place = work->set.needed_count++;
-    work->listed[entry] = true;
-    work->place_of[entry] = place;
-    work->formula_of[place] = &work->formulas.of_entry[entry];
-    work->metrics[place] = metric_of(&work->formulas.table.entries[entry]);
-    return place;
+    if (!entry->metric) {
+        work->entry_of[work->set.needed_count] = entry;
+        entry->metric = &work->metrics[work->set.needed_count++];
+        *entry->metric = metric_of(entry);
+    }
+    return (size_t)(entry->metric - work->metrics);
 }
 
 static bool is_member(const struct metric_entry *entry, const char *group)
 {
-    return entry->rows && !entry->is_abbreviation && metric_names_match(entry->group, group) &&
-           !metric_names_match(entry->name, group);
+    return entry->rows && entry->kind == ENTRY_METRIC && metric_names_match(entry->group, group);
 }
 
 static bool is_top_part(const struct metric_entry *entry)
@@ -77,20 +73,20 @@ static bool is_top_part(const struct metric_entry *entry)
 /* Adds the children of a metric, or for METRIC_NO_PARENT the members that have no parent. */
 static void members_add(struct resolution *work, const char *group, int parent, unsigned depth)
 {
-    const struct metric_table *table = &work->formulas.table;
+    struct metric_table *table = &work->table;
     for (size_t i = 0; i < table->entry_count; i++) {
-        const struct metric_entry *entry = &table->entries[i];
+        struct metric_entry *entry = &table->entries[i];
         const bool belongs = parent == METRIC_NO_PARENT
                                  ? !*entry->parent || is_top_part(entry)
                                  : metric_names_match(entry->parent, work->metrics[parent].name);
-        if (!belongs || work->listed[i] || !is_member(entry, group))
+        if (!belongs || entry->metric || !is_member(entry, group))
             continue;
         struct refusal why;
-        if (!metric_formula_get(&work->formulas, entry, &why)) {
+        if (!metric_formula_choose(table, entry, &why)) {
             metric_leave_out(work, metric_of(entry), &why);
             continue;
         }
-        const size_t place = metric_add(work, i);
+        const size_t place = metric_add(work, entry);
         work->metrics[place].is_part = *entry->parent != '\0';
         work->metrics[place].parent = parent;
         work->metrics[place].depth = depth;
@@ -101,15 +97,15 @@ static void members_add(struct resolution *work, const char *group, int parent, 
 /* A group needs one of its metrics, and the whole first level of its breakdown. */
 static bool group_check(struct resolution *work, const char *group, struct refusal *why)
 {
-    const struct metric_table *table = &work->formulas.table;
+    struct metric_table *table = &work->table;
     bool any = false, explained = false, is_breakdown = false;
     for (size_t i = 0; i < table->entry_count; i++) {
-        const struct metric_entry *entry = &table->entries[i];
+        struct metric_entry *entry = &table->entries[i];
         struct refusal cause;
         is_breakdown |= is_top_part(entry) && metric_names_match(entry->group, group);
         if (!is_member(entry, group))
             continue;
-        const bool usable = metric_formula_get(&work->formulas, entry, &cause);
+        const bool usable = metric_formula_choose(table, entry, &cause);
         if (!usable && (!explained || is_top_part(entry)))
             *why = cause;
         if (!usable && is_top_part(entry))
@@ -118,13 +114,14 @@ static bool group_check(struct resolution *work, const char *group, struct refus
         explained |= !usable;
     }
     const struct metric_entry *own = metric_table_find(table, group);
-    const struct metric_request *request = work->formulas.request;
+    const struct metric_request *request = work->table.request;
     if (!any && !explained && is_breakdown && !request->recorded_on && !request->target->chosen &&
         !target_has_pmu(request->target))
         refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU; pmumap doctor gives the remedy");
     else if (!any && !explained)
         refuse(why, REFUSAL_UNSUPPORTED, "%s",
-               own && own->rows ? own->rows->help : "it has no metric for this processor");
+               own && own->rows && own->rows->reason ? own->rows->reason
+                                                     : "it has no metric for this processor");
     return any;
 }
 
@@ -132,7 +129,7 @@ static bool lack_note(struct resolution *work, struct metric metric, const struc
 {
     metric_leave_out(work, metric, cause);
     const bool absent = cause->kind == REFUSAL_UNKNOWN || cause->kind == REFUSAL_MALFORMED;
-    return work->formulas.request->lenient ||
+    return work->table.request->lenient ||
            refuse(work->why, absent ? REFUSAL_UNSUPPORTED : cause->kind, "%s: %s", metric.name,
                   cause->reason);
 }
@@ -141,8 +138,8 @@ static bool group_add(struct resolution *work, const char *group)
 {
     struct refusal cause;
     if (!group_check(work, group, &cause))
-        return lack_note(work, metric_of(&(struct metric_entry){group, "", "", "", .group = group}),
-                         &cause);
+        return lack_note(
+            work, metric_of(&(struct metric_entry){group, "", "", "", "", .group = group}), &cause);
     members_add(work, group, METRIC_NO_PARENT, 0);
     return true;
 }
@@ -151,17 +148,17 @@ static bool is_first_of_group(const struct metric_table *table, size_t place)
 {
     const struct metric_entry *entry = &table->entries[place];
     for (size_t i = 0; i < place; i++)
-        if (!table->entries[i].is_abbreviation &&
+        if (table->entries[i].kind == ENTRY_METRIC &&
             metric_names_match(table->entries[i].group, entry->group))
             return false;
-    return !entry->is_abbreviation && *entry->group;
+    return entry->kind == ENTRY_METRIC && *entry->group;
 }
 
 static bool name_refuse(const struct metric_table *table, const char *name, struct refusal *why)
 {
-    if (*table->first_skipped.reason)
+    if (*table->lines.first_skipped.reason)
         return refuse(why, REFUSAL_UNKNOWN, "%s: no such metric or group here, but %s", name,
-                      table->first_skipped.reason);
+                      table->lines.first_skipped.reason);
     char groups[512] = "";
     for (size_t i = 0; i < table->entry_count; i++)
         if (is_first_of_group(table, i))
@@ -196,26 +193,25 @@ static bool list_has(const char *names, const char *name)
 
 static bool name_add(struct resolution *work, const char *name)
 {
-    const struct metric_table *table = &work->formulas.table;
+    struct metric_table *table = &work->table;
     const char *group = metric_table_group(table, name);
     if (group)
         return group_add(work, group);
-    const struct metric_entry *entry = metric_table_find(table, name);
-    if (!entry || entry->is_abbreviation)
+    struct metric_entry *entry = metric_table_find(table, name);
+    if (!entry || entry->kind != ENTRY_METRIC)
         return name_refuse(table, name, work->why);
-    const size_t place = (size_t)(entry - table->entries);
     struct refusal cause;
-    if (!metric_formula_get(&work->formulas, entry, &cause))
+    if (!metric_formula_choose(table, entry, &cause))
         return lack_note(work, metric_of(entry), &cause);
     /* Beside its own group, it keeps its place in the group's tree. */
-    if (!list_has(work->formulas.request->names, entry->group))
-        metric_add(work, place);
+    if (!list_has(work->table.request->names, entry->group))
+        metric_add(work, entry);
     return true;
 }
 
 static bool names_add(struct resolution *work, const char *names)
 {
-    const struct metric_table *table = &work->formulas.table;
+    struct metric_table *table = &work->table;
     for (size_t i = 0; !names && i < table->entry_count; i++)
         if (is_first_of_group(table, i) && !group_add(work, table->entries[i].group))
             return false;
@@ -234,12 +230,20 @@ static bool names_add(struct resolution *work, const char *names)
 
 /* Gathering what to count */
 
-static bool term_add(struct resolution *work, struct metric_operand *operand)
+/* Gives the operand the place of its term, or else the next free one. */
+static bool term_find(const struct metric_set *set, struct metric_operand *operand)
 {
-    struct metric_set *set = &work->set;
     for (operand->place = 0; operand->place < set->term_count; operand->place++)
         if (strcasecmp(set->terms[operand->place].name, operand->name) == 0)
             return true;
+    return false;
+}
+
+static bool term_add(struct resolution *work, struct metric_operand *operand)
+{
+    struct metric_set *set = &work->set;
+    if (term_find(set, operand))
+        return true;
     if (set->event_count + operand->event_count > METRIC_MAX_EVENTS)
         return refuse(work->why, REFUSAL_TOO_MANY, "the metrics need more than %d events",
                       METRIC_MAX_EVENTS);
@@ -253,34 +257,33 @@ static bool term_add(struct resolution *work, struct metric_operand *operand)
 
 static void metric_describe(struct resolution *work, size_t place)
 {
-    const struct metric_formula *formula = work->formula_of[place];
+    const struct metric_entry *entry = work->entry_of[place];
     struct metric *metric = &work->metrics[place];
     const char *names[METRIC_MAX_OPERANDS];
     size_t events[SET_MAX_EVENTS];
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const struct metric_operand *operand = &formula->operands[i];
+    for (size_t i = 0; i < entry->operand_count; i++) {
+        const struct metric_operand *operand = &entry->operands[i];
         names[i] = operand->name;
         for (size_t n = 0; operand->kind == OPERAND_TERM && n < work->set.event_count; n++)
             if (work->events[n].term == operand->place)
                 events[metric->event_count++] = n;
     }
     char text[FORMULA_TEXT_SIZE];
-    formula_print(formula->root, names, text);
-    metric->formula = metric_formulas_keep_text(&work->formulas, text);
-    metric->events =
-        metric_formulas_keep(&work->formulas, events, metric->event_count * sizeof *events);
+    formula_print(entry->root, names, text);
+    metric->formula = metric_table_keep_text(&work->table, text);
+    metric->events = metric_table_keep(&work->table, events, metric->event_count * sizeof *events);
 }
 
 static bool metric_gather(struct resolution *work, size_t place)
 {
     if (work->metrics[place].formula)
         return true;
-    const struct metric_formula *formula = work->formula_of[place];
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        struct metric_operand *operand = &formula->operands[i];
+    const struct metric_entry *entry = work->entry_of[place];
+    for (size_t i = 0; i < entry->operand_count; i++) {
+        struct metric_operand *operand = &entry->operands[i];
         if ((operand->kind == OPERAND_TERM && !term_add(work, operand)) ||
             (operand->kind == OPERAND_METRIC &&
-             !metric_gather(work, metric_add(work, operand->place))))
+             !metric_gather(work, metric_add(work, operand->metric))))
             return false;
     }
     metric_describe(work, place);
@@ -291,7 +294,7 @@ static bool metric_gather(struct resolution *work, size_t place)
 /* Whether each metric's events fit beside those of every run. */
 static bool every_run_fits(const struct resolution *work)
 {
-    const struct metric_request *request = work->formulas.request;
+    const struct metric_request *request = work->table.request;
     const char *names[2 * SET_MAX_EVENTS];
     size_t common = 0;
     for (size_t i = 0; i < work->set.event_count; i++)
@@ -312,43 +315,62 @@ static bool every_run_fits(const struct resolution *work)
 
 static void denominator_mark(struct resolution *work, const char *name)
 {
-    const struct metric_table *table = &work->formulas.table;
-    const struct metric_entry *entry = metric_table_find(table, name);
-    const struct metric_formula *formula =
-        entry ? &work->formulas.of_entry[entry - table->entries] : NULL;
-    for (size_t i = 0; formula && formula->operand_count == 1 && i < work->set.event_count; i++) {
+    const struct metric_entry *entry = metric_table_find(&work->table, name);
+    for (size_t i = 0; entry && entry->operand_count == 1 && i < work->set.event_count; i++) {
         struct metric_event *event = &work->events[i];
-        if (strcasecmp(event->name, formula->operands[0].name) != 0)
+        if (strcasecmp(event->name, entry->operands[0].name) != 0)
             continue;
         event->in_every_run = true;
         event->in_every_run = every_run_fits(work);
     }
 }
 
+/* A metric that tests its counts is computed wherever the set has them, and asks for nothing. */
+static void count_test_add(struct resolution *work, struct metric_entry *entry)
+{
+    struct refusal unheard;
+    if (entry->metric || !metric_formula_choose(&work->table, entry, &unheard))
+        return;
+    for (size_t i = 0; i < entry->operand_count; i++)
+        if (entry->operands[i].kind == OPERAND_METRIC ||
+            (entry->operands[i].kind == OPERAND_TERM &&
+             !term_find(&work->set, &entry->operands[i])))
+            return;
+    metric_gather(work, metric_add(work, entry));
+    entry->metric->event_count = 0;
+}
+
+static void processor_describe(const struct target *target, char *text, size_t size)
+{
+    const bool smt = target->map == target->host_map
+                         ? host_file_number(0, "/sys/devices/system/cpu/smt/active") > 0
+                         : !target->machine.smt_off;
+    text_append(text, size, "%s%s%s", target->map ? target->map->name : "", smt ? "+smt" : "",
+                target->traits);
+}
+
 static bool resolution_fill(struct resolution *work, const struct metric_request *request)
 {
     struct metric_set *set = &work->set;
+    struct metric_table *table = &work->table;
     if (request->recorded_on)
         text_copy(set->processor, sizeof set->processor, request->recorded_on);
     else
-        metric_processor_describe(request->target, set->processor, sizeof set->processor);
-    metric_table_load(&work->formulas.table, request->target->registry, set->processor);
-    const char *path = request->site_text ? "the stored metrics" : getenv("PMUMAP_METRICS");
-    if (request->site_text && !(work->formulas.table.text = strdup(request->site_text)))
-        return refuse_no_memory(work->why);
-    if (path && *path && !metric_file_load(&work->formulas.table, path, request->warn, work->why))
-        return false;
-    if (!names_add(work, request->names))
+        processor_describe(request->target, set->processor, sizeof set->processor);
+    if (!metric_table_load(table, set->processor, work->why) || !names_add(work, request->names))
         return false;
     set->count = set->needed_count;
     for (size_t i = 0; i < set->count; i++)
         if (!metric_gather(work, i))
             return false;
-    if (!work->formulas.out_of_memory && !request->recorded_on) {
+    for (size_t i = 0; i < table->entry_count && set->term_count > 1; i++)
+        if (table->entries[i].range.cause && table->entries[i].range.of_counts)
+            count_test_add(work, &table->entries[i]);
+    if (!table->out_of_memory && !request->recorded_on) {
         denominator_mark(work, "cycles");
         denominator_mark(work, "instructions");
     }
-    return !work->formulas.out_of_memory || refuse_no_memory(work->why);
+    return !table->out_of_memory || refuse_no_memory(work->why);
 }
 
 struct metric_set *metrics_resolve(const struct metric_request *request, struct refusal *why)
@@ -362,7 +384,7 @@ struct metric_set *metrics_resolve(const struct metric_request *request, struct 
                                     .left_out = work->left_out,
                                     .terms = work->terms,
                                     .events = work->events};
-    work->formulas.request = request;
+    work->table.request = request;
     work->why = why;
     if (resolution_fill(work, request))
         return &work->set;
@@ -373,7 +395,7 @@ struct metric_set *metrics_resolve(const struct metric_request *request, struct 
 void metrics_free(struct metric_set *set)
 {
     if (set)
-        metric_formulas_free(&((struct resolution *)set)->formulas);
+        metric_table_free(&((struct resolution *)set)->table);
     free(set);
 }
 
@@ -388,13 +410,13 @@ void metric_terms_sum(const struct metric_set *set, const double *event_counts, 
 }
 
 /* False if the run lacks a term. */
-static bool operands_fill(const struct resolution *work, const struct metric_formula *formula,
+static bool operands_fill(const struct metric_set *set, const struct metric_entry *entry,
                           const struct metric_run *run, const double *values, double *operands)
 {
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const struct metric_operand *operand = &formula->operands[i];
+    for (size_t i = 0; i < entry->operand_count; i++) {
+        const struct metric_operand *operand = &entry->operands[i];
         if (operand->kind == OPERAND_METRIC)
-            operands[i] = values[work->place_of[operand->place]];
+            operands[i] = values[operand->metric->metric - set->metrics];
         else
             operands[i] = operand->kind == OPERAND_TERM ? run->terms[operand->place] : run->seconds;
         if (isnan(operands[i]))
@@ -403,22 +425,93 @@ static bool operands_fill(const struct resolution *work, const struct metric_for
     return true;
 }
 
+/* Each has an entry for each needed metric. */
+struct evaluation {
+    double values[METRICS_MAX];
+    const char *doubts[METRICS_MAX];
+};
+
+static bool share_a_term(const struct metric_entry *one, const struct metric_entry *other)
+{
+    for (size_t i = 0; i < one->operand_count; i++)
+        for (size_t n = 0; one->operands[i].kind == OPERAND_TERM && n < other->operand_count; n++)
+            if (other->operands[n].kind == OPERAND_TERM &&
+                other->operands[n].place == one->operands[i].place)
+                return true;
+    return false;
+}
+
+/* An impossible value takes with it what is computed from it, and the rest of its breakdown. */
+static void doubt_spread(const struct resolution *work, size_t place, const char *cause,
+                         struct evaluation *all)
+{
+    const struct metric_entry *entry = work->entry_of[place];
+    if (all->doubts[place])
+        return;
+    all->doubts[place] = cause;
+    all->values[place] = NAN;
+    for (size_t i = 0; i < work->set.needed_count; i++) {
+        const struct metric_entry *other = work->entry_of[i];
+        bool follows =
+            metric_names_match(other->parent, entry->name) ||
+            (*entry->parent && metric_names_match(other->parent, entry->parent)) ||
+            (cause == entry->range.cause && entry->range.of_counts && share_a_term(entry, other));
+        for (size_t n = 0; n < other->operand_count; n++)
+            follows |= other->operands[n].metric == entry;
+        if (follows)
+            doubt_spread(work, i, cause, all);
+    }
+}
+
+/* The range of a share allows for the error of estimates, which is then cut off. */
+static void range_check(const struct resolution *work, size_t place, struct evaluation *all)
+{
+    const struct metric_entry *entry = work->entry_of[place];
+    const bool is_share = strcmp(entry->unit, "%") == 0 && !entry->rows->line;
+    const struct metric_range *range =
+        is_share && !entry->range.cause ? &work->table.shares : &entry->range;
+    double *value = &all->values[place];
+    if (range->cause && (*value < range->least || *value > range->most))
+        doubt_spread(work, place, range->cause, all);
+    else if (range->cause && is_share)
+        *value = *value < 0 ? 0 : *value > 100 ? 100 : *value;
+}
+
+static void all_evaluate(const struct metric_set *set, const struct metric_run *runs,
+                         size_t run_count, struct evaluation *all)
+{
+    const struct resolution *work = resolution_of(set);
+    for (size_t i = 0; i < work->ordered_count; i++) {
+        const size_t place = work->order[i];
+        const struct metric_entry *entry = work->entry_of[place];
+        double operands[METRIC_MAX_OPERANDS];
+        size_t run = 0;
+        while (run < run_count && !operands_fill(set, entry, &runs[run], all->values, operands))
+            run++;
+        all->values[place] = run < run_count ? formula_evaluate(entry->root, operands, NULL) : NAN;
+        all->doubts[place] = NULL;
+    }
+    /* Wrong counts are the likelier cause of any other impossible value. */
+    for (int of_counts = 1; of_counts >= 0; of_counts--)
+        for (size_t i = 0; i < work->ordered_count; i++)
+            if (work->entry_of[work->order[i]]->range.of_counts == of_counts)
+                range_check(work, work->order[i], all);
+}
+
 void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
                       double *values)
 {
-    const struct resolution *work = resolution_of(set);
-    double all[METRICS_MAX];
-    for (size_t i = 0; i < work->ordered_count; i++) {
-        const size_t place = work->order[i];
-        const struct metric_formula *formula = work->formula_of[place];
-        double operands[METRIC_MAX_OPERANDS];
-        size_t run = 0;
-        while (run < run_count && !operands_fill(work, formula, &runs[run], all, operands))
-            run++;
-        all[place] = run < run_count ? formula_evaluate(formula->root, operands, NULL) : NAN;
-        if (place < set->count)
-            values[place] = all[place];
-    }
+    struct evaluation all;
+    all_evaluate(set, runs, run_count, &all);
+    memcpy(values, all.values, set->count * sizeof *values);
+}
+
+void metrics_doubts(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
+                    const char **causes)
+{
+    struct evaluation all;
+    all_evaluate(set, runs, run_count, &all);
+    memcpy(causes, all.doubts, set->count * sizeof *causes);
 }
 
 bool metric_uses(const struct metric_set *set, size_t metric, size_t term)
@@ -426,11 +519,11 @@ bool metric_uses(const struct metric_set *set, size_t metric, size_t term)
     const struct resolution *work = resolution_of(set);
     bool uses[METRICS_MAX] = {false};
     for (size_t i = 0; i < work->ordered_count && !uses[metric]; i++) {
-        const struct metric_formula *formula = work->formula_of[work->order[i]];
-        for (size_t n = 0; n < formula->operand_count; n++) {
-            const struct metric_operand *operand = &formula->operands[n];
+        const struct metric_entry *entry = work->entry_of[work->order[i]];
+        for (size_t n = 0; n < entry->operand_count; n++) {
+            const struct metric_operand *operand = &entry->operands[n];
             uses[work->order[i]] |= operand->kind == OPERAND_METRIC
-                                        ? uses[work->place_of[operand->place]]
+                                        ? uses[operand->metric->metric - set->metrics]
                                         : operand->kind == OPERAND_TERM && operand->place == term;
         }
     }

@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/model/source.h"
 
 static const struct modifier qualifiers[QUALIFIER_COUNT] = {
     [QUALIFIER_USER] = {"u", "Count in user mode, whatever the set's domain", 1, NULL},
@@ -130,7 +129,8 @@ bool name_parse(const char *text, struct name *name, struct refusal *why)
 
 static bool modifier_matches(const struct modifier *modifier, const char *key)
 {
-    return strcasecmp(modifier->name, key) == 0 ||
+    const int case_bit = 0x20; /* most differ in their first letter, which is quicker to see */
+    return (((*modifier->name ^ *key) & ~case_bit) == 0 && strcasecmp(modifier->name, key) == 0) ||
            (modifier->alias && strcasecmp(modifier->alias, key) == 0);
 }
 
@@ -170,11 +170,11 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
            refuse(why, REFUSAL_MALFORMED, "%.40s...: the name is too long", event->name);
 }
 
-static bool part_apply(const struct name_part *part, struct event *event, struct choices *choices,
-                       bool *has_bare_level, struct refusal *why)
+static bool part_apply(const struct name_part *part, modifier_getter *get, struct event *event,
+                       struct choices *choices, bool *has_bare_level, struct refusal *why)
 {
     struct modifier modifier;
-    for (size_t n = 0; n < MAP_MAX_MODIFIERS && event->source->modifier(event, n, &modifier); n++) {
+    for (size_t n = 0; get && n < MAP_MAX_MODIFIERS && get(event, n, &modifier); n++) {
         if (!modifier_matches(&modifier, part->key))
             continue;
         const uint64_t bit = UINT64_C(1) << n;
@@ -201,13 +201,13 @@ static bool part_apply(const struct name_part *part, struct event *event, struct
                   event->name, part->key);
 }
 
-bool name_apply_parts(const struct name *name, struct event *event, struct choices *choices,
-                      struct refusal *why)
+bool name_apply_parts(const struct name *name, modifier_getter *modifier, struct event *event,
+                      struct choices *choices, struct refusal *why)
 {
     *choices = (struct choices){0};
     bool has_bare_level = false;
     for (size_t i = 0; i < name->part_count; i++)
-        if (!part_apply(&name->parts[i], event, choices, &has_bare_level, why))
+        if (!part_apply(&name->parts[i], modifier, event, choices, &has_bare_level, why))
             return false;
     /* As in perf, :k means the kernel alone. As in stock PAPI, :k=1 adds it to the domain. */
     for (size_t level = QUALIFIER_USER; has_bare_level && level <= QUALIFIER_HYPERVISOR; level++)

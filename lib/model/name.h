@@ -33,12 +33,16 @@ bool name_parse(const char *text, struct name *name, struct refusal *why);
 /* A decimal number, or a hexadecimal one after 0x. */
 bool name_parse_number(const char *text, uint64_t *value);
 
+/* Gives the n-th modifier of an event, or returns false past the last. */
+typedef bool modifier_getter(const struct event *event, size_t n, struct modifier *modifier);
+
 /*
- * Matches the parts against the event's modifiers and then the qualifiers. Sets event->qualifiers
- * and `choices`, and appends each part to event->name in its listed spelling.
+ * Matches the parts against the event's modifiers, if `modifier` is not NULL, and then the
+ * qualifiers. Sets event->qualifiers and `choices`, and appends each part to event->name in its
+ * listed spelling.
  */
-bool name_apply_parts(const struct name *name, struct event *event, struct choices *choices,
-                      struct refusal *why);
+bool name_apply_parts(const struct name *name, modifier_getter *modifier, struct event *event,
+                      struct choices *choices, struct refusal *why);
 
 /* The n-th qualifier that every event takes. Those that cannot change a count come last. */
 const struct modifier *name_qualifier(enum qualifier qualifier);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "lib/base/privileges.h"
 #include "lib/base/refusal.h"
@@ -19,24 +20,23 @@ struct target;
 
 /* What the library is told of processors and names, since it knows none itself. */
 struct registry {
-    const struct map *const *maps;        /* ends with NULL */
-    const struct family *const *families; /* those with thin maps; ends with NULL, or is NULL */
+    const struct family *const *families; /* ends with NULL */
+    const struct family *generic;         /* the kernel's own events, as one model */
     const struct source *const *sources;  /* in the order they are asked; ends with NULL */
     /* Finishes each event that a source has resolved. */
     void (*complete)(const struct target *target, struct event *event);
     /* For a host without sysfs: whether the kernel drives the core's counters. May be NULL. */
     bool (*probe_core_pmu)(void);
-    const char *metrics; /* records, as native_maps/metrics.c lays them out */
 };
 
-/* What a thin map's rules depend on. All zero is what holds offline unless options say otherwise.
- */
+/* What a map's rules depend on. Offline it is all zero, unless options say otherwise. */
 struct machine {
     bool smt_off;
     bool watchdog;
     bool has_dead_counter; /* the kernel would use one more than `counters`, which stays at 0 */
     bool lacks_slots;      /* a virtual machine may hide that fixed counter */
     unsigned counters; /* the general ones of a thread; 0 for as many as the model usually has */
+    unsigned vector_granules; /* 0 for the model's */
 };
 
 struct target {
@@ -53,7 +53,9 @@ struct target {
     struct privileges privileges;
     struct definitions *definitions; /* the client's table, which definitions_load() fills */
     uint64_t facts[4];               /* what host_map's learn() read, in its own terms */
-    char cpuinfo[1024];              /* the start of /proc/cpuinfo */
+    char traits[32];   /* further names of `map`, each after a '+', such as its revision */
+    char identity[48]; /* the host's processor, as in GenuineIntel-6-55, arm-41-d0c or power-004e */
+    char cpuinfo[1024]; /* the start of /proc/cpuinfo */
 };
 
 static inline bool target_has_pmu(const struct target *target)
@@ -77,13 +79,13 @@ long target_number(const struct target *target, const char *key, long if_missing
 bool target_read(struct target *target, const struct registry *registry, const char *choice,
                  struct refusal *why);
 
-/* The n-th map, the whole ones first, or NULL past the last. */
+/* The n-th map, or NULL past the last. */
 const struct map *registry_map(const struct registry *registry, size_t n);
 
 /* The map that answers to this name or prefix, in any letter case, or NULL. */
 const struct map *registry_find(const struct registry *registry, const char *name);
 
-/* The same for a user's choice, with the valid names in the refusal. */
+/* The same for a user's choice, which may end in traits, with the valid names in the refusal. */
 const struct map *registry_choose(const struct registry *registry, const char *name,
                                   struct refusal *why);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/model/family.h"
 
 /* Past this many subsets tried, a minimal conflict stands in for the smallest. */
 enum {
@@ -80,8 +79,7 @@ static bool takes_single_counters(const struct target *target, const struct even
         for (unsigned w = 0; w < event->alternative_count; w++)
             if (event->alternatives[w].paired || event->alternatives[w].pmu != 0)
                 return false;
-        if (event->leader_counters ||
-            (event->alternative_count && event->map->reserved && event->map->reserved(target, 0)))
+        if (event->leader_counters || (event->alternative_count && target->machine.watchdog))
             return false;
     }
     return true;
@@ -144,7 +142,7 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
     text[0] = '\0';
     for (; counters; counters &= counters - 1)
         text_append(text, size, "%s%s", *text ? ", " : "",
-                    map->counter_names[__builtin_ctz(counters)]);
+                    map_counter_name(map, (unsigned)__builtin_ctz(counters)));
 }
 
 struct demand {
@@ -206,7 +204,7 @@ static const char *resource_find(const struct target *target, const struct event
     bool exclusive = false;
     resource[0] = '\0';
     for (; blamed; blamed &= blamed - 1) {
-        const struct shared_register *shared = &map->registers[__builtin_ctzll(blamed)];
+        const struct shared_register *shared = &map->family->registers[__builtin_ctzll(blamed)];
         text_append(resource, size, "%s%s", *resource ? ", " : "", shared->name);
         exclusive |= shared->exclusive;
     }
@@ -247,11 +245,13 @@ void conflict_find(const struct target *target, const struct event_list *list,
 
     char names[640];
     names_join(members, names, sizeof names);
-    const struct map *map = members->events[0]->map;
-    const struct reservation *reservation = map->reserved ? map->reserved(target, pmu) : NULL;
-    if (reservation && schedule_fit_waiving(target, members, (struct waivers){.reservation = true}))
-        refuse(why, REFUSAL_CONFLICT, "%s %s %s, where %s is in the way; %s", names, relation,
-               conflict->resource, reservation->holder, reservation->remedy);
+    const char *remedy = members->events[0]->map->family->watchdog_remedy;
+    if (schedule_fit_waiving(target, members, (struct waivers){.watchdog = true}))
+        refuse(why, REFUSAL_CONFLICT,
+               "%s %s %s, where the NMI watchdog is in the way; turn it off with sysctl "
+               "kernel.nmi_watchdog=0%s",
+               names, relation, conflict->resource,
+               remedy ? remedy : ", or count fewer events at once");
     else
         refuse(why, REFUSAL_CONFLICT, "%s %s %s; " CONFLICT_REMEDY, names, relation,
                conflict->resource);

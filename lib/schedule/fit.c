@@ -9,7 +9,7 @@
 
 #include "lib/schedule/matching.h"
 
-/* What takes a counter: an event, a leader that is brought along, or the reservation. */
+/* What takes a counter: an event, a leader that is brought along, or the NMI watchdog. */
 struct member {
     const struct alternative *alternatives;
     unsigned alternative_count;
@@ -50,7 +50,7 @@ static unsigned register_place(const struct problem *problem, const struct regis
 {
     const unsigned number = setting->shared_register;
     const unsigned used = registers->held >> number & 1 ? registers->used[number] : 0;
-    unsigned place = problem->map->registers[number].exclusive ? used : 0;
+    unsigned place = problem->map->family->registers[number].exclusive ? used : 0;
     while (place < used && registers->values[number][place] != setting->value)
         place++;
     return place;
@@ -63,7 +63,7 @@ static bool registers_allow(const struct problem *problem, const struct register
         const struct register_setting *setting = &alternative->settings[i];
         if (((registers->held & ~problem->waived) >> setting->shared_register & 1) &&
             register_place(problem, registers, setting) >
-                problem->map->registers[setting->shared_register].spares)
+                problem->map->family->registers[setting->shared_register].spares)
             return false;
     }
     return true;
@@ -302,10 +302,9 @@ static bool pmu_fits(const struct target *target, const struct event_list *list,
     }
     if (!problem.map)
         return true;
-    const struct reservation *held =
-        problem.map->reserved && !waivers.reservation ? problem.map->reserved(target, pmu) : NULL;
-    if (held && !member_add(&problem, (struct member){&held->alternative, 1, NULL},
-                            held->alternative.pmu, false))
+    struct alternative taken;
+    if (!waivers.watchdog && map_watchdog(target, problem.map, pmu, &taken) &&
+        !member_add(&problem, (struct member){&taken, 1, NULL}, pmu, false))
         return false;
     return search(&problem, problem.domains);
 }

@@ -27,7 +27,7 @@ bool schedule_fit(const struct target *target, const struct event_list *list,
 /* schedule_fit() with rules left out, to find which rule a set breaks. */
 struct waivers {
     uint64_t registers; /* bit n: ignore shared register n */
-    bool reservation;
+    bool watchdog;
 };
 bool schedule_fit_waiving(const struct target *target, const struct event_list *list,
                           struct waivers waivers);

@@ -10,12 +10,22 @@
  *       28         19   16      7     3    0
  *     | pass |....| umask |..| tlb |.| plm |
  */
-#include <string.h>
+#include "native_maps/linux/linux.h"
 
-#include "lib/base/text.h"
-#include "lib/model/catalog.h"
-#include "native_maps/itanium/layout.h"
-#include "native_maps/linux/generic.h"
+#define ITANIUM_EVENT(name, code, counters, most, filters, text) WHOLE_EVENT(#name, code, text)
+static const struct model models[] = {
+#include "native_maps/itanium/models.def"
+};
+
+static const struct generic_code generic_codes[] = {
+#include "native_maps/itanium/generic.def"
+};
+
+#define FAMILY_EVENTS "native_maps/itanium/itanium-events.def"
+#include "lib/model/family_tables.h"
+#undef ITANIUM_EVENT
+
+extern const char itanium_presets[], itanium_metrics[];
 
 /* The packed code and the filters of itanium-events.def. */
 enum {
@@ -49,7 +59,6 @@ enum {
     SELECT_INSTRUCTIONS = 0x08,
     SELECT_INSTRUCTION_EAR = 0x23,
     SELECT_DATA_EAR = 0x67,
-    MERCED_FAMILY = 7,
 };
 
 enum {
@@ -64,12 +73,6 @@ static const struct shared_register registers[] = {
     [PMC12] = {.name = "PMC12"},
 };
 
-static const struct map_event events[] = {
-#define ITANIUM_EVENT(name, code, counters, most, filters, text) {#name, text},
-#include "native_maps/itanium/itanium-events.def"
-#undef ITANIUM_EVENT
-};
-
 static const struct row {
     uint32_t code;
     uint8_t counters; /* bit 0 is PMC4 */
@@ -82,6 +85,75 @@ static const struct row {
 #undef ITANIUM_EVENT
 };
 
+/* What a config chooses of a counter's PMC. The driver's versions lay these out differently. */
+enum itanium_term {
+    TERM_EVENT,
+    TERM_UMASK,
+    TERM_THRESHOLD,
+    TERM_COUNT,
+};
+
+static const struct {
+    const char *file;    /* in the PMU's format/ */
+    unsigned largest;    /* that the Itanium's PMC holds */
+    uint64_t newer_bits; /* of the config */
+} formats[TERM_COUNT] = {
+    [TERM_EVENT] = {"event", 0x7f, 0x007f},
+    [TERM_UMASK] = {"umask", 0xf, 0x0f00},
+    [TERM_THRESHOLD] = {"thres", 0x7, 0x7000},
+};
+
+static bool is_host(const struct target *target)
+{
+    return target->host_map == family_maps;
+}
+
+/* A fact is the bits of the config that hold a term, or 0 if sysfs does not tell. */
+static void layout_learn(struct target *target)
+{
+    for (size_t term = 0; term < TERM_COUNT; term++) {
+        struct event probe = {0};
+        struct refusal why;
+        if (sysfs_set_term("cpu", formats[term].file, formats[term].largest, &probe, &why) &&
+            !probe.config1 && !probe.config2)
+            target->facts[term] = probe.config;
+    }
+}
+
+static uint64_t term_bits(const struct target *target, size_t term)
+{
+    return is_host(target) && target->facts[term] ? target->facts[term] : formats[term].newer_bits;
+}
+
+/* Whether sysfs gave a layout that holds every term, or there is no driver to ask. */
+static bool layout_known(const struct target *target)
+{
+    return !is_host(target) || !target_has_pmu(target) ||
+           (target->facts[TERM_EVENT] && target->facts[TERM_UMASK] &&
+            target->facts[TERM_THRESHOLD]);
+}
+
+static uint64_t config_pack(const struct target *target, const unsigned terms[TERM_COUNT])
+{
+    uint64_t config = 0;
+    for (size_t term = 0; term < TERM_COUNT; term++) {
+        uint64_t bits = term_bits(target, term);
+        for (unsigned value = terms[term]; value; value >>= 1, bits &= bits - 1)
+            config |= value & 1 ? bits & -bits : 0;
+    }
+    return config;
+}
+
+static void config_unpack(const struct target *target, uint64_t config, unsigned terms[TERM_COUNT])
+{
+    for (size_t term = 0; term < TERM_COUNT; term++) {
+        terms[term] = 0;
+        unsigned place = 1;
+        for (uint64_t bits = term_bits(target, term); bits; bits &= bits - 1, place <<= 1)
+            terms[term] |= config & bits & -bits ? place : 0;
+    }
+}
+
 static unsigned row_select(const struct row *row)
 {
     return row->code & CODE_SELECT;
@@ -92,9 +164,12 @@ static unsigned row_counter_umask(const struct row *row)
     return row->code & CODE_EAR ? 0 : row->code >> CODE_UMASK_SHIFT;
 }
 
-/* The listed event nearest to a raw code. Events of one select share their counters and limits. */
-static const struct row *row_for_terms(const unsigned *terms)
+/* For a raw code, the nearest listed event. Events of one select share their counters and limits.
+ */
+static const struct row *row_of(const struct event *event, const unsigned *terms)
 {
+    if (event->source == &map_source || event->source == &foreign_source)
+        return &rows[event->index];
     static const struct row unlisted = {.counters = ALL_COUNTERS};
     const struct row *nearest = &unlisted;
     for (const struct row *row = rows; row < rows + LENGTH_OF(rows); row++) {
@@ -144,13 +219,13 @@ static void limits_set(const struct target *target, const struct row *row, const
     /* The driver gives each event the first free counter, whatever the event needs. */
     event->open_rank = row->counters == ALL_COUNTERS ? 0 : -1;
 
-    if (!itanium_layout_known(target))
+    if (!layout_known(target))
         event_mark_unavailable(
             event, REFUSAL_UNSUPPORTED,
             "sysfs does not say where the PMU cpu takes event, umask and thres, so no config "
             "can be built; use the linux-ia64 kernel's driver");
     const char *fault = driver_fault(row, terms);
-    if (fault && target->host_map == &itanium_map)
+    if (fault && is_host(target))
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
     else
         event->caveat = fault;
@@ -173,25 +248,26 @@ static bool itanium_encode(const struct target *target, const struct choices *ch
                            struct event *event, struct refusal *why)
 {
     (void)why;
-    const struct row *row = &rows[event->index];
+    const struct row row = {.code = (uint32_t)event->config};
     const unsigned terms[TERM_COUNT] = {
-        [TERM_EVENT] = row_select(row),
-        [TERM_UMASK] = row_counter_umask(row),
+        [TERM_EVENT] = row_select(&row),
+        [TERM_UMASK] = row_counter_umask(&row),
         [TERM_THRESHOLD] = (unsigned)choices->values[0],
     };
-    event->config = itanium_config_pack(target, terms);
-    limits_set(target, row, terms, event);
+    event->config = config_pack(target, terms);
     return true;
 }
 
-static void itanium_constrain(const struct target *target, struct event *event)
+static void itanium_constrain(const struct target *target, const struct model *kind,
+                              struct event *event)
 {
+    (void)kind;
     unsigned terms[TERM_COUNT];
-    itanium_config_unpack(target, event->config, terms);
-    const struct row *row = row_for_terms(terms);
+    config_unpack(target, event->config, terms);
+    const struct row *row = row_of(event, terms);
     limits_set(target, row, terms, event);
     /* The older driver drops such bits, and counts whatever event remains. */
-    if (itanium_config_pack(target, terms) != event->config)
+    if (config_pack(target, terms) != event->config)
         event_mark_unavailable(
             event, REFUSAL_MALFORMED,
             "the code has bits outside the Itanium's event, umask and thres; name the event, "
@@ -200,45 +276,6 @@ static void itanium_constrain(const struct target *target, struct event *event)
         event_mark_unavailable(
             event, REFUSAL_MALFORMED,
             "the event never occurs often enough in a cycle to pass this threshold; lower it");
-}
-
-/*
- * The driver's own choices count only bundles of several branches as branches, and pass off other
- * traffic as reads of the L3 and misses of the L1. No one event counts all branches or
- * mispredictions.
- */
-static const struct {
-    uint32_t type;
-    uint32_t config;
-    const char *name;
-} generics[] = {
-    {GENERIC_HARDWARE(CPU_CYCLES), "CPU_CYCLES"},
-    {GENERIC_HARDWARE(INSTRUCTIONS), "IA64_INST_RETIRED"},
-    {GENERIC_HARDWARE(CACHE_REFERENCES), "L3_REFERENCES"},
-    {GENERIC_HARDWARE(CACHE_MISSES), "L3_MISSES"},
-    {GENERIC_CACHE(L1D, READ, ACCESS), "L1D_READS_RETIRED"},
-    {GENERIC_CACHE(L1D, READ, MISS), "L1D_READ_MISSES_RETIRED"},
-    {GENERIC_CACHE(L1I, READ, ACCESS), "L1I_DEMAND_READS"},
-    {GENERIC_CACHE(L1I, READ, MISS), "L2_INST_DEMAND_READS"},
-    {GENERIC_CACHE(DTLB, READ, ACCESS), "DATA_REFERENCES_RETIRED"},
-    {GENERIC_CACHE(DTLB, READ, MISS), "DTLB_MISSES"},
-    {GENERIC_CACHE(ITLB, READ, ACCESS), "L1I_DEMAND_READS"},
-    {GENERIC_CACHE(ITLB, READ, MISS), "ITLB_MISSES_FETCH"},
-};
-
-static bool itanium_translate_generic(const struct target *target, struct event *event)
-{
-    for (size_t i = 0; i < LENGTH_OF(generics); i++) {
-        size_t index = 0;
-        if (generics[i].type != event->type || generics[i].config != event->config ||
-            !map_find_event(&itanium_map, generics[i].name, &index))
-            continue;
-        const unsigned terms[TERM_COUNT] = {row_select(&rows[index]),
-                                            row_counter_umask(&rows[index])};
-        event->config = itanium_config_pack(target, terms);
-        return true;
-    }
-    return false;
 }
 
 /* In PAPI's default domain, which is user mode. */
@@ -261,9 +298,8 @@ static size_t itanium_fields(const struct target *target, const struct event *ev
                              struct field *fields)
 {
     unsigned terms[TERM_COUNT];
-    itanium_config_unpack(target, event->config, terms);
-    const bool named = event->source == &processor_source || event->source == &foreign_source;
-    const struct row *row = named ? &rows[event->index] : row_for_terms(terms);
+    config_unpack(target, event->config, terms);
+    const struct row *row = row_of(event, terms);
     const uint64_t plm = privilege_mask(event);
     const uint64_t pmc = plm | PMC_OVERFLOW_INTERRUPT | terms[TERM_EVENT] << PMC_SELECT_SHIFT |
                          terms[TERM_UMASK] << PMC_UMASK_SHIFT |
@@ -287,40 +323,23 @@ static size_t itanium_fields(const struct target *target, const struct event *ev
     return count;
 }
 
-static bool itanium_detect(const struct target *target)
-{
-    char arch[16];
-    return target_field(target, "arch", arch, sizeof arch) && strcmp(arch, "IA-64") == 0 &&
-           target_number(target, "family", 0) == MERCED_FAMILY;
-}
-
-static const struct preset presets[] = {
-#include "native_maps/itanium/presets.def"
-};
-
-static struct map_index name_index SPARSE;
-
-const struct map itanium_map = {
+const struct family itanium_family = {
     .name = "itanium",
-    .title = "Itanium",
-    .prefixes = (const char *const[]){"itanium", "merced", NULL},
+    .whole = true,
     .no_driver = "this kernel has no perf_event driver for the Itanium, and mainline Linux never "
                  "had one; boot the linux-ia64 kernel, or else count software events",
-    .events = events,
-    .event_count = LENGTH_OF(events),
-    .index = &name_index,
-    .presets = presets,
-    .preset_count = LENGTH_OF(presets),
-    .counters_at_once = 4,
-    .counter_names = (const char *const[]){"PMC4", "PMC5", "PMC6", "PMC7"},
+    FAMILY_TABLES,
+    .presets = itanium_presets,
+    .metrics = itanium_metrics,
+    .generic_codes = generic_codes,
+    .generic_code_count = LENGTH_OF(generic_codes),
+    .counter_names = (const char[][COUNTER_NAME_SIZE]){"PMC4", "PMC5", "PMC6", "PMC7"},
     .registers = registers,
     .quirks.no_multiplex = "the linux-ia64 driver gives an event any free counter, even one that "
                            "cannot count it; count it in another run (see pmumap plan)",
-    .detect = itanium_detect,
-    .learn = itanium_layout_learn,
+    .learn = layout_learn,
     .modifier = itanium_modifier,
     .encode = itanium_encode,
     .constrain = itanium_constrain,
-    .translate_generic = itanium_translate_generic,
     .fields = itanium_fields,
 };

@@ -10,7 +10,6 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/family.h"
 
 #define SONAME "libpfm.so.4"
 
@@ -128,7 +127,10 @@ bool libpfm_names_uncore(const char *name)
 
 void libpfm_pretend(const struct map *map)
 {
-    setenv("LIBPFM_FORCE_PMU", map->thin->family->models[map->thin->kinds[0]].prefixes[0], 1);
+    char name[sizeof map->model->aliases];
+    text_copy(name, sizeof name, map->kinds[0]->aliases);
+    *strchrnul(name, ',') = '\0';
+    setenv("LIBPFM_FORCE_PMU", name, 1);
 }
 
 static int is_libpfm(struct dl_phdr_info *object, size_t size, void *context)

@@ -44,8 +44,9 @@ bool libpfm_uncore_list(name_callback *visit, void *context);
 /* Whether a name, as the catalog spells it, is one of those. It does not load libpfm4. */
 bool libpfm_names_uncore(const char *name);
 
-/* libpfm4's index of the core event that has this name on a map's processor, or -1. */
-int libpfm_namesake(const struct map *map, const char *name);
+/* The masks and settings that libpfm4 has for an event of a thin map, less the qualifiers that
+ * every event takes. Returns how many. */
+size_t libpfm_namesake_modifiers(const struct event *event, const struct modifier **modifiers);
 
 /* Programs that call libpfm4 themselves count on PAPI to have initialized it. */
 void libpfm_initialize_if_loaded(void);

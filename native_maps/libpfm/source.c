@@ -1,22 +1,65 @@
 /* The events of processors that have no whole map of ours, of uncore PMUs, and tracepoints. */
-#include "lib/model/catalog.h"
-
 #include <linux/perf_event.h>
 #include <perfmon/pfmlib_perf_event.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "lib/base/text.h"
-#include "lib/model/family.h"
 #include "native_maps/libpfm/library.h"
-#include "native_maps/libpfm/modifiers.h"
-#include "native_maps/linux/generic.h"
-#include "native_maps/linux/sysfs.h"
+#include "native_maps/linux/linux.h"
+
+/* libpfm4 builds an event's whole list to give one entry, so each list is kept, as libpfm4 is. */
+struct modifier_list {
+    struct dictionary_key key;
+    char index[16];
+    size_t count;
+    struct modifier modifiers[];
+};
 
 static bool event_describe(const struct libpfm *pfm, int index, pfm_event_info_t *info)
 {
     *info = (pfm_event_info_t){.size = sizeof *info};
     return pfm->get_event_info(index, PFM_OS_PERF_EVENT_EXT, info) == PFM_SUCCESS;
+}
+
+static struct modifier_list *list_read(int index)
+{
+    const struct libpfm *pfm = libpfm_load();
+    pfm_event_info_t event;
+    if (!event_describe(pfm, index, &event))
+        return NULL;
+    struct modifier_list *list =
+        calloc(1, sizeof *list + (size_t)event.nattrs * sizeof *list->modifiers);
+    for (int n = 0; list && n < event.nattrs; n++) {
+        pfm_event_attr_info_t info = {.size = sizeof info};
+        if (pfm->get_event_attr_info(index, n, PFM_OS_PERF_EVENT_EXT, &info) != PFM_SUCCESS)
+            continue;
+        const bool is_mask = info.type == PFM_ATTR_UMASK;
+        const uint64_t max = info.type == PFM_ATTR_MOD_BOOL ? 1 : UINT64_MAX;
+        if (is_mask || (info.ctrl == PFM_ATTR_CTRL_PMU && !name_is_qualifier(info.name)))
+            list->modifiers[list->count++] =
+                (struct modifier){info.name, info.desc, is_mask ? 0 : max, NULL};
+    }
+    return list;
+}
+
+static size_t libpfm_modifiers(int index, const struct modifier **modifiers)
+{
+    static struct dictionary lists SPARSE;
+    static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+    char name[sizeof((struct modifier_list *)NULL)->index] = "";
+    for (size_t i = 0; i < 2 * sizeof index; i++) /* printf would cost more than the look-up */
+        name[i] = (char)('a' + (index >> 4 * i & 0xf));
+    struct modifier_list *list = dictionary_find(&lists, name, strcmp);
+    if (!list && (list = list_read(index))) {
+        list->key.name = memcpy(list->index, name, sizeof name);
+        pthread_mutex_lock(&adding);
+        dictionary_add(&lists, &list->key);
+        pthread_mutex_unlock(&adding);
+    }
+    *modifiers = list ? list->modifiers : NULL;
+    return list ? list->count : 0;
 }
 
 static bool libpfm_modifier(const struct event *event, size_t n, struct modifier *modifier)
@@ -31,7 +74,7 @@ static bool libpfm_modifier(const struct event *event, size_t n, struct modifier
 /* NULL unless libpfm4 takes the processor for one that the map serves. */
 static const struct libpfm *libpfm_of_map(const struct map *map)
 {
-    const struct libpfm *pfm = map->thin ? libpfm_load() : NULL;
+    const struct libpfm *pfm = map_is_whole(map) ? NULL : libpfm_load();
     return pfm && pfm->core && map_has_prefix(map, pfm->core->name) ? pfm : NULL;
 }
 
@@ -40,18 +83,19 @@ static const struct libpfm *libpfm_of_target(const struct target *target)
     return target->map == target->host_map ? libpfm_load() : libpfm_of_map(target->map);
 }
 
-int libpfm_namesake(const struct map *map, const char *name)
+size_t libpfm_namesake_modifiers(const struct event *event, const struct modifier **modifiers)
 {
-    const struct libpfm *pfm = libpfm_of_map(map);
+    const struct libpfm *pfm = libpfm_of_map(event->map);
+    const char *name = event->map->events[event->index].key.name;
     char full_name[EVENT_NAME_SIZE] = "";
     pfm_event_info_t info;
     if (!pfm || !text_append(full_name, sizeof full_name, "%s::%s", pfm->core->name, name))
-        return -1;
+        return 0;
     /* For an alias libpfm4 finds the event that it stands for, whose masks the alias lacks. */
     const int index = pfm->find_event(full_name);
     return index >= 0 && event_describe(pfm, index, &info) && strcasecmp(info.name, name) == 0
-               ? index
-               : -1;
+               ? libpfm_modifiers(index, modifiers)
+               : 0;
 }
 
 static bool is_in_capitals(const char *text)
@@ -135,7 +179,7 @@ static bool goes_bare(const struct libpfm *pfm, const pfm_pmu_info_t *pmu, const
 {
     size_t namesake = 0;
     return pfm->core && pfm->core->pmu == pmu->pmu &&
-           !map_find_event(&generic_map, event, &namesake);
+           !map_find_event(generic_map(), event, &namesake);
 }
 
 static void base_name_write(const pfm_pmu_info_t *pmu, const char *event, bool bare, char *name)
@@ -192,9 +236,9 @@ static bool event_find(const struct target *target, const struct name *name, con
 static bool is_maps_prefix(const struct target *target, const char *prefix)
 {
     const struct map *map = target->map;
-    return map && map->thin &&
+    return map && !map_is_whole(map) &&
            (strcasecmp(prefix, map->name) == 0 ||
-            (map != target->host_map && model_has_prefix(map->thin->model, prefix)));
+            (map != target->host_map && model_has_prefix(map->model, prefix)));
 }
 
 static bool libpfm_resolve(const struct target *target, const struct name *name,
@@ -220,17 +264,17 @@ static bool libpfm_resolve(const struct target *target, const struct name *name,
         event->unit = UNIT_CORE;
     topdown_repair(event);
     struct choices none;
-    if (!name_apply_parts(&rest, event, &none, why))
+    if (!name_apply_parts(&rest, NULL, event, &none, why))
         return false;
     if (event->unit == UNIT_UNCORE && !event->unavailable)
-        sysfs_uncore_cpu_choose(event);
+        sysfs_uncore_cpu_choose(sysfs_pmu_name(event->type), event);
     return true;
 }
 
 static const struct libpfm *libpfm_if_listed(const struct target *target)
 {
     const struct map *map = target_listed_map(target);
-    return (map ? map->thin != NULL : target_has_pmu(target)) ? libpfm_of_target(target) : NULL;
+    return (map ? !map_is_whole(map) : target_has_pmu(target)) ? libpfm_of_target(target) : NULL;
 }
 
 /* Leaves out what a thin map lists. */

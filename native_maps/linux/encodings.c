@@ -1,13 +1,8 @@
-#include "native_maps/linux/encodings.h"
-
+/* From the code that a source gives an event to what the kernel is asked for on each PMU. */
 #include <string.h>
 
-#include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/family.h"
-#include "native_maps/linux/generic.h"
-#include "native_maps/linux/sysfs.h"
-#include "native_maps/linux/topdown.h"
+#include "native_maps/linux/linux.h"
 
 enum {
     EXTENDED_TYPE_SHIFT = 32 /* a generic event's config names its PMU from this bit up */
@@ -106,59 +101,110 @@ static void hybrid_encode(const struct pmu *pmus, size_t pmu_count, struct event
     }
 }
 
-static void generic_translate(const struct target *target, struct event *event)
-{
-    const struct map *host = target->offline ? target->map : target->host_map;
-    if (event->source != &generic_source || event->unit != UNIT_CORE || !host ||
-        !host->translate_generic)
-        return;
-    if (!host->translate_generic(target, event)) {
-        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
-                               "this processor has no such event; pmumap list shows its own");
-        return;
-    }
-    event->type = PERF_TYPE_RAW;
-    event->map = NULL;
-}
-
 /* The processor whose rules a core event obeys, however it was spelt. */
 static const struct map *owner_of(const struct target *target, const struct event *event)
 {
     if (event->unit != UNIT_CORE)
         return NULL;
-    if (event->map && event->map != &generic_map)
+    if (event->map && event->map->family != &generic_family)
         return event->map;
     const bool of_host =
         event->source == &sysfs_source || (event->source == &generic_source && !target->offline);
     return of_host ? target->host_map : target->map;
 }
 
-static void rules_apply(const struct target *target, const struct map *owner, struct event *event)
+static bool generic_code_find(const struct map *map, const struct model *kind,
+                              const struct event *event, uint64_t *code)
 {
-    if (event->map || event->type != PERF_TYPE_RAW)
-        return;
-    event->map = owner;
-    owner->constrain(target, event);
+    const struct generic_code *row = map->family->generic_codes;
+    for (size_t left = map->family->generic_code_count; left > 0; left--, row++) {
+        if (row->type == event->type && row->config == event->config &&
+            model_is(kind, row->models)) {
+            *code = row->code;
+            return true;
+        }
+    }
+    return false;
 }
 
-/* Leaves a generic event to the kernel unless the family knows its code on every kind of core. */
-static void thin_rules_apply(const struct target *target, const struct map *owner,
-                             struct event *event)
+/* A whole map counts its own event for a generic one. */
+static void generic_replace(const struct target *target, const struct map *map, struct event *event)
 {
-    const struct thin_map *thin = owner->thin;
+    struct refusal unheard;
+    if (generic_code_find(map, map->model, event, &event->config) &&
+        map->family->encode(target, &(struct choices){0}, event, &unheard))
+        event->type = PERF_TYPE_RAW;
+    else
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
+                               "this processor has no such event; pmumap list shows its own");
+}
+
+/* Leaves a generic event to the kernel unless the map knows its code on every kind of core. */
+static void rules_apply(const struct target *target, const struct map *map, struct event *event)
+{
     uint64_t codes[MAX_CORE_PMUS] = {0};
     for (size_t i = 0; i < event->encoding_count; i++) {
         const size_t kind = event->encodings[i].pmu;
         codes[i] = event->encodings[i].config;
-        if (kind >= thin->kind_count ||
-            (is_generic(event) &&
-             !(thin->family->generic_code &&
-               thin->family->generic_code(thin->kinds[kind], event, &codes[i]))))
+        if (kind >= map->kind_count ||
+            (is_generic(event) && !generic_code_find(map, map->kinds[kind], event, &codes[i])))
             return;
     }
-    event->map = owner;
-    for (size_t i = 0; i < event->encoding_count; i++)
-        thin_map_place(target, event->encodings[i].pmu, codes[i], event);
+    const uint64_t config = event->config;
+    event->map = map;
+    for (size_t i = 0; i < event->encoding_count; i++) {
+        unsigned added = event->alternative_count;
+        event->config = codes[i];
+        map->family->constrain(target, map->kinds[event->encodings[i].pmu], event);
+        while (added < event->alternative_count)
+            event->alternatives[added++].pmu = (uint8_t)event->encodings[i].pmu;
+    }
+    event->config = config;
+}
+
+/* The unit masks of event 0, which no counter takes but the fixed ones. */
+enum {
+    CODE_BITS = 0xffff,
+    SLOTS = 0x0400,
+    FIRST_METRIC = 0x8000,
+    METRIC_NUMBER_BITS = 0x0700,
+};
+
+/* The maps take their roles from the lowest bit up. */
+static const struct companion slots = {.roles = UINT32_C(1) << 31};
+
+void topdown_lead(struct event *event)
+{
+    event->roles |= slots.roles;
+}
+
+void topdown_follow(struct event *event, const char *leader)
+{
+    event->companion = &slots;
+    event->leader = leader;
+}
+
+/* Other vendors give these codes other meanings, and older cores none. */
+static bool has_slots(const struct pmu *pmu)
+{
+    uint64_t config = 0;
+    return sysfs_event_config(pmu->name, "slots", &config) && config == SLOTS;
+}
+
+/* For a processor without a map. */
+static void topdown_constrain(const struct target *target, struct event *event)
+{
+    const struct encoding *encoding = &event->encodings[0];
+    const struct pmu *pmu = &target->pmus[encoding->pmu];
+    const uint64_t code = encoding->config & CODE_BITS;
+    const bool is_metric = (code & ~(uint64_t)METRIC_NUMBER_BITS) == FIRST_METRIC;
+    if ((!is_metric && code != SLOTS) || event->unit != UNIT_CORE || !target_has_pmu(target) ||
+        encoding->type != pmu->type || target->map != target->host_map || !has_slots(pmu))
+        return;
+    if (is_metric)
+        topdown_follow(event, strcmp(pmu->name, "cpu") == 0 ? "cpu/slots/" : "cpu_core/slots/");
+    else
+        topdown_lead(event);
 }
 
 /* The PMUs of the event's processor. Those of another machine have only names. */
@@ -169,7 +215,7 @@ static size_t pmus_of(const struct target *target, const struct map *owner, stru
     if (!owner || (owner == target->host_map && target_has_pmu(target)))
         return target->pmu_count;
     *pmus = imagined;
-    const size_t count = owner->thin ? owner->thin->kind_count : 1;
+    const size_t count = owner->kind_count;
     for (size_t kind = 0; count > 1 && kind < count; kind++) {
         imagined[kind] = (struct pmu){.type = PERF_TYPE_RAW};
         text_copy(imagined[kind].name, sizeof imagined->name, map_pmu_name(owner, kind));
@@ -179,12 +225,11 @@ static size_t pmus_of(const struct target *target, const struct map *owner, stru
 
 void encodings_complete(const struct target *target, struct event *event)
 {
-    generic_translate(target, event);
     const struct map *owner = owner_of(target, event);
-    if (owner && !owner->thin)
-        rules_apply(target, owner, event);
+    if (owner && map_is_whole(owner) && event->source == &generic_source)
+        generic_replace(target, owner, event);
 
-    struct pmu imagined[MODEL_MAX_KINDS];
+    struct pmu imagined[MAX_CORE_PMUS];
     const struct pmu *pmus = NULL;
     const size_t pmu_count = pmus_of(target, owner, imagined, &pmus);
     /* A thin map has given each kind of core its own code. */
@@ -198,8 +243,8 @@ void encodings_complete(const struct target *target, struct event *event)
         if (event->unit == UNIT_CORE && pmu_count > 1)
             hybrid_encode(pmus, pmu_count, event);
     }
-    if (owner && owner->thin)
-        thin_rules_apply(target, owner, event);
+    if (owner)
+        rules_apply(target, owner, event);
     else
         topdown_constrain(target, event);
 }

@@ -1,5 +1,4 @@
-#include "native_maps/linux/sysfs.h"
-
+/* The PMUs that the kernel describes in sysfs. */
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -9,7 +8,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/catalog.h"
+#include "native_maps/linux/linux.h"
 
 static uint64_t *config_named(struct event *event, const char *word)
 {
@@ -132,12 +131,11 @@ bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config)
     return true;
 }
 
-/* With one instance of the PMU there is nothing to choose. */
-static void only_cpu_choose(const char *pmu, struct event *event)
+void sysfs_uncore_cpu_choose(const char *pmu, struct event *event)
 {
     char cpus[256];
     uint64_t only_cpu = 0;
-    if (event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET &&
+    if (pmu && event->qualifiers[QUALIFIER_CPU] == QUALIFIER_UNSET &&
         host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu) &&
         name_parse_number(cpus, &only_cpu))
         event->qualifiers[QUALIFIER_CPU] = (int64_t)only_cpu;
@@ -155,13 +153,15 @@ static bool type_matches(const char *name, void *context)
            (name == pmu->name || text_copy(pmu->name, sizeof pmu->name, name));
 }
 
-void sysfs_uncore_cpu_choose(struct event *event)
+const char *sysfs_pmu_name(uint32_t type)
 {
     /* A listing asks for one PMU hundreds of times, on hosts that have hundreds of them. */
     static _Thread_local struct typed_pmu last;
-    last.type = event->type;
-    if (type_matches(last.name, &last) || host_directory_visit(type_matches, &last, PMU_DIRECTORY))
-        only_cpu_choose(last.name, event);
+    last.type = type;
+    return type_matches(last.name, &last) ||
+                   host_directory_visit(type_matches, &last, PMU_DIRECTORY)
+               ? last.name
+               : NULL;
 }
 
 static void unit_find(const char *pmu, struct event *event)
@@ -171,7 +171,7 @@ static void unit_find(const char *pmu, struct event *event)
         event->of_one_pmu = true;
     } else if (host_file_exists(PMU_DIRECTORY "/%s/cpumask", pmu)) {
         event->unit = UNIT_UNCORE;
-        only_cpu_choose(pmu, event);
+        sysfs_uncore_cpu_choose(pmu, event);
     } else {
         event->unit = strcmp(pmu, "software") == 0 ? UNIT_SOFTWARE : UNIT_OTHER;
     }
@@ -191,7 +191,7 @@ static bool sysfs_resolve(const struct target *target, const struct name *name, 
     text_to_lower(strchr(event->name, '/'));
     struct choices none;
     if (!terms_apply(pmu.name, name->event, name->event, event, why) ||
-        !name_apply_parts(name, event, &none, why))
+        !name_apply_parts(name, NULL, event, &none, why))
         return false;
     unit_find(pmu.name, event);
     return true;
@@ -217,7 +217,7 @@ static bool pmu_ends_listing(const char *pmu, void *context)
     struct listing *listing = context;
     listing->pmu = pmu;
     /* A whole map of ours lists its processor better than the driver does. */
-    if (listing->target->host_map && !listing->target->host_map->thin && pmu_is_core(pmu))
+    if (listing->target->host_map && map_is_whole(listing->target->host_map) && pmu_is_core(pmu))
         return false;
     return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
 }

@@ -1,7 +1,6 @@
-#include "native_maps/p4/companions.h"
-
+/* The Pentium 4 events that count only beside another, such as one that marks uops for them. */
 #include "lib/base/text.h"
-#include "native_maps/p4/table.h"
+#include "native_maps/p4/p4.h"
 
 enum role {
     MARKS_WITH_ANY_TAG = P4_TAG_MAX, /* bit n is tag n */
@@ -75,7 +74,7 @@ static const struct companion any_marker = {
 
 static bool code_is(uint64_t code, enum p4_row row)
 {
-    return p4_event_of_code(code) == p4_event_of_row(row);
+    return p4_event_of_code(code) == p4_rows[row].event;
 }
 
 /* "At most 15 a cycle" holds in every cycle, whatever is marked. */

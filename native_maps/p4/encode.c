@@ -1,10 +1,8 @@
-#include "native_maps/p4/encode.h"
-
+/* From a Pentium 4 event's masks and modifiers to its raw code, and back to named fields. */
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "native_maps/p4/rules.h"
-#include "native_maps/p4/table.h"
+#include "native_maps/p4/p4.h"
 
 /* A modifier, and what a value of 1 adds to the code. */
 struct option {
@@ -44,7 +42,7 @@ static bool own_option(const struct p4_event *event, size_t *n, struct option *o
     } else if (event->traits & METRICS) {
         const size_t metric = *n + 1;
         if (metric < P4_METRIC_COUNT) {
-            *option = (struct option){p4_metrics[metric], metric};
+            *option = (struct option){p4_replay_metrics[metric], metric};
             return true;
         }
         *n = metric - P4_METRIC_COUNT;
@@ -58,8 +56,8 @@ static bool own_option(const struct p4_event *event, size_t *n, struct option *o
 /* Masks come first, then the event's own options, then the filters. */
 static bool option_find(enum p4_row row, size_t n, struct option *option)
 {
-    const struct p4_event *event = p4_event_of_row(row);
-    const size_t mask_count = p4_fixed_mask(row) ? 0 : event->mask_count;
+    const struct p4_event *event = p4_rows[row].event;
+    const size_t mask_count = p4_rows[row].is_special ? 0 : event->mask_count;
     if (n < mask_count) {
         const struct p4_mask *mask = &event->masks[n];
         *option = (struct option){{mask->name, mask->description, 0, mask->alias},
@@ -98,7 +96,8 @@ bool p4_encode(const struct target *target, const struct choices *choices, struc
                struct refusal *why)
 {
     const enum p4_row row = (enum p4_row)event->index;
-    uint64_t code = p4_code(row, p4_fixed_mask(row));
+    (void)target;
+    uint64_t code = event->config;
     struct option option;
     for (size_t n = 0; choices->given >> n && option_find(row, n, &option); n++) {
         const uint64_t bits = option.bits * choices->values[n];
@@ -108,13 +107,12 @@ bool p4_encode(const struct target *target, const struct choices *choices, struc
         code |= bits;
     }
     if (!P4_FIELD(code, MASK))
-        code = defaults_add(p4_event_of_row(row), code);
+        code = defaults_add(p4_rows[row].event, code);
     if (P4_FIELD(code, TAG))
         code |= P4_BITS(1, TAG_ON);
     if (P4_FLAG(code, EDGE) || P4_FLAG(code, COMPLEMENT) || P4_FIELD(code, THRESHOLD))
         code |= P4_BITS(1, COMPARE);
     event->config = code;
-    p4_constrain(target, event);
     return true;
 }
 
@@ -151,7 +149,7 @@ size_t p4_fields(const struct target *target, const struct event *event, struct 
         {"threshold", P4_FIELD(code, THRESHOLD), NULL},
         {"edge", P4_FLAG(code, EDGE), NULL},
         {"aliasable", P4_FLAG(code, ALIAS), NULL},
-        {"replay_metric", metric, metric < P4_METRIC_COUNT ? p4_metrics[metric].name : NULL},
+        {"replay_metric", metric, metric < P4_METRIC_COUNT ? p4_replay_metrics[metric].name : NULL},
         {"escr_address", p4_escrs[known->escr].msr, p4_registers[known->escr].name},
         {"ESCR", event_select << ESCR_EVENT_SELECT_SHIFT | counting >> P4_ESCR_SHIFT | ESCR_USER,
          "in user mode, on a core's first logical CPU"},

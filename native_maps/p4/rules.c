@@ -1,10 +1,5 @@
-#include "native_maps/p4/rules.h"
-
-#include "lib/base/text.h"
-#include "native_maps/linux/generic.h"
-#include "native_maps/p4/companions.h"
-#include "native_maps/p4/host.h"
-#include "native_maps/p4/table.h"
+/* Where Linux puts a Pentium 4 code, and which codes it rejects or would count wrongly. */
+#include "native_maps/p4/p4.h"
 
 /* With Hyper-Threading, the driver checks a per-core event against its first event's masks. */
 enum {
@@ -15,6 +10,11 @@ enum {
 enum {
     FSB_OWN_MASKS = 1 << 1 | 1 << 4
 };
+
+static bool host_is(const struct target *target, const struct event *event, enum p4_fact fact)
+{
+    return event->map == target->host_map && target->facts[fact];
+}
 
 static uint64_t masks_accepted(const struct p4_event *known)
 {
@@ -37,7 +37,7 @@ static const char *code_fault(const struct p4_event *known, uint64_t code)
         return "Linux's Netburst driver cannot program this mask; choose among the event's others";
     if (!P4_FIELD(code, MASK) && !P4_FLAG(code, COMPLEMENT))
         return "the event mask (bits 41 to 56) is empty, so nothing would be counted";
-    if (known == p4_event_of_row(P4_ROW_FSB_DATA_ACTIVITY) &&
+    if (known == p4_rows[P4_ROW_FSB_DATA_ACTIVITY].event &&
         P4_FIELD(code, MASK) & P4_FIELD(code, MASK) >> 1 & FSB_OWN_MASKS)
         return "an _OWN mask and its _OTHER mask exclude each other; count them in separate runs";
     if (P4_FLAG(code, PEBS) || (code & P4_METRIC_MAX) >= P4_METRIC_COUNT)
@@ -58,7 +58,7 @@ static void hyper_threading_limit(const struct target *target, const struct p4_e
             event, REFUSAL_UNSUPPORTED,
             "with Hyper-Threading, a fault in Linux's Netburst driver rejects the FP and "
             "SIMD events; turn Hyper-Threading off in the firmware");
-    else if (!p4_has(target, P4_MAY_WATCH_CPU))
+    else if (!privileges_allow(&target->privileges, PARANOID_CPU))
         event_mark_unavailable(
             event, REFUSAL_PERMISSION,
             "with Hyper-Threading this event sees both logical CPUs of a core, which needs "
@@ -92,7 +92,7 @@ static void alternative_add(struct event *event, uint64_t code)
 
 static uint64_t cycles_code(void)
 {
-    return p4_code(P4_ROW_GLOBAL_POWER_EVENTS, 1) | P4_BITS(1, ALIAS);
+    return P4_CODE(GLOBAL_POWER_EVENTS, 1) | P4_BITS(1, ALIAS);
 }
 
 /* The driver's stand-in for cycles is a test that every cycle passes: at most 15 uops retired. */
@@ -101,77 +101,28 @@ static void stand_in_add(struct event *event)
     const uint64_t compared = P4_BITS(P4_INDEX_MAX, INDEX) | P4_COUNTING_BITS | P4_BITS(1, ALIAS);
     if ((event->config & compared) != cycles_code())
         return;
-    alternative_add(event, p4_code(P4_ROW_EXECUTION_EVENT, 0xff) |
-                               P4_BITS(P4_THRESHOLD_MAX, THRESHOLD) | P4_BITS(1, COMPLEMENT) |
-                               P4_BITS(1, COMPARE) | P4_BITS(1, ALIAS));
+    alternative_add(event, P4_CODE(EXECUTION_EVENT, 0xff) | P4_BITS(P4_THRESHOLD_MAX, THRESHOLD) |
+                               P4_BITS(1, COMPLEMENT) | P4_BITS(1, COMPARE) | P4_BITS(1, ALIAS));
     /* The driver never moves an event to make room for a later one. */
     event->open_rank = 1;
 }
 
-void p4_constrain(const struct target *target, struct event *event)
+void p4_constrain(const struct target *target, const struct model *kind, struct event *event)
 {
+    (void)kind;
     const struct p4_event *known = p4_event_of_code(event->config);
     const char *fault = code_fault(known, event->config);
     if (fault)
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
     if (!known)
         return;
-    if ((known->traits & LATE_MODELS) && !p4_has(target, P4_LATE_MODEL))
+    if ((known->traits & LATE_MODELS) && host_is(target, event, P4_EARLY_MODEL))
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
                                "only models 3, 4 and 6 have this event; count INSTR_RETIRED");
-    if ((known->traits & (PER_CORE | ONE_ESCR)) && p4_has(target, P4_HYPER_THREADING))
+    if ((known->traits & (PER_CORE | ONE_ESCR)) && host_is(target, event, P4_HYPER_THREADING))
         hyper_threading_limit(target, known, event);
     event->caveat = caveat_of(known);
     p4_companions_set(event);
     alternative_add(event, event->config);
     stand_in_add(event);
-}
-
-/*
- * These follow the driver but for three. Its instructions include mispredicted paths and leave out
- * marked ones, its cache references leave out the misses, and its cycles may include the kernel's.
- */
-static const struct {
-    uint32_t type;
-    uint32_t config;
-    enum p4_row row;
-    uint32_t mask;
-    uint64_t other_bits;
-} generics[] = {
-    {GENERIC_HARDWARE(CPU_CYCLES), P4_ROW_GLOBAL_POWER_EVENTS, 0x001, 0},
-    {GENERIC_HARDWARE(INSTRUCTIONS), P4_ROW_INSTR_RETIRED, 0x003, 0},
-    {GENERIC_HARDWARE(CACHE_REFERENCES), P4_ROW_BSQ_CACHE_REFERENCE, 0x73f, 0},
-    {GENERIC_HARDWARE(CACHE_MISSES), P4_ROW_BSQ_CACHE_REFERENCE, 0x700, 0},
-    {GENERIC_HARDWARE(BRANCH_INSTRUCTIONS), P4_ROW_RETIRED_BRANCH_TYPE, 0x01e, 0},
-    {GENERIC_HARDWARE(BRANCH_MISSES), P4_ROW_MISPRED_BRANCH_RETIRED, 0x001, 0},
-    {GENERIC_CACHE(L1D, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L1_LD_MISS},
-    {GENERIC_CACHE(LL, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_L2_LD_MISS},
-    {GENERIC_CACHE(DTLB, READ, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_LD_MISS},
-    {GENERIC_CACHE(DTLB, WRITE, MISS), P4_ROW_REPLAY_EVENT, 0x001, P4_DTLB_ST_MISS},
-    {GENERIC_CACHE(ITLB, READ, ACCESS), P4_ROW_ITLB_REFERENCE, 0x001, 0},
-    {GENERIC_CACHE(ITLB, READ, MISS), P4_ROW_ITLB_REFERENCE, 0x002, 0},
-};
-
-bool p4_translate_generic(const struct target *target, struct event *event)
-{
-    (void)target;
-    for (size_t i = 0; i < LENGTH_OF(generics); i++) {
-        if (generics[i].type == event->type && generics[i].config == event->config) {
-            event->config = p4_code(generics[i].row, generics[i].mask) | generics[i].other_bits;
-            return true;
-        }
-    }
-    return false;
-}
-
-const struct reservation *p4_reserved(const struct target *target, size_t pmu)
-{
-    (void)pmu;
-    static const struct reservation watchdog = {
-        .holder = "the NMI watchdog",
-        .remedy = "turn it off with sysctl kernel.nmi_watchdog=0. For the cycles of all modes, "
-                  "count GLOBAL_POWER_EVENTS:alias",
-        .alternative = {.counters = 1, .setting_count = 1, .settings = {{P4_FSB_ESCR0, 0}}},
-    };
-    return p4_has(target, P4_WATCHDOG) ? &watchdog : NULL;
 }

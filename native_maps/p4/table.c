@@ -1,14 +1,6 @@
-#include "native_maps/p4/table.h"
-
+/* The Pentium 4's events, masks and registers as data. */
 #include "lib/base/text.h"
-
-const struct map_event p4_listing[P4_ROW_COUNT] = {
-#define P4_EVENT(name, index, opcode, escr, traits, description, ...) {#name, description},
-#define P4_SPECIAL(name, base, mask, description) {#name, description},
-#include "native_maps/p4/p4-events.def"
-#undef P4_EVENT
-#undef P4_SPECIAL
-};
+#include "native_maps/p4/p4.h"
 
 /* clang-format off */
 #define MASK(name, bit, text) {#name, NULL, text, bit, false, false}
@@ -33,12 +25,9 @@ static const struct p4_event *const by_index[P4_INDEX_MAX + 1] = {
 #undef P4_SPECIAL
 };
 
-static const struct {
-    const struct p4_event *event;
-    uint64_t fixed_mask;
-} rows[P4_ROW_COUNT] = {
-#define P4_EVENT(name, ...) {&event_##name, 0},
-#define P4_SPECIAL(name, base, mask, description) {&event_##base, mask},
+const struct p4_listed p4_rows[P4_ROW_COUNT] = {
+#define P4_EVENT(name, ...) {&event_##name, false},
+#define P4_SPECIAL(name, base, mask, description) {&event_##base, true},
 #include "native_maps/p4/p4-events.def"
 #undef P4_EVENT
 #undef P4_SPECIAL
@@ -54,7 +43,7 @@ const struct p4_escr p4_escrs[P4_REPLAY_METRIC] = {P4_ESCRS(ESCR)};
 #undef ESCR
 
 /* libpfm4's name, then Linux's. */
-const struct modifier p4_metrics[P4_METRIC_COUNT] = {
+const struct modifier p4_replay_metrics[P4_METRIC_COUNT] = {
     [P4_NO_METRIC] = {"none", "The metric of another event in the set", 0, NULL},
     [P4_L1_LD_MISS] = {"L1_LD_MISS", "Metric: loads that missed L1", 0,
                        "1stl_cache_load_miss_retired"},
@@ -76,22 +65,7 @@ const struct modifier p4_metrics[P4_METRIC_COUNT] = {
                       0, "split_store_retired"},
 };
 
-const struct p4_event *p4_event_of_row(enum p4_row row)
-{
-    return rows[row].event;
-}
-
-uint64_t p4_fixed_mask(enum p4_row row)
-{
-    return rows[row].fixed_mask;
-}
-
 const struct p4_event *p4_event_of_code(uint64_t code)
 {
     return by_index[P4_FIELD(code, INDEX)];
-}
-
-uint64_t p4_code(enum p4_row row, uint64_t mask)
-{
-    return P4_BITS(rows[row].event->index, INDEX) | P4_BITS(mask, MASK);
 }

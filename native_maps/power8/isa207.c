@@ -1,27 +1,12 @@
 #include "native_maps/power8/isa207.h"
 
-#include <stdlib.h>
-#include <string.h>
+const char isa207_counter_names[ISA207_COUNTERS][COUNTER_NAME_SIZE] = {"PMC1", "PMC2", "PMC3",
+                                                                       "PMC4", "PMC5", "PMC6"};
 
 static const struct bits COMPARE_MANTISSA_TOP = {45, 2};
 static const struct bits COMPARE_EXPONENT = {47, 3};
 static const struct bits UP_TO_BRANCH_FILTER = {0, 60};
 static const struct bits EVENT_BASED_BRANCH = {62, 2};
-
-/*
- * The driver goes by this register too. The "cpu" line names the compatibility mode: a POWER9 can
- * call itself POWER8, and keeps its own event codes.
- */
-uint32_t isa207_pvr(const struct target *target)
-{
-    static const char label[] = "(pvr ";
-    const char *text = strstr(target->cpuinfo, label);
-    if (!text)
-        return 0;
-    char *rest = NULL;
-    const unsigned long version = strtoul(text + strlen(label), &rest, 16);
-    return (uint32_t)(version << 16 | strtoul(rest, NULL, 16));
-}
 
 const char *isa207_code_fault(uint64_t code)
 {
@@ -83,8 +68,9 @@ void isa207_alternatives_add(struct event *event, const struct twin_codes *twins
 
 static const char *counter_meaning(uint64_t pmc)
 {
-    static const char names[][20] = {"any of PMC1 to PMC4", ISA207_COUNTER_NAMES};
-    return pmc <= ISA207_COUNTERS ? names[pmc] : "no such counter";
+    if (pmc == 0)
+        return "any of PMC1 to PMC4";
+    return pmc <= ISA207_COUNTERS ? isa207_counter_names[pmc - 1] : "no such counter";
 }
 
 /* The names are those of the driver's sysfs format, so that they serve in perf's cpu/.../ too. */

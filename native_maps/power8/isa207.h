@@ -17,7 +17,8 @@ enum {
     PMC6_RUN_CYCLES = 0x600f4,
 };
 
-#define ISA207_COUNTER_NAMES "PMC1", "PMC2", "PMC3", "PMC4", "PMC5", "PMC6"
+extern const char isa207_counter_names[ISA207_COUNTERS][COUNTER_NAME_SIZE];
+
 #define ISA207_SAMPLING_REGISTER "MMCRA's sampling mode (which instructions are marked)"
 
 struct bits {
@@ -45,9 +46,6 @@ static inline bool isa207_in_l2_or_l3(uint64_t code)
     const uint64_t unit = bits_of(code, UNIT);
     return unit >= 6 && unit <= 9;
 }
-
-/* The processor version register, or 0 on another architecture. */
-uint32_t isa207_pvr(const struct target *target);
 
 /* Why Linux refuses the code even on its own, or why read() would not give its count. Or NULL. */
 const char *isa207_code_fault(uint64_t code);

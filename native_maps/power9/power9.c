@@ -1,104 +1,248 @@
-/* The family of POWER9 and POWER10. Power11 has the PMU of POWER10. */
+/* The family of POWER9 and POWER10. An event's code is perf_event's raw config as it is. */
+#include <stdlib.h>
 #include <string.h>
 
-#include "lib/base/text.h"
-#include "native_maps/linux/generic.h"
+#include "native_maps/linux/linux.h"
 #include "native_maps/power8/isa207.h"
-#include "native_maps/power9/rules.h"
 
-enum {
-    P9 = 1 << MODEL_POWER9,
-    P10 = 1 << MODEL_POWER10,
-    BOTH = P9 | P10,
+static const struct model models[] = {
+#include "native_maps/power9/models.def"
+};
+
+static const struct generic_code generic_codes[] = {
+#include "native_maps/power9/generic.def"
 };
 
 #define FAMILY_EVENTS "native_maps/power9/power9-events.def"
-#define FAMILY_PRESETS "native_maps/power9/presets.def"
 #include "lib/model/family_tables.h"
 
-extern const struct family power9_family;
+extern const char power9_presets[], power9_metrics[];
 
-static const struct model models[MODEL_COUNT] = {
-    [MODEL_POWER9] = {"power9", "POWER9", {"power9"}, 4, .fixed_counters = 2},
-    [MODEL_POWER10] = {"power10", "POWER10", {"power10", "power11"}, 4, .fixed_counters = 2},
+/* Places in target->facts. */
+enum {
+    FACT_REVISION,   /* the low half of the processor version register */
+    FACT_OLDER_MODE, /* it runs as a POWER9 or a POWER8 would */
 };
 
-static const char counter_names[][COUNTER_NAME_SIZE] = {ISA207_COUNTER_NAMES};
+/*
+ * Both:     39   36 35  32 31  29 28    24 23 22 21  20 19 16 15  12 11 10   9     8   7    0
+ *          | start | stop |select| sample |     |reload| PMC | unit |comb.|radix|mark|select|
+ *           '---- threshold -----'                                   (radix: POWER10 only)
+ * POWER9:   59      52 51  50 49      40      POWER10:  59         45 44         40
+ *          | reserved | SDAR | compare  |              | data source | L2/L3 group |
+ */
+static const struct bits RADIX_SCOPE = {9, 1};
+static const struct bits COMBINE = {10, 2};
+static const struct bits SAMPLING_RULE = {24, 2};
+static const struct bits THRESHOLD_CONTROL = {29, 11};
+static const struct bits POWER9_RESERVED = {52, 8};
+static const struct bits POWER10_CACHE_GROUP = {40, 5};
+static const struct bits POWER10_DATA_SOURCE = {45, 15};
+static const struct bits POWER10_COMPARE = {0, 18}; /* in config1 */
 
 enum {
-    VERSION_POWER9 = 0x4e,
-    VERSION_POWER10 = 0x80,
-    VERSION_POWER11 = 0x82,
+    PMC4 = 4,
+    POWER10_CACHE_UNIT = 6,
+    RESERVED_THRESHOLD_EVENT = 0xf,
+    RESERVED_SAMPLING_RULE = 3,
 };
 
-static int power9_identify(const struct target *target)
+enum {
+    SHARED_RELOAD_KINDS,
+    SHARED_SAMPLING,
+    SHARED_THRESHOLD,
+    SHARED_CACHE_GROUP,
+    SHARED_RADIX_SCOPE,
+    SHARED_TWINS,
+};
+
+static const struct shared_register registers[] = {
+    [SHARED_RELOAD_KINDS] = {.name = "MMCR1's L1 reload qualifier (whether prefetches count)"},
+    [SHARED_SAMPLING] = {.name = ISA207_SAMPLING_REGISTER},
+    [SHARED_THRESHOLD] = {.name = "MMCRA's threshold setting"},
+    [SHARED_CACHE_GROUP] = {.name = "the selector of L2 and L3 events (one group at a time)"},
+    [SHARED_RADIX_SCOPE] = {.name = "MMCR1's radix scope qualifier"},
+    [SHARED_TWINS] = {.name = "Linux's choice of codes (beside an L2 or L3 event, it moves no "
+                              "event to another counter)"},
+};
+
+static const struct twin_codes power9_twins[] = {
+    {{0x20036, 0x40036}}, /* PM_BR_2PATH */
+    {{0x200f2, 0x300f2}}, /* PM_INST_DISP */
+    {{0x3e054, 0x400f0}}, /* PM_LD_MISS_L1 */
+    {{0x200f4, PMC6_RUN_CYCLES}}, {{0x400fa, PMC5_RUN_INSTRUCTIONS}},
+};
+
+static const struct twin_codes power10_twins[] = {
+    {{ANY_PMC_CYCLES, PMC6_RUN_CYCLES}},
+    {{ANY_PMC_INSTRUCTIONS, PMC5_RUN_INSTRUCTIONS}},
+};
+
+/* What Linux refuses on revisions 2.1 and 2.2 of the scale-out POWER9. */
+static bool is_broken_on_host(const struct target *target, uint64_t code)
 {
-    const uint32_t version = isa207_pvr(target) >> 16;
-    if (version == VERSION_POWER9)
-        return MODEL_POWER9;
-    return version == VERSION_POWER10 || version == VERSION_POWER11 ? MODEL_POWER10 : NO_MODEL;
+    static const uint32_t broken[][16] = {
+        {0x10134, 0x1f056, 0x100f4, 0x20112, 0x2d024, 0x3405e, 0x3e15c, 0x3f056, 0x3006c, 0x4e014,
+         0x4003c},
+        {0x1c058, 0x1c05a, 0x1c05c, 0x1d15c, 0x2c056, 0x2c05a, 0x2d152, 0x2d156, 0x2d15e, 0x3c056,
+         0x3d152, 0x3d156, 0x4003c, 0x4c056, 0x4c05a, 0x4c15e},
+    };
+    const uint64_t revision =
+        target->facts[FACT_REVISION] & 0x2f0f; /* 0x2000 marks a scale-up part */
+    if (target->map != target->host_map || (revision != 0x201 && revision != 0x202))
+        return false;
+    for (size_t i = 0; code && i < LENGTH_OF(broken[0]); i++)
+        if (broken[revision - 0x201][i] == code)
+            return true;
+    return false;
 }
 
-static void power9_learn(struct target *target, unsigned model)
+static bool sampling_is_reserved(bool power9, uint64_t code)
 {
-    (void)model;
+    const uint32_t reserved = 1U << 0x5 | 1U << 0x9 | 1U << 0xd | 1U << 0x19 | 1U << 0x1a |
+                              1U << 0x1d | 1U << 0x1e | 1U << (power9 ? 0xc : 0x10);
+    return bits_of(code, SAMPLING_RULE) == RESERVED_SAMPLING_RULE ||
+           reserved >> bits_of(code, SAMPLING) & 1;
+}
+
+static const char *code_fault(const struct target *target, bool power9, uint64_t code)
+{
+    const char *fault = isa207_code_fault(code);
+    if (fault)
+        return fault;
+    if (sampling_is_reserved(power9, code))
+        return "bits 24 to 28 hold a sampling mode that is reserved; choose another, or clear them";
+    if (bits_of(code, THRESHOLD_START) == RESERVED_THRESHOLD_EVENT ||
+        bits_of(code, THRESHOLD_STOP) == RESERVED_THRESHOLD_EVENT)
+        return "bits 32 to 39 start or stop a threshold on 0xf, which is reserved; choose another";
+    const bool needs_power10_mode = bits_of(code, POWER10_DATA_SOURCE) ||
+                                    bits_of(code, POWER10_CACHE_GROUP) ||
+                                    bits_of(code, RADIX_SCOPE);
+    if (!power9)
+        return needs_power10_mode && target->map == target->host_map &&
+                       target->facts[FACT_OLDER_MODE]
+                   ? "this partition runs in the mode of an older POWER, in which Linux drops part "
+                     "of the code and counts another event; run it in POWER10 mode"
+                   : NULL;
+    if (bits_of(code, RADIX_SCOPE) || bits_of(code, POWER9_RESERVED))
+        return "bits 9 and 52 to 59 of a POWER9 code are reserved; clear them";
+    if (is_broken_on_host(target, code))
+        return "Linux refuses it on this revision of the POWER9, where it is faulty; count a "
+               "related event, such as PM_FLOP_CMPL or PM_DTLB_MISS";
+    return bits_of(code, THRESHOLD_SELECT) ? isa207_threshold_fault(code) : NULL;
+}
+
+/* The register holds eight bits of the limit, and an exponent of four. */
+static uint64_t power10_threshold(uint64_t code, uint64_t config1)
+{
+    uint64_t limit = bits_of(config1, POWER10_COMPARE), exponent = 0;
+    for (; limit > 0xff; limit >>= 2)
+        exponent++;
+    return (exponent << 8 | limit) << THRESHOLD_CONTROL.width | bits_of(code, THRESHOLD_CONTROL);
+}
+
+static void registers_set(bool power9, uint64_t config1, struct alternative *alternative)
+{
+    const uint64_t code = alternative->code;
+    if (bits_of(code, PMC) > ISA207_PROGRAMMABLE_COUNTERS)
+        return;
+    if (!isa207_in_l2_or_l3(code))
+        alternative_set_register(alternative, SHARED_RELOAD_KINDS, bits_of(code, RELOAD_KINDS));
+    else if (power9 || bits_of(code, UNIT) == POWER10_CACHE_UNIT)
+        alternative_set_register(alternative, SHARED_CACHE_GROUP,
+                                 bits_of(code, power9 ? SELECTOR : POWER10_CACHE_GROUP));
+    if (!power9)
+        alternative_set_register(alternative, SHARED_RADIX_SCOPE, bits_of(code, RADIX_SCOPE));
+    if (bits_of(code, MARKED))
+        alternative_set_register(alternative, SHARED_SAMPLING, bits_of(code, SAMPLING));
+    if (bits_of(code, THRESHOLD_SELECT))
+        alternative_set_register(alternative, SHARED_THRESHOLD,
+                                 power9 ? bits_of(code, THRESHOLD)
+                                        : power10_threshold(code, config1));
+}
+
+/* The PMC4 event of each group of L2 and L3 events, by its selector. */
+#define TEXT(word) #word
+#define FOUR(stem, a, b, c, d) TEXT(stem##a), TEXT(stem##b), TEXT(stem##c), TEXT(stem##d)
+#define SIXTEEN(stem)                                                                              \
+    FOUR(stem, 0, 1, 2, 3), FOUR(stem, 4, 5, 6, 7), FOUR(stem, 8, 9, a, b), FOUR(stem, c, d, e, f)
+#define SIXTY_FOUR(a, b, c, d)                                                                     \
+    SIXTEEN(r460##a), SIXTEEN(r460##b), SIXTEEN(r460##c), SIXTEEN(r460##d)
+static const char cache_leaders[256][sizeof "r460ff"] = {
+    SIXTY_FOUR(0, 1, 2, 3), SIXTY_FOUR(4, 5, 6, 7), SIXTY_FOUR(8, 9, a, b), SIXTY_FOUR(c, d, e, f)};
+
+/* On POWER9, PMC4's event chooses the group that the L2 and L3 show to the other counters. */
+static void cache_leader_require(struct event *event)
+{
+    static const struct companion on_pmc4 = {.roles = 1};
+    if (bits_of(event->config, PMC) == PMC4) {
+        event->roles |= on_pmc4.roles;
+        return;
+    }
+    event->companion = &on_pmc4;
+    event->leader = cache_leaders[bits_of(event->config, SELECTOR)];
+    event->leader_counters = 1U << (PMC4 - 1);
+    /* The driver's search for twins fails on such an event. Opened early, it does so always. */
+    event->open_rank = -1;
+    alternative_set_register(&event->alternatives[0], SHARED_TWINS, false);
+}
+
+static void power9_constrain(const struct target *target, const struct model *kind,
+                             struct event *event)
+{
+    const bool power9 = model_is(kind, "power9");
+    const char *fault = code_fault(target, power9, event->config);
+    if (fault)
+        event_mark_unavailable(event, REFUSAL_UNSUPPORTED, fault);
+    if (power9)
+        isa207_alternatives_add(event, power9_twins, LENGTH_OF(power9_twins));
+    else
+        isa207_alternatives_add(event, power10_twins, LENGTH_OF(power10_twins));
+    for (unsigned n = 0; n < event->alternative_count; n++) {
+        registers_set(power9, event->config1, &event->alternatives[n]);
+        if (n > 0)
+            alternative_set_register(&event->alternatives[n], SHARED_TWINS, true);
+    }
+    if (power9 && !fault && isa207_in_l2_or_l3(event->config))
+        cache_leader_require(event);
+}
+
+static size_t power9_fields(const struct target *target, const struct event *event,
+                            struct field *fields)
+{
+    (void)target;
+    const uint64_t code = event->config;
+    struct field *next = isa207_fields(code, fields);
+    *next++ = (struct field){"combine", bits_of(code, COMBINE), NULL};
+    *next++ = (struct field){"cache_sel", bits_of(code, RELOAD_KINDS),
+                             bits_of(code, RELOAD_KINDS) ? "L1 reloads include prefetches" : NULL};
+    if (!model_is(event->map->model, "power9")) {
+        *next++ = (struct field){"l2l3_sel", bits_of(code, POWER10_CACHE_GROUP), NULL};
+        *next++ = (struct field){"MMCR3", bits_of(code, POWER10_DATA_SOURCE),
+                                 bits_of(code, POWER10_DATA_SOURCE) ? "which reloads count" : NULL};
+    }
+    return (size_t)(next - fields);
+}
+
+static void power9_learn(struct target *target)
+{
     char mode[16];
-    target->facts[FACT_PVR] = isa207_pvr(target);
+    const char *version = strstr(target->cpuinfo, "(pvr ");
+    target->facts[FACT_REVISION] = strtoul(version + strlen("(pvr 004e"), NULL, 16);
     target->facts[FACT_OLDER_MODE] = target_field(target, "cpu", mode, sizeof "POWER9") &&
                                      (!strcmp(mode, "POWER9") || !strcmp(mode, "POWER8"));
 }
 
-static bool power9_generic_code(unsigned model, const struct event *generic, uint64_t *code)
-{
-    static const struct {
-        uint32_t type, config;
-        uint64_t codes[MODEL_COUNT];
-    } rows[] = {
-        {GENERIC_HARDWARE(CPU_CYCLES), {ANY_PMC_CYCLES, PMC6_RUN_CYCLES}},
-        {GENERIC_HARDWARE(INSTRUCTIONS), {ANY_PMC_INSTRUCTIONS, PMC5_RUN_INSTRUCTIONS}},
-        {GENERIC_HARDWARE(CACHE_REFERENCES), {0x100fc, 0x100fc}},
-        {GENERIC_HARDWARE(CACHE_MISSES), {0x2c04e, 0x400f0}},
-        {GENERIC_HARDWARE(BRANCH_INSTRUCTIONS), {0x4d05e, 0x2f04a}},
-        {GENERIC_HARDWARE(BRANCH_MISSES), {0x400f6, 0x3e098}},
-        {GENERIC_HARDWARE(STALLED_CYCLES_FRONTEND), {0x100f8, 0}},
-        {GENERIC_HARDWARE(STALLED_CYCLES_BACKEND), {0x1e054, 0}},
-        {GENERIC_CACHE(L1D, READ, ACCESS), {0x100fc, 0x100fc}},
-        {GENERIC_CACHE(L1D, READ, MISS), {0x2c04e, 0x3e054}},
-        {GENERIC_CACHE(L1D, WRITE, MISS), {0x300f0, 0x300f0}},
-        {GENERIC_CACHE(L1D, PREFETCH, ACCESS), {0x20054, 0x1002c}},
-        {GENERIC_CACHE(L1I, READ, ACCESS), {0x4080, 0x4080}},
-        {GENERIC_CACHE(L1I, READ, MISS), {0x200fd, 0x200fc}},
-        {GENERIC_CACHE(L1I, WRITE, ACCESS), {0x408c, 0x3f00000001c040}},
-        {GENERIC_CACHE(L1I, PREFETCH, ACCESS), {0x488c, 0x40a0}},
-        {GENERIC_CACHE(LL, READ, ACCESS), {0x4c042, 0x1340000001c040}},
-        {GENERIC_CACHE(LL, READ, MISS), {0x300fe, 0x300fe}},
-        {GENERIC_CACHE(LL, WRITE, ACCESS), {0, 0x10000046080}},
-        {GENERIC_CACHE(LL, WRITE, MISS), {0, 0x26880}},
-        {GENERIC_CACHE(LL, PREFETCH, ACCESS), {0x4e052, 0x100000016080}},
-        {GENERIC_CACHE(DTLB, READ, MISS), {0x300fc, 0x300fc}},
-        {GENERIC_CACHE(ITLB, READ, MISS), {0x400fc, 0x400fc}},
-        {GENERIC_CACHE(BPU, READ, ACCESS), {0x4d05e, 0x4d05e}},
-        {GENERIC_CACHE(BPU, READ, MISS), {0x400f6, 0x400f6}},
-    };
-    *code = 0;
-    for (size_t i = 0; i < LENGTH_OF(rows); i++)
-        if (rows[i].type == generic->type && rows[i].config == generic->config)
-            *code = rows[i].codes[model];
-    return *code != 0;
-}
-
 const struct family power9_family = {
     .name = "power9",
-    .models = models,
-    .model_count = LENGTH_OF(models),
-    .rows = &family_rows,
-    .maps = family_maps,
-    .counter_names = counter_names,
-    .counter_count = LENGTH_OF(counter_names),
-    .registers = power9_registers,
-    .identify = power9_identify,
+    FAMILY_TABLES,
+    .presets = power9_presets,
+    .metrics = power9_metrics,
+    .generic_codes = generic_codes,
+    .generic_code_count = LENGTH_OF(generic_codes),
+    .counter_names = isa207_counter_names,
+    .registers = registers,
     .learn = power9_learn,
     .constrain = power9_constrain,
-    .generic_code = power9_generic_code,
     .fields = power9_fields,
 };

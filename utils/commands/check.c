@@ -1,8 +1,7 @@
 /* pmumap check: whether events fit on the counters together. */
-#include "utils/input/dialects.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/metrics.h"
-#include "utils/output/table.h"
+#include "utils/results/output.h"
 
 static const char *verdict_word(bool fits)
 {
@@ -20,7 +19,7 @@ static json_t *placement_row(const struct selection *selection, const struct eve
     const char *unplaced = event->unit == UNIT_SOFTWARE ? "none needed" : "the kernel's choice";
     return json_pack(
         "{ss ss so so}", "event", event->name, "counter",
-        placed ? event->map->counter_names[placement.counter] : unplaced, "code",
+        placed ? map_counter_name(event->map, (unsigned)placement.counter) : unplaced, "code",
         value_of_code(placed ? event->alternatives[placement.alternative].code : event->config),
         "presets", presets);
 }

@@ -1,7 +1,7 @@
 /* pmumap encode: each event's config for perf_event_open. */
 #include <inttypes.h>
 
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 
 struct encoded_rows {
     const struct invocation *invocation;

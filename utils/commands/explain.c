@@ -3,16 +3,11 @@
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/model/catalog.h"
-#include "lib/model/family.h"
-#include "native_maps/linux/generic.h"
-#include "native_maps/linux/sysfs.h"
-#include "native_maps/thin/source.h"
+#include "native_maps/linux/linux.h"
 #include "utils/commands/perf_spelling.h"
-#include "utils/input/event_lists.h"
+#include "utils/input/lists.h"
 #include "utils/metrics.h"
-#include "utils/output/output.h"
-#include "utils/output/table.h"
+#include "utils/results/output.h"
 
 /* Collects the items that stand in some relation to an event. */
 struct relatives {
@@ -29,8 +24,9 @@ static bool codes_equal(const struct event *one, const struct event *other)
 /* The same event of a table, whatever the term's masks, or else the same code. */
 static bool event_covers(const struct event *event, const struct event *term)
 {
-    const bool listed = event->source != &raw_source && event->source != &sysfs_source &&
-                        !(event->source == &thin_source && !event->unavailable);
+    const bool listed =
+        event->source != &raw_source && event->source != &sysfs_source &&
+        !(event->source == &map_source && !map_is_whole(event->map) && !event->unavailable);
     return (listed && event->source == term->source && event->index == term->index) ||
            codes_equal(event, term);
 }
@@ -62,8 +58,9 @@ static void namesake_collect(struct item *item, void *context)
 static json_t *fields_decode(const struct target *target, const struct event *event)
 {
     struct field fields[MAP_MAX_FIELDS];
-    const size_t count =
-        event->map && event->map->fields ? event->map->fields(target, event, fields) : 0;
+    const size_t count = event->map && event->map->family->fields
+                             ? event->map->family->fields(target, event, fields)
+                             : 0;
     json_t *rows = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(rows, json_pack("{ss so ss?}", "name", fields[i].name, "value",
@@ -80,7 +77,7 @@ static json_t *alternative_conditions(const struct map *map, const struct altern
                               json_sprintf("on %s", map_pmu_name(map, alternative->pmu)));
     for (unsigned n = 0; n < alternative->setting_count; n++) {
         const struct shared_register *shared =
-            &map->registers[alternative->settings[n].shared_register];
+            &map->family->registers[alternative->settings[n].shared_register];
         json_array_append_new(conditions, shared->exclusive
                                               ? json_sprintf("takes %s", shared->name)
                                               : json_sprintf("%s = 0x%" PRIx64, shared->name,

@@ -4,8 +4,6 @@
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/detection.h"
-#include "lib/model/metric_table.h"
 #include "utils/command.h"
 #include "utils/metrics.h"
 
@@ -182,10 +180,13 @@ static int processors_list(const struct invocation *invocation)
     const struct map *map = NULL;
     for (size_t n = 0; (map = registry_map(invocation->scope.target.registry, n)); n++) {
         json_t *aliases = json_array();
-        for (const char *const *prefix = map->prefixes; *prefix; prefix++)
-            if (strcmp(*prefix, map->name) != 0 &&
-                registry_find(invocation->scope.target.registry, *prefix) == map)
-                json_array_append_new(aliases, json_string(*prefix));
+        char copy[sizeof map->model->aliases];
+        text_copy(copy, sizeof copy, map->model->aliases);
+        for (char *rest = copy; rest && *rest;) {
+            const char *alias = strsep(&rest, ",");
+            if (strcmp(alias, map->name) != 0)
+                json_array_append_new(aliases, json_string(alias));
+        }
         json_array_append_new(rows, json_pack("{ss ss so}", "name", map->name, "processor",
                                               map->title, "aliases", aliases));
     }

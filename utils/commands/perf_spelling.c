@@ -1,14 +1,10 @@
 #include "utils/commands/perf_spelling.h"
 
 #include <inttypes.h>
-#include <limits.h>
-#include <linux/perf_event.h>
 #include <string.h>
 
-#include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/family.h"
-#include "native_maps/linux/generic.h"
+#include "native_maps/linux/linux.h"
 
 static void cache_event_write(uint64_t config, char *text, size_t size)
 {
@@ -23,30 +19,17 @@ static void cache_event_write(uint64_t config, char *text, size_t size)
 /* In the table, perf's own name follows the constant's. */
 static void generic_event_write(const struct event *event, char *text, size_t size)
 {
-    const char *name = generic_map.events[event->index].name;
+    const char *name = generic_map()->events[event->index].key.name;
     if (strncmp(name, "PERF_COUNT_", strlen("PERF_COUNT_")) == 0)
-        name = generic_map.events[event->index + 1].name;
+        name = generic_map()->events[event->index + 1].key.name;
     text_copy(text, size, name);
     text_to_lower(text);
 }
 
-struct pmu_search {
-    uint32_t type;
-    char name[NAME_MAX + 1];
-};
-
-static bool pmu_has_type(const char *name, void *context)
-{
-    struct pmu_search *pmu = context;
-    return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)pmu->type &&
-           text_copy(pmu->name, sizeof pmu->name, name);
-}
-
 static void configs_write(const struct event *event, char *text, size_t size)
 {
-    struct pmu_search pmu = {event->type, "cpu"};
-    host_directory_visit(pmu_has_type, &pmu, PMU_DIRECTORY);
-    text_append(text, size, "%s/config=0x%" PRIx64, pmu.name, event->config);
+    const char *pmu = sysfs_pmu_name(event->type);
+    text_append(text, size, "%s/config=0x%" PRIx64, pmu ? pmu : "cpu", event->config);
     if (event->config1)
         text_append(text, size, ",config1=0x%" PRIx64, event->config1);
     if (event->config2)

@@ -9,7 +9,6 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/model/definitions.h"
-#include "lib/model/metric_table.h"
 #include "lib/model/metrics.h"
 #include "lib/schedule/conflict.h"
 

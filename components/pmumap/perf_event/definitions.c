@@ -6,7 +6,6 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "lib/base/text.h"
-#include "lib/model/preset.h"
 
 static struct definitions definitions;
 

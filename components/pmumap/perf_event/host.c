@@ -2,7 +2,6 @@
 
 #include "components/pmumap/compat/repairs.h"
 #include "lib/count/probe.h"
-#include "lib/model/family.h"
 #include "native_maps/registry.h"
 
 /* PAPI needs a number above 0, and allows that many events to overflow at once. */

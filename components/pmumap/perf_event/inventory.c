@@ -6,8 +6,7 @@
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/lock.h"
 #include "lib/base/text.h"
-#include "native_maps/linux/generic.h"
-#include "native_maps/linux/sysfs.h"
+#include "native_maps/linux/linux.h"
 
 static size_t prefix_count;
 static atomic_bool incomplete;
@@ -26,8 +25,10 @@ static void prefix_add(const char *prefix)
 
 static void map_prefixes_add(const struct map *map)
 {
-    for (const char *const *prefix = map->prefixes; *prefix; prefix++)
-        prefix_add(*prefix);
+    char prefixes[sizeof map->prefixes];
+    text_copy(prefixes, sizeof prefixes, map->prefixes);
+    for (char *rest = prefixes; rest;)
+        prefix_add(strsep(&rest, ","));
 }
 
 static void libpfm_prefixes_add(const struct libpfm *pfm)
@@ -41,7 +42,7 @@ static void prefixes_list(void)
 {
     memset(_perf_event_vector.cmp_info.pmu_names, 0, sizeof _perf_event_vector.cmp_info.pmu_names);
     prefix_count = 0;
-    map_prefixes_add(&generic_map);
+    prefix_add("perf");
     prefix_add("perf_raw");
     if (host.target.map)
         map_prefixes_add(host.target.map);
@@ -82,7 +83,7 @@ void inventory_complete(void)
     sysfs_source.list(&host.target, name_count, &count);
     /* Tools size their arrays by this number, so it cannot leave out what a thin map does. */
     const struct map *map = host.target.map;
-    if (map && map->thin && map == host.target.host_map) {
+    if (map && !map_is_whole(map) && map == host.target.host_map) {
         const struct libpfm *pfm = libpfm_load();
         count += libpfm_core_event_count(&host.target);
         tables_lock();

@@ -1,7 +1,5 @@
 #include "components/pmumap/perf_event/natives.h"
 
-#include <stdatomic.h>
-
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/lock.h"
@@ -12,60 +10,32 @@
 
 /* One way that a native's name has been written. */
 struct spelling {
-    struct spelling *next;
+    struct dictionary_key key;
     struct native *native;
-    size_t length;
     char text[];
 };
 
-enum {
-    BUCKET_BITS = 9
-};
-
-/* Chains only grow, at their heads, so a look-up needs no lock. */
-static struct spelling *_Atomic buckets[1 << BUCKET_BITS];
-
+static struct dictionary spellings;
 static struct native **by_code;
 static size_t count;
 static size_t capacity;
 
-/* Hashes eight bytes at a time: byte by byte, it would take as long as the rest of the look-up. */
-static struct spelling *_Atomic *bucket_of(const char *text, size_t length)
-{
-    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = length;
-    uint64_t word = 0;
-    if (length < sizeof word)
-        return &buckets[text_hash(text) % LENGTH_OF(buckets)];
-    for (size_t place = 0; place < length; place += sizeof word) {
-        const size_t last = length - sizeof word;
-        memcpy(&word, text + (place < last ? place : last), sizeof word);
-        hash = (hash ^ word) * golden_ratio;
-    }
-    return &buckets[hash >> (64 - BUCKET_BITS)];
-}
-
 struct native *native_find(const char *text)
 {
-    const size_t length = strlen(text);
-    const struct spelling *known =
-        atomic_load_explicit(bucket_of(text, length), memory_order_acquire);
-    while (known && (known->length != length || memcmp(known->text, text, length) != 0))
-        known = known->next;
+    const struct spelling *known = dictionary_find(&spellings, text, strcmp);
     return known ? known->native : NULL;
 }
 
 /* Under the lock. */
 static bool spelling_add(const char *text, struct native *native)
 {
-    const size_t length = strlen(text);
-    struct spelling *spelling = malloc(sizeof *spelling + length);
+    const size_t size = strlen(text) + 1;
+    struct spelling *spelling = malloc(sizeof *spelling + size);
     if (!spelling)
         return false;
-    struct spelling *_Atomic *bucket = bucket_of(text, length);
-    *spelling = (struct spelling){.next = *bucket, .native = native, .length = length};
-    memcpy(spelling->text, text, length); /* NOLINT(bugprone-not-null-terminated-result) */
-    *bucket = spelling;
+    spelling->key.name = memcpy(spelling->text, text, size);
+    spelling->native = native;
+    dictionary_add(&spellings, &spelling->key);
     return true;
 }
 
@@ -181,13 +151,8 @@ void native_answer(const struct native *native, unsigned *code)
 
 void natives_forget(void)
 {
-    for (size_t i = 0; count > 0 && i < LENGTH_OF(buckets); i++) {
-        for (struct spelling *spelling = buckets[i], *next = NULL; spelling; spelling = next) {
-            next = spelling->next;
-            free(spelling);
-        }
-        buckets[i] = NULL;
-    }
+    if (count > 0)
+        dictionary_clear(&spellings, free);
     for (size_t i = 0; i < count; i++) {
         free(by_code[i]->event);
         free(by_code[i]->placed);

@@ -4,7 +4,6 @@
 #include "components/pmumap/compat/papi_internals.h"
 #include "lib/model/definitions.h"
 #include "native_maps/libpfm/library.h"
-#include "native_maps/linux/generic.h"
 
 _Static_assert(PAPI_MAX_PRESET_EVENTS + PAPI_MAX_USER_EVENTS <= DEFINITIONS_MAX &&
                    PAPI_EVENTS_IN_DERIVED_EVENT <= DEFINITION_MAX_TERMS,
@@ -42,7 +41,6 @@ struct definition_sources presets_sources(void)
         .max_user_events = PAPI_MAX_USER_EVENTS,
         .table = papi_events_table,
         .table_name = table_name,
-        .generic = &generic_map,
         .presets_file = file_named_by("PAPI_CSV_EVENT_FILE"),
         .events_file = file_named_by("PAPI_USER_EVENTS_FILE"),
     };

@@ -34,7 +34,7 @@ static void begin(void)
 static uint64_t intended(const struct event *event, const char *name)
 {
     struct field fields[MAP_MAX_FIELDS];
-    for (size_t i = target.map->fields(&target, event, fields); i-- > 0;)
+    for (size_t i = target.map->family->fields(&target, event, fields); i-- > 0;)
         if (strcmp(fields[i].name, name) == 0)
             return fields[i].value;
     return UINT64_MAX;
@@ -139,13 +139,14 @@ static void every_event_and_mask(void)
     begin();
     static const char *const filters[] = {"thr=9", "e", "cmpl:thr=15", "e:cmpl:thr=1"};
     for (size_t i = 0; i < target.map->event_count; i++) {
-        const char *event = target.map->events[i].name;
+        const char *event = target.map->events[i].key.name;
         char name[EVENT_NAME_SIZE];
         name_check(event);
         snprintf(name, sizeof name, "%s:%s", event, filters[i % LENGTH_OF(filters)]);
         name_check(name);
         struct modifier modifier;
-        for (size_t n = 0; target.map->modifier(i, n, &modifier) && modifier.max == 0; n++) {
+        for (size_t n = 0; target.map->family->modifier(i, n, &modifier) && modifier.max == 0;
+             n++) {
             snprintf(name, sizeof name, "%s:%s", event, modifier.name);
             name_check(name);
         }
@@ -156,11 +157,11 @@ static void every_event_and_mask(void)
 static void every_preset(void)
 {
     begin();
-    for (size_t i = 0; i < target.map->preset_count; i++) {
-        const struct preset *preset = &target.map->presets[i];
-        struct event terms[PRESET_MAX_TERMS];
+    for (size_t i = 0; i < presets_of(&target)->count; i++) {
+        const struct definition *preset = presets_of(&target)->entries[i];
+        struct event terms[DEFINITION_MAX_TERMS];
         if (preset_fits(&target, preset, terms, &why))
-            expect_running(preset->name, terms, preset_term_count(preset));
+            expect_running(preset->name, terms, preset->term_count);
         else
             expect_refused(preset->name);
     }

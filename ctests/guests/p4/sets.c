@@ -36,7 +36,7 @@ static void pool_fill(void)
     target_read(&target, &registry, NULL, &why);
     pool_count = 0;
     for (size_t i = 0; i < target.map->event_count; i++)
-        pool_add(&target, target.map->events[i].name);
+        pool_add(&target, target.map->events[i].key.name);
     pool_add(&target, "GLOBAL_POWER_EVENTS:alias");
 }
 

@@ -9,7 +9,6 @@
 #include "ctests/guests/power8/fixture.h"
 #include "ctests/support/suite.h"
 #include "lib/base/text.h"
-#include "lib/model/map.h"
 
 enum {
     LOOP = 10000000,
@@ -63,19 +62,18 @@ static void a_refused_event_is_listed_with_its_reason(void)
 
 static void every_preset_adds_starts_and_stops(void)
 {
-    static const struct preset presets[] = {
-#include "native_maps/power8/presets.def"
-    };
-    for (size_t i = 0; i < LENGTH_OF(presets); i++) {
-        if (!presets[i].terms[0].event)
-            continue;
-        expect_names_count(PER_TASK, NAMES(presets[i].name), 0);
-        int code = 0;
+    fixture_set_free(fixture_set(PER_TASK));
+    int offered = 0;
+    for (int code = PAPI_PRESET_MASK; code < PAPI_PRESET_MASK + PAPI_END_idx; code++) {
         PAPI_event_info_t info = {0};
-        PAPI_event_name_to_code(presets[i].name, &code);
-        EXPECT_EQUAL(PAPI_get_event_info(code, &info), PAPI_OK);
-        EXPECT_TEXT(info.note, presets[i].note ? presets[i].note : "");
+        if (PAPI_get_event_info(code, &info) != PAPI_OK || info.count == 0)
+            continue;
+        offered++;
+        expect_names_count(PER_TASK, NAMES(info.symbol), 0);
+        if (code == PAPI_TOT_CYC)
+            EXPECT_TEXT(info.note, "idle loop");
     }
+    EXPECT_EQUAL(offered, 56);
 }
 
 static void totals_follow_the_length_of_a_loop(void)

@@ -13,7 +13,6 @@
 #include "ctests/support/random.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
-#include "lib/model/family.h"
 #include "lib/schedule/fit.h"
 #include "native_maps/registry.h"
 
@@ -42,7 +41,8 @@ static bool target_find(void)
 {
     const char *expected = getenv("map");
     return EXPECT(target_read(&target, &registry, NULL, &why), "%s", why.reason) &&
-           EXPECT(expected && target.host_map && target_has_pmu(&target) && target.host_map->thin &&
+           EXPECT(expected && target.host_map && target_has_pmu(&target) &&
+                      !map_is_whole(target.host_map) &&
                       strcmp(target.host_map->name, expected) == 0,
                   "the map is %s", target.host_map ? target.host_map->name : "missing");
 }
@@ -89,11 +89,11 @@ static void pool_fill(void)
     const struct map *map = target.host_map;
     named_count = 0;
     for (size_t i = 0; i < map->event_count; i++) {
-        const struct thin_entry *entry = map->thin->entries[i];
-        if (entry->mask_count == 0)
-            named_add(entry->name, NULL);
-        for (size_t mask = 1; mask <= entry->mask_count; mask++)
-            named_add(entry->name, entry[mask].name);
+        const struct map_event *entry = &map->events[i];
+        if (!entry->next_mask)
+            named_add(entry->key.name, NULL);
+        for (const struct map_event *mask = entry->next_mask; mask; mask = mask->next_mask)
+            named_add(entry->key.name, mask->key.name);
     }
     if (named_count == 0)
         errx(EXIT_FAILURE, "the map has no events");
@@ -108,7 +108,8 @@ static void pool_fill(void)
 static struct set set_draw(void)
 {
     const size_t choice = random_below(&seed, 2) ? named_count : pool_count;
-    const size_t general = model_general_counters(&target, target.host_map->thin->model);
+    const size_t general =
+        __builtin_popcount(model_general_counters(&target, target.host_map->kinds[0]));
     struct set set = {.count = 1 + random_below(&seed, general + 2)};
     for (size_t i = 0; i < set.count; i++)
         set.events[i] = &pool[random_below(&seed, choice)];
