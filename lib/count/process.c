@@ -52,13 +52,6 @@ bool process_prepare(void)
     return process_state != NULL;
 }
 
-/* A process has few keys, and may load and unload the library any number of times. */
-__attribute__((destructor)) static void key_delete(void)
-{
-    if (process_state && LIST_EMPTY(&process_state->sets))
-        pthread_key_delete(process_thread_key);
-}
-
 void identity_set_to_caller(struct identity *identity)
 {
     uintptr_t none = 0;

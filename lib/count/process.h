@@ -20,6 +20,7 @@ struct identity {
 
 struct counter_set;
 struct mapping;
+struct regions;
 
 /* A forked child finds all of this zeroed, and so never sees a list that is half changed. */
 struct process_state {
@@ -29,6 +30,7 @@ struct process_state {
     LIST_HEAD(, mapping) software_mappings;
     _Atomic unsigned sets_of_other_tasks; /* running ones, with hardware events */
     _Atomic size_t optional_pages;
+    struct regions *_Atomic regions; /* see lib/regions */
 };
 
 extern __attribute__((visibility("hidden"))) struct process_state *process_state;

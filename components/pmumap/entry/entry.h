@@ -17,6 +17,13 @@ EventSetInfo_t *pmumap_find_event_set(int handle);
 /* The framework's own releases a user-defined event's first terms several times. */
 int pmumap_remove_event(EventSetInfo_t *info, int code);
 
+/* Before the framework forgets every event set: closes those of the high-level API. */
+void high_level_release(const char *cause);
+
+/* What pmumap_metrics_add() has chosen. */
+struct pmumap_metrics;
+const struct metric_set *metrics_set_of(const struct pmumap_metrics *metrics);
+
 static inline EventSetInfo_t *event_set_find(int handle)
 {
     const DynamicArray_t *table = &_papi_hwi_system_info.global_eventset_map;

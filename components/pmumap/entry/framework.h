@@ -14,6 +14,8 @@
     X(PAPI_accum)                                                                                  \
     X(PAPI_write)                                                                                  \
     X(PAPI_library_init)                                                                           \
+    X(PAPI_shutdown)                                                                               \
+    X(PAPI_unregister_thread)                                                                      \
     X(PAPI_overflow)                                                                               \
     X(PAPI_sprofil)                                                                                \
     X(PAPI_set_opt)                                                                                \
@@ -30,13 +32,6 @@
     X(PAPI_enum_cmp_event)                                                                         \
     X(PAPI_perror)                                                                                 \
     X(PAPI_thread_init)
-
-/* framework_hl.c does the same for these. */
-#define REGION_ENTRY_POINTS(X)                                                                     \
-    X(PAPI_hl_region_begin)                                                                        \
-    X(PAPI_hl_region_end)                                                                          \
-    X(PAPI_hl_read)                                                                                \
-    X(PAPI_hl_stop)
 
 #define FRAMEWORK(function) pmumap_framework_##function
 

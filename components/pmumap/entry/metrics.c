@@ -238,6 +238,11 @@ PUBLIC int pmumap_metrics_add(int event_set, const char *names, pmumap_metrics *
     return outcome;
 }
 
+const struct metric_set *metrics_set_of(const pmumap_metrics *metrics)
+{
+    return metrics->set;
+}
+
 PUBLIC void pmumap_metrics_free(pmumap_metrics *metrics)
 {
     if (metrics)

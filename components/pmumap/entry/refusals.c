@@ -32,6 +32,9 @@ static int event_reason_give(int outcome, int code, const char *reason)
 
 PUBLIC int PAPI_library_init(int version)
 {
+    /* In a forked child, the framework begins anew. */
+    if (version == PAPI_VER_CURRENT && _papi_hwi_system_info.pid != getpid())
+        high_level_release("PAPI_library_init in a forked child");
     const int outcome = FRAMEWORK(PAPI_library_init)(version);
     if (version == PAPI_VER_CURRENT)
         return outcome;

@@ -12,13 +12,8 @@
 struct process {
     long rank, job_size, pid;
     unsigned age; /* ids go up from the command's, and wrap round */
-    char *host;
-    size_t count;
-    struct record {
-        unsigned age; /* of the thread, by its id */
-        size_t order;
-        char *text; /* from the calls on */
-    } * records;
+    const char *host;
+    struct region_records *records;
 };
 
 struct collection {
@@ -41,13 +36,6 @@ static bool folder_make(struct regions *regions, const char *parent)
     return made;
 }
 
-static FILE *file_open(const struct regions *regions, const char *name, const char *mode)
-{
-    char path[PATH_MAX] = "";
-    text_append(path, sizeof path, "%s/%s", regions->folder, name);
-    return fopen(path, mode);
-}
-
 bool regions_prepare(struct regions *regions, const struct pass_items *items, struct refusal *why)
 {
     *regions = (struct regions){.items = items};
@@ -57,11 +45,12 @@ bool regions_prepare(struct regions *regions, const struct pass_items *items, st
     const char *temporary = getenv("TMPDIR");
     if (!folder_make(regions, ".") && !folder_make(regions, temporary ? temporary : "/tmp"))
         return refuse_errno(why, "--regions: cannot make a folder for the records");
-    FILE *out = file_open(regions, REGIONS_EVENTS_FILE, "we");
-    for (size_t i = 0; out && i < regions->measurement.event_count; i++)
-        fprintf(out, "%s\n", regions->measurement.events[i]->name);
-    return (out && fclose(out) == 0 && setenv(REGIONS_VARIABLE, regions->folder, true) == 0) ||
-           refuse_errno(why, "--regions: cannot write in %s", regions->folder);
+    const char *names[SET_MAX_EVENTS];
+    for (size_t i = 0; i < regions->measurement.event_count; i++)
+        names[i] = regions->measurement.events[i]->name;
+    return region_records_request(regions->folder, names, regions->measurement.event_count, false,
+                                  why) &&
+           (setenv(REGIONS_VARIABLE, regions->folder, true) == 0 || refuse_no_memory(why));
 }
 
 static bool process_refuse(const struct collection *all, const struct process *process,
@@ -74,38 +63,16 @@ static bool process_refuse(const struct collection *all, const struct process *p
                   process->pid, rank, cause);
 }
 
-/* Returns whether the records are whole, and tell of no failure. */
-static bool process_read(const struct collection *all, FILE *in, struct process *process)
+static bool process_is_whole(const struct collection *all, const struct process *process)
 {
-    char *text = NULL;
-    size_t size = 0;
-    int kind = 0;
-    while (kind != RECORD_END && kind != RECORD_FAILURE && getdelim(&text, &size, '\0', in) > 2) {
-        char *rest = text + 2;
-        kind = (unsigned char)*text;
-        if (kind == RECORD_PROCESS && !process->host) {
-            process->rank = strtol(rest, &rest, 10);
-            process->job_size = strtol(rest, &rest, 10);
-            process->pid = strtol(rest, &rest, 10);
-            process->age = (unsigned)(process->pid - all->command);
-            process->host = duplicate(text_trim(rest));
-        } else if (kind == RECORD_REGION) {
-            const unsigned age = (unsigned)(strtol(rest, &rest, 10) - process->pid);
-            process->records = array_grow(process->records, process->count, sizeof(struct record));
-            process->records[process->count] =
-                (struct record){age, process->count, duplicate(rest)};
-            process->count++;
-        }
-    }
-    const bool whole =
-        (kind == RECORD_END && process->host) ||
-        process_refuse(all, process,
-                       kind == RECORD_FAILURE
-                           ? text + 2
-                           : "it was killed, called _exit or exec, or is still running, or the "
-                             "disk is full; regions are written when the process calls exit");
-    free(text);
-    return whole;
+    const struct region_records *records = process->records;
+    if (records->fault)
+        return process_refuse(all, process, records->fault);
+    for (size_t i = 0; i < records->row_count; i++)
+        if (records->rows[i].is_open && records->end == PROCESS_EXITED)
+            return process_refuse(all, process, "a region was begun and never ended");
+    return records->end == PROCESS_EXITED ||
+           process_refuse(all, process, "it was killed, called _exit or exec, or is still running");
 }
 
 /* Returns true to stop at a failure. */
@@ -114,15 +81,18 @@ static bool process_add(const char *entry, void *context)
     struct collection *all = context;
     if (strncmp(entry, REGIONS_RECORDS_PREFIX, strlen(REGIONS_RECORDS_PREFIX)) != 0)
         return false;
-    FILE *in = file_open(all->regions, entry, "re");
-    if (!in)
-        return !refuse_errno(all->why, "--regions: cannot read %s", entry);
+    char path[PATH_MAX] = "";
+    text_append(path, sizeof path, "%s/%s", all->regions->folder, entry);
+    struct region_records *records =
+        region_records_read(path, all->regions->measurement.event_count, all->why);
+    if (!records)
+        return true;
     all->processes = array_grow(all->processes, all->count, sizeof *all->processes);
     struct process *process = &all->processes[all->count++];
-    *process = (struct process){.rank = -1};
-    const bool whole = process_read(all, in, process);
-    fclose(in);
-    return !whole;
+    *process = (struct process){records->rank, records->job_size,
+                                records->pid,  (unsigned)(records->pid - all->command),
+                                records->host, records};
+    return !process_is_whole(all, process);
 }
 
 #define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
@@ -140,25 +110,17 @@ static int processes_compare(const void *first, const void *second)
     return order ? order : COMPARE(one->age, other->age);
 }
 
-static int records_compare(const void *first, const void *second)
+static void record_file(const struct regions *regions, const struct region_row *row, json_t *labels,
+                        size_t pass, struct tally *tally)
 {
-    const struct record *one = first, *other = second;
-    return one->age != other->age ? COMPARE(one->age, other->age)
-                                  : COMPARE(one->order, other->order);
-}
-
-static void record_file(const struct regions *regions, char *text, json_t *labels, size_t pass,
-                        struct tally *tally)
-{
-    const uint64_t calls = strtoull(text, &text, 10), nanoseconds = strtoull(text, &text, 10);
     long long slots[SET_MAX_EVENTS];
     for (size_t i = 0; i < regions->measurement.event_count; i++)
-        slots[i] = strtoll(text, &text, 10);
+        slots[i] = row->counts[i];
     struct item_counts *counts = allocate(regions->items->count * sizeof *counts);
     measurement_spread(&regions->measurement, slots, NULL, counts);
-    json_object_set_new(labels, "region", value_of_text(text + (*text == ' ')));
-    run_add(tally_run(tally, labels, pass, (double)nanoseconds / 1e9, calls), regions->items,
-            counts);
+    json_object_set_new(labels, "region", value_of_text(row->name));
+    run_add(tally_run(tally, labels, pass, (double)row->nanoseconds / 1e9, row->calls),
+            regions->items, counts);
     free(counts);
 }
 
@@ -171,15 +133,12 @@ static void processes_file(const struct collection *all, size_t pass, struct tal
     for (size_t i = 0; i < all->count; i++) {
         const struct process *process = &all->processes[i];
         number = i > 0 && ranks_compare(process - 1, process) == 0 ? number + 1 : 0;
-        if (process->count > 0)
-            qsort(process->records, process->count, sizeof *process->records, records_compare);
-        int thread = 0;
-        for (size_t n = 0; n < process->count; n++) {
-            thread += n > 0 && process->records[n].age != process->records[n - 1].age;
+        for (size_t n = 0; n < process->records->row_count; n++) {
+            const struct region_row *row = &process->records->rows[n];
             json_t *labels = json_pack(
                 "{sn so so si si}", "region", "host", value_of_text(process->host), "rank",
-                value_of_rank(process->rank), "process", number, "thread", thread);
-            record_file(all->regions, process->records[n].text, labels, pass, tally);
+                value_of_rank(process->rank), "process", number, "thread", (int)row->thread);
+            record_file(all->regions, row, labels, pass, tally);
         }
     }
 }
@@ -210,12 +169,8 @@ bool regions_collect(const struct regions *regions, size_t pass, pid_t command, 
         processes_file(&all, pass, tally);
         ranks_account(&all, ranks);
     }
-    for (size_t i = 0; i < all.count; i++) {
-        for (size_t n = 0; n < all.processes[i].count; n++)
-            free(all.processes[i].records[n].text);
-        free(all.processes[i].records);
-        free(all.processes[i].host);
-    }
+    for (size_t i = 0; i < all.count; i++)
+        region_records_free(all.processes[i].records);
     free(all.processes);
     return whole;
 }

@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "lib/count/region_records.h"
+#include "lib/regions/records.h"
 #include "utils/commands/stat/tally.h"
 #include "utils/ranks.h"
 
