@@ -133,25 +133,26 @@ static void preset_judge(struct item *item, void *judge)
         judge_event(judge, item);
 }
 
-/* The faults that give a wrong count and no error. validate's kernels show them, on one kind of
- * core. */
+/* Uses validate's kernels, on one kind of core, to find wrong counts that come with no error. */
 static void silent_faults_find(const struct scope *scope, size_t pmu, json_t *findings)
 {
     static struct judge judge;
     judge_open(&judge, scope, pmu);
     judge.quick = true;
-    json_t *rows = json_pack("[o]", judge_counters(&judge)), *counters = json_array_get(rows, 0);
-    if (row_outcome(counters) != OUTCOME_UNTESTED) {
+    char on[64] = "";
+    if (judge.core)
+        text_append(on, sizeof on, "on %s, ", judge.core);
+    json_t *counters = judge_counters(&judge), *parts = json_array();
+    if (row_outcome(counters) != OUTCOME_UNTESTED)
+        counters_report(&scope->target, counters, on, findings);
+    if (judge.bound) {
         items_visit_presets(&scope->target, preset_judge, &judge);
         if (metrics_can_count(scope, "topdown"))
-            judge_metrics(&judge, "topdown", rows);
-        char on[64] = "";
-        if (judge.core)
-            text_append(on, sizeof on, "on %s, ", judge.core);
-        counters_report(&scope->target, counters, on, findings);
+            judge_metrics(&judge, "topdown", parts);
         events_report(&judge, on, findings);
     }
-    json_decref(rows);
+    json_decref(counters);
+    json_decref(parts);
     judge_close(&judge);
 }
 

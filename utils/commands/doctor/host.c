@@ -188,7 +188,7 @@ const char *dead_counter_remedy(void)
 
 static const char *missing_pmu_remedy(const struct target *target, bool is_virtual)
 {
-    if (target->host_map)
+    if (target->host_map && map_no_driver(target->host_map))
         return map_no_driver(target->host_map);
     return is_virtual ? "turn on the virtual PMU (QEMU with KVM: -cpu host,pmu=on; VMware: "
                         "vpmc.enable), or use a bare-metal host; software events need no PMU"
