@@ -33,6 +33,9 @@ nm -g --defined-only "$stage/lib/libpapi.a" | awk 'NF == 3 { print $3 }' | sort 
 [ "$(comm -12 "$scratch/ours" "$scratch/static" | xargs)" = "_perf_event_uncore_vector _perf_event_vector" ] ||
     fail "libpapi.a exports symbols of ours"
 
+# dlopen must work where other libraries have taken the room for static TLS.
+! readelf -d "$stage/lib/libpapi.so" | grep STATIC_TLS || fail "libpapi.so needs static TLS"
+
 if ! "$top_builddir/ctests/support/host_counts"; then
     expect Disabled "$stage/bin/papi_component_avail"
     echo "SKIPPED: perf_event_open is not permitted here"
