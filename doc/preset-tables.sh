@@ -42,9 +42,9 @@ table_print() {
         }'
 }
 
-# Each line is a page, and then its maps.
-while read -r name maps; do
-    page=$top_srcdir/doc/$name.md
+for models in "$top_srcdir"/native_maps/*/models.def; do
+    maps=$(sed -n 's/^MODEL("\([^"]*\)".*/\1/p' "$models")
+    page=$top_srcdir/doc/$(basename "$(dirname "$models")").md
     text=$(
         sed "/^$heading\$/,\$d" "$page" | sed '${/^$/d;}'
         printf '\n%s\n\n%s\n\n' "$heading" "Generated from the map by \`make preset-tables\`."
@@ -57,12 +57,4 @@ while read -r name maps; do
         echo "$page is out of date; run make preset-tables"
         exit 1
     fi
-done <<END
-p4 p4
-itanium itanium
-power8 power8
-intel skx icx spr gnr adl_glc adl_grt adl
-amd zen2 zen3 zen4 zen5
-arm neoverse-n1 neoverse-v1 neoverse-n2 neoverse-v2 a64fx
-power9 power9 power10
-END
+done

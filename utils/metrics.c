@@ -47,6 +47,7 @@ struct metric_set *metrics_find(const struct scope *scope, const char *names, bo
     const struct metric_request request = {.target = &scope->target,
                                            .names = names,
                                            .lenient = lenient,
+                                           .has_rusage = scope->rusage,
                                            .judge = names_judge,
                                            .warn = warned ? NULL : warning_print,
                                            .context = &scope};
@@ -83,7 +84,7 @@ void metrics_report_left_out(const struct metric_set *set)
         for (size_t n = i; first == i && n < set->left_out_count; n++)
             if (strcmp(set->left_out[n].missing, reason) == 0)
                 text_append(names, sizeof names, "%s%s", *names ? ", " : "", set->left_out[n].name);
-        if (*names)
+        if (*names && !strstr(reason, RUSAGE_PREFIX))
             complain(STATUS_YES, "left out %s: %s", names, reason);
     }
 }

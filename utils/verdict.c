@@ -6,6 +6,12 @@
 #include "utils/measurement.h"
 #include "utils/results/output.h"
 
+void scope_prepare(struct scope *scope)
+{
+    static struct definitions definitions;
+    scope->target.definitions = &definitions;
+}
+
 bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
                     struct refusal *why)
 {

@@ -9,6 +9,7 @@ struct scope {
     struct target target;
     bool cpu_wide;
     bool inherited; /* with its children, whose switches only a privileged user may count */
+    bool rusage;    /* the figures of wait4() are at hand */
     bool assumed;   /* options describe the machine, so the host's kernel is no judge of it */
 };
 
@@ -30,6 +31,9 @@ struct verdict {
     char resource[256]; /* what they conflict on; empty for an unavailable event */
     struct refusal why;
 };
+
+/* Once the target is read. Gives it its definitions, which are loaded on first use. */
+void scope_prepare(struct scope *scope);
 
 /* Refuses an event of another processor than the machine's, and names that one. */
 bool verdict_on_processor(const struct target *target, const struct item *item,

@@ -11,35 +11,26 @@
 #include "lib/base/text.h"
 #include "native_maps/registry.h"
 
-/* Where the tables keep each processor that a map serves. */
+/*
+ * Each family has a file of two kinds of row.
+ *
+ * PROCESSOR(map, architecture, libpfm4's name, perf's folder, perf's unit, kind of core)
+ *     Where the tables keep a processor that the map serves.
+ * SETTLED("MAP MAP", "EVENT:MASK", LIBPFM or PERF, that table's code, "why ours is right")
+ *     A table gives a name another code than ours, and the vendor's data sides with us. With
+ *     NEITHER and our own code, it accepts a code that neither table confirms.
+ */
 static const struct processor {
     const char *map;
     enum architecture architecture;
     const char *libpfm, *perf, *perf_unit;
     size_t kind; /* of core, on a hybrid */
 } processors[] = {
-    {"zen2", AMD, "amd64_fam17h_zen2", "x86/amdzen2", NULL, 0},
-    {"zen3", AMD, "amd64_fam19h_zen3", "x86/amdzen3", NULL, 0},
-    {"zen4", AMD, "amd64_fam19h_zen4", "x86/amdzen4", NULL, 0},
-    {"zen5", AMD, "amd64_fam1ah_zen5", "x86/amdzen5", NULL, 0},
-    {"skx", INTEL, "skx", "x86/skylakex", NULL, 0},
-    {"skx", INTEL, "clx", "x86/cascadelakex", NULL, 0},
-    {"skx", INTEL, "skl", "x86/skylake", NULL, 0},
-    {"icx", INTEL, "icx", "x86/icelakex", NULL, 0},
-    {"spr", INTEL, "spr", "x86/sapphirerapids", NULL, 0},
-    {"spr", INTEL, "emr", "x86/emeraldrapids", NULL, 0},
-    {"gnr", INTEL, "gnr", "x86/graniterapids", NULL, 0},
-    {"adl", INTEL, "adl_glc", "x86/alderlake", "cpu_core", 0},
-    {"adl", INTEL, "adl_grt", "x86/alderlake", "cpu_atom", 1},
-    {"adl_glc", INTEL, "adl_glc", "x86/alderlake", "cpu_core", 0},
-    {"adl_grt", INTEL, "adl_grt", "x86/alderlake", "cpu_atom", 0},
-    {"neoverse-n1", ARM, "arm_n1", "arm64/arm/neoverse-n1", NULL, 0},
-    {"neoverse-v1", ARM, "arm_v1", "arm64/arm/neoverse-v1", NULL, 0},
-    {"neoverse-n2", ARM, "arm_n2", "arm64/arm/neoverse-n2-v2", NULL, 0},
-    {"neoverse-v2", ARM, "arm_v2", "arm64/arm/neoverse-n2-v2", NULL, 0},
-    {"a64fx", ARM, "arm_a64fx", "arm64/fujitsu/a64fx", NULL, 0},
-    {"power9", POWER, "power9", "powerpc/power9", NULL, 0},
-    {"power10", POWER, "power10", "powerpc/power10", NULL, 0},
+#define PROCESSOR(...) {__VA_ARGS__},
+#define SETTLED(...)
+#include "ctests/tables/families.def"
+#undef PROCESSOR
+#undef SETTLED
 };
 
 enum table {
@@ -58,7 +49,8 @@ static struct settlement {
     bool used;
 } settlements[] = {
 #define SETTLED(maps, name, table, theirs, reason) {maps, name, table, theirs, reason, false},
-#include "ctests/tables/settled.def"
+#define PROCESSOR(...)
+#include "ctests/tables/families.def"
     {0},
 };
 
@@ -204,7 +196,7 @@ static bool map_check(const struct target *target, const struct map *map, const 
         passed &= processor_check(target, map, &processors[i], perf_root);
     }
     if (!found)
-        printf("FAIL: %s has no row in `processors` of " __FILE__ "\n", map->name);
+        printf("FAIL: %s has no row PROCESSOR in ctests/tables\n", map->name);
     return found && passed;
 }
 

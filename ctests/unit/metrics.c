@@ -1,4 +1,5 @@
 /* Every formula on recorded counts, and uncore PMUs on a recorded host. */
+#include <glob.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,7 +25,7 @@ struct figures {
     double values[MOST_FIGURES];
 };
 
-/* One block of metrics.txt. */
+/* One block of a file in worked_metrics. */
 struct record {
     const char *processor, *names;
     size_t run_count;
@@ -33,7 +34,7 @@ struct record {
 
 static struct target target;
 static struct refusal why;
-static char checked[1 << 16]; /* the names whose values have been compared, each between spaces */
+static char checked[1 << 18]; /* the names whose values have been compared, each between spaces */
 
 static const double *figure_find(const struct figures *figures, const char *name)
 {
@@ -121,6 +122,7 @@ static void records_check(char *text)
     for (char *comment = text; (comment = strchr(comment, '#'));)
         memset(comment, ' ', strcspn(comment, "\n"));
     static struct record record;
+    record.names = NULL;
     struct figures *figures = &record.wanted;
     for (char *word = strtok(text, " \n"); word; word = strtok(NULL, " \n")) {
         char *value = strrchr(word, '=');
@@ -152,14 +154,19 @@ static struct metric_set *resolve(const char *names, const char *recorded_on)
 
 static void every_metric_gives_its_worked_value(void)
 {
-    char path[4096] = "";
-    text_append(path, sizeof path, "%s/ctests/unit/metrics.txt", getenv("top_srcdir"));
-    char *text = text_file_read(path, &why);
-    if (!EXPECT(text && target_read(&target, &registry, NULL, &why), "%s", why.reason))
-        return;
+    CU_ASSERT(target_read(&target, &registry, NULL, &why));
     target.host_map = target.map = NULL;
-    records_check(text);
-    free(text);
+    char pattern[4096] = "";
+    text_append(pattern, sizeof pattern, "%s/ctests/unit/worked_metrics/*", getenv("top_srcdir"));
+    glob_t files = {0};
+    CU_ASSERT(glob(pattern, 0, NULL, &files) == 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char *text = text_file_read(files.gl_pathv[i], &why);
+        if (EXPECT(text, "%s", why.reason))
+            records_check(text);
+        free(text);
+    }
+    globfree(&files);
 
     const struct map *map;
     for (size_t n = 0; (map = registry_map(&registry, n)); n++) {

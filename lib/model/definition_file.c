@@ -17,6 +17,7 @@ struct term {
     struct dictionary_key key;
     const char *caveat;
     const char *lack; /* why none of our presets can use it here, or NULL */
+    unsigned pmus;    /* bit n: that kind of core counts it */
     char listed[];    /* the catalog's spelling */
 };
 
@@ -73,7 +74,10 @@ static const struct term *term_find(struct loader *loader, const char *name, str
     }
     char *given = stpcpy(term->listed, event.name) + 1, *reason = stpcpy(given, name) + 1;
     stpcpy(reason, lack);
-    *term = (struct term){{.name = given}, event.caveat, *lack ? reason : NULL};
+    term->key.name = given;
+    term->caveat = event.caveat;
+    term->lack = *lack ? reason : NULL;
+    term->pmus = event_pmus(&event);
     dictionary_add(&loader->terms, &term->key);
     return term;
 }
@@ -99,6 +103,8 @@ static bool event_push(struct loader *loader, const char *name, struct refusal *
         loader->lacking = term;
     if (term && term->caveat && !loader->noted)
         loader->noted = term;
+    if (term && !loader->lines.path && loader->target->map && loader->target->map->kind_count > 1)
+        loader->definition.pmus |= term->pmus;
     return term && term_add(loader, term->listed, &node.index, why) &&
            formula_push(&loader->stack, node, why);
 }
@@ -109,20 +115,27 @@ static bool name_push(const char *name, void *context, struct refusal *why)
     struct loader *loader = context;
     const struct target *target = loader->target;
     const int found = definitions_find(target->definitions, name);
-    if (found == NOT_DEFINED && target->map && strcasecmp(name, "vector_granules") == 0)
+    struct definition *definition = &loader->definition;
+    if (found == NOT_DEFINED && target->map && strcasecmp(name, "vector_granules") == 0) {
+        definition->vector_granules = target->machine.vector_granules;
         return formula_push_number(&loader->stack,
-                                   target->machine.vector_granules
-                                       ? target->machine.vector_granules
+                                   definition->vector_granules
+                                       ? definition->vector_granules
                                        : target->map->model->vector_granules,
                                    why);
+    }
     if (found == NOT_DEFINED)
         return event_push(loader, name, why);
     size_t places[DEFINITION_MAX_TERMS] = {0};
-    const struct definition *inner = definitions_get(target, (size_t)found, why);
-    for (size_t i = 0; inner && i < inner->term_count; i++)
+    const struct definition *inner = target->definitions->entries[found];
+    if (!inner || inner->missing)
+        return definitions_get(target, (size_t)found, why);
+    definition->pmus |= inner->pmus;
+    definition->vector_granules |= inner->vector_granules;
+    for (size_t i = 0; i < inner->term_count; i++)
         if (!term_add(loader, inner->terms[i], &places[i], why))
             return false;
-    return inner && formula_push_copy(&loader->stack, inner->formula, places, why);
+    return formula_push_copy(&loader->stack, inner->formula, places, why);
 }
 
 static bool operand_push(size_t number, void *context, struct refusal *why)
@@ -249,6 +262,9 @@ static bool definition_load(struct loader *loader, struct refusal *why)
                               &loader->stack, &unheard);
         return false;
     }
+    /* Our presets for a hybrid have a term for each kind of core that has such an event. */
+    if (definition->pmus && definition->pmus + 1 == 1U << loader->target->map->kind_count)
+        definition->pmus = 0;
     char note[512];
     if (loader->lacking) {
         definition->missing = loader->lacking->lack;

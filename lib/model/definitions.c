@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/base/host_files.h"
 #include "lib/base/text.h"
 
 void definitions_free(struct definitions *definitions)
@@ -43,6 +44,48 @@ static void absence_explain(const struct target *target, const char *name, struc
                name, map ? map->title : "host's processor");
 }
 
+static bool cpus_are_within(const struct target *target, unsigned pmus, pid_t task, int cpu)
+{
+    cpu_set_t used, both;
+    CPU_ZERO(&used);
+    if (cpu >= 0)
+        CPU_SET((size_t)cpu, &used);
+    else if (sched_getaffinity(task, sizeof used, &used) != 0)
+        return false;
+    for (size_t i = 0; i < target->pmu_count; i++) {
+        CPU_AND(&both, &used, &target->pmus[i].cpus);
+        if (!(pmus >> i & 1) && CPU_COUNT(&both) > 0)
+            return false;
+    }
+    return true;
+}
+
+bool definition_holds(const struct target *target, const struct definition *definition, pid_t task,
+                      int cpu, struct refusal *why)
+{
+    const bool is_host = target->map == target->host_map;
+    if (definition->vector_granules && is_host &&
+        definition->vector_granules != thread_vector_granules())
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "%s: the thread has another vector length than its FLOPs were weighted for; "
+                      "set the length before PAPI_library_init",
+                      definition->name);
+    if (!definition->pmus || (is_host && cpus_are_within(target, definition->pmus, task, cpu)))
+        return true;
+    const struct model *kind = target->map->kinds[__builtin_ctz(definition->pmus)];
+    if (!is_host)
+        return refuse(why, REFUSAL_UNSUPPORTED,
+                      "%s: not every kind of core counts it, so it needs a thread that is bound to "
+                      "those of %s; for such a thread, ask about --cpu %s",
+                      definition->name, kind->pmu, kind->name);
+    char cpus[256] = "";
+    host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpus", kind->pmu);
+    return refuse(why, REFUSAL_UNSUPPORTED,
+                  "%s: not every kind of core counts it; bind the thread to those of %s, as with "
+                  "taskset -c %s",
+                  definition->name, kind->pmu, cpus);
+}
+
 const struct definition *definitions_get(const struct target *target, size_t place,
                                          struct refusal *why)
 {
@@ -51,7 +94,9 @@ const struct definition *definitions_get(const struct target *target, size_t pla
         absence_explain(target, target->definitions->names[place], why);
     else if (definition->missing)
         refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", definition->name, definition->missing);
-    return definition && !definition->missing ? definition : NULL;
+    else if (definition_holds(target, definition, 0, -1, why))
+        return definition;
+    return NULL;
 }
 
 /* One allocation holds the definition, its formula and its strings. */

@@ -22,6 +22,10 @@ struct definition {
     const struct formula *formula;           /* mentions every term; NULL without terms */
     bool is_sum;                             /* of the terms, with these weights */
     int64_t weights[DEFINITION_MAX_TERMS];
+
+    /* What it takes for granted of the counted thread. Each is 0 if nothing. */
+    unsigned pmus;            /* bit n: it stays on the hybrid's kinds of core that count it */
+    unsigned vector_granules; /* its vectors have the length that the weights are for */
 };
 
 /* What the library is told of PAPI and of the kernel, since it knows neither. */
@@ -72,7 +76,17 @@ void definitions_append(struct definitions *definitions, const char *name);
 /* The place of a preset or a user's event, in any letter case, or NOT_DEFINED. */
 int definitions_find(const struct definitions *definitions, const char *name);
 
-/* The definition at a place. NULL, with the reason, for a preset that the target lacks. */
+static inline bool definition_has_conditions(const struct definition *definition)
+{
+    return definition->pmus || definition->vector_granules;
+}
+
+/* Checks them for a task, which is 0 for the calling thread, or for `cpu` if that is 0 or more. */
+bool definition_holds(const struct target *target, const struct definition *definition, pid_t task,
+                      int cpu, struct refusal *why);
+
+/* The definition at a place. NULL, with the reason, for one that the calling thread cannot count.
+ */
 const struct definition *definitions_get(const struct target *target, size_t place,
                                          struct refusal *why);
 

@@ -127,6 +127,15 @@ struct alternative *event_add_alternative(struct event *event, uint64_t code, ui
 void alternative_set_register(struct alternative *alternative, unsigned shared_register,
                               uint64_t value);
 
+/* Bit n is set if the event takes a counter of PMU n. */
+static inline unsigned event_pmus(const struct event *event)
+{
+    unsigned pmus = 0;
+    for (unsigned n = 0; n < event->alternative_count; n++)
+        pmus |= 1U << event->alternatives[n].pmu;
+    return pmus;
+}
+
 static inline bool event_accompanies(const struct event *other, const struct event *event)
 {
     return event->companion && other->map == event->map && (other->roles & event->companion->roles);

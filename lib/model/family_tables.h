@@ -13,6 +13,11 @@
  *     The row above on further models, where its code is another.
  *
  * A whole map defines its own rows as WHOLE_EVENT("NAME", code, description).
+ *
+ * The file that FAMILY_DRIVER names tells of Linux's driver. The first row that applies holds.
+ *
+ * GENERIC(models, HARDWARE(NAME) or CACHE(CACHE, OPERATION, RESULT), code[, .config1 = value])
+ * SYSFS(models, "format/term" or "events/name", "the file's text")
  */
 #include "lib/base/text.h"
 #include "lib/model/map.h"
@@ -57,3 +62,26 @@ static struct map_event family_entries[LENGTH_OF(models) * ROW_COUNT] SPARSE;
 #define FAMILY_TABLES                                                                              \
     .models = models, .model_count = LENGTH_OF(models), .rows = (const void *)&family_rows,        \
     .row_count = ROW_COUNT, .maps = family_maps, .entries = family_entries
+
+#ifdef FAMILY_DRIVER
+#define HARDWARE GENERIC_HARDWARE
+#define CACHE GENERIC_CACHE
+static const struct generic_code generic_codes[] = {
+#define GENERIC(models, event, ...) {models, event, .code = __VA_ARGS__},
+#define SYSFS(...)
+#include FAMILY_DRIVER
+#undef GENERIC
+#undef SYSFS
+};
+
+static const struct sysfs_file sysfs_files[] = {
+#define GENERIC(...)
+#define SYSFS(...) {__VA_ARGS__},
+#include FAMILY_DRIVER
+};
+#undef CACHE
+
+#define DRIVER_TABLES                                                                              \
+    .generic_codes = generic_codes, .generic_code_count = LENGTH_OF(generic_codes),                \
+    .sysfs_files = sysfs_files, .sysfs_file_count = LENGTH_OF(sysfs_files)
+#endif

@@ -62,7 +62,13 @@ struct event_row {
 struct generic_code {
     char models[MODELS_SIZE];
     uint32_t type, config;
-    uint64_t code;
+    uint64_t code, config1;
+};
+
+/* A file in the driver's folder of sysfs, so that perf's spellings can be read on any host. */
+struct sysfs_file {
+    char models[MODELS_SIZE];
+    char path[32], text[32];
 };
 
 /* A field of the code that a name may set, such as :c=1. */
@@ -140,6 +146,8 @@ struct family {
     const struct map_alias *aliases; /* NULL, or ends with an empty one */
     const struct generic_code *generic_codes;
     size_t generic_code_count;
+    const struct sysfs_file *sysfs_files;
+    size_t sysfs_file_count;
     const struct code_setting *settings;
     size_t setting_count;
     const char (*counter_names)[COUNTER_NAME_SIZE];

@@ -66,7 +66,12 @@ static bool term_push(struct attempt *attempt, const char *name, struct refusal 
     if (attempt->event_count > SET_MAX_EVENTS)
         return refuse(why, REFUSAL_TOO_MANY, "%s: more than %d units count it", name,
                       SET_MAX_EVENTS);
-    if (!uncore)
+    const bool rusage =
+        !table->request->recorded_on && strncmp(name, RUSAGE_PREFIX, strlen(RUSAGE_PREFIX)) == 0;
+    if (rusage && !table->request->has_rusage)
+        return refuse(why, REFUSAL_UNKNOWN, "only pmumap stat has %s, for a whole command", name);
+    attempt->unit = uncore ? attempt->unit : "";
+    if (!uncore && !rusage)
         event_add(name, 1, "", attempt);
     const char *kept = metric_table_keep_text(table, name);
     const struct metric_operand operand = {

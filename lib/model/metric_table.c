@@ -138,9 +138,9 @@ static bool place_check(struct metric_table *table, const struct metric_entry *l
 
 static const char **property_named(struct metric_entry *entry, const char *keyword)
 {
-    const char *const keywords[] = {"UNIT", "GROUP", "PARENT", "LDESC", "NOTE"};
-    const char **properties[] = {&entry->unit, &entry->group, &entry->parent, &entry->help,
-                                 &entry->note};
+    const char *const keywords[] = {"UNIT", "GROUP", "PARENT", "LDESC", "NOTE", "ALSO"};
+    const char **properties[] = {&entry->unit, &entry->group, &entry->parent,
+                                 &entry->help, &entry->note,  &entry->second_group};
     for (size_t i = 0; i < LENGTH_OF(keywords); i++)
         if (strcasecmp(keyword, keywords[i]) == 0)
             return properties[i];
@@ -174,10 +174,11 @@ static bool definition_parse(struct lines *lines, struct metric_entry *line, str
     for (; *keyword; keyword = field_take(lines, FIELD_TEXT)) {
         const char **property = property_named(line, keyword);
         if (!property)
-            return refuse(why, REFUSAL_MALFORMED,
-                          "'%.80s' is not UNIT, GROUP, PARENT, LDESC or NOTE; put text that holds "
-                          "the separator in quotes",
-                          keyword);
+            return refuse(
+                why, REFUSAL_MALFORMED,
+                "'%.80s' is not UNIT, GROUP, ALSO, PARENT, LDESC or NOTE; put text that holds "
+                "the separator in quotes",
+                keyword);
         if (!text_take(lines, keyword, property, why))
             return false;
     }
@@ -204,12 +205,13 @@ static void entry_merge(struct metric_table *table, struct metric_entry *entry,
     entry->help = *line->help ? line->help : entry->help;
     entry->group = *line->group ? line->group : entry->group;
     /* A site's formula must not fall back on one of ours, which may mean something else. */
-    if (row.line && row.formula && entry->rows && !entry->rows->line) {
+    if (row.line && row.formula && !entry->is_sites && !(entry->rows && entry->rows->line)) {
         entry->rows = NULL;
         entry->note = "";
         entry->range.cause = NULL;
     }
     entry->note = *line->note ? line->note : entry->note;
+    entry->second_group = line->second_group ? line->second_group : entry->second_group;
     entry->range = line->range.cause ? line->range : entry->range;
     row.next = entry->rows;
     if (row.formula || row.reason)

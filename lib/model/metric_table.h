@@ -42,6 +42,7 @@ struct metric_range {
 /* What the lines of one name say together. The top of a breakdown has its group as its parent. */
 struct metric_entry {
     const char *name, *parent, *unit, *help, *note, *group;
+    const char *second_group; /* which has it too; or NULL */
     enum {
         ENTRY_UNDEFINED,
         ENTRY_METRIC,      /* other formulas take its value, from whichever run gave it */

@@ -62,7 +62,9 @@ static size_t metric_add(struct resolution *work, struct metric_entry *entry)
 
 static bool is_member(const struct metric_entry *entry, const char *group)
 {
-    return entry->rows && entry->kind == ENTRY_METRIC && metric_names_match(entry->group, group);
+    return entry->rows && entry->kind == ENTRY_METRIC &&
+           (metric_names_match(entry->group, group) ||
+            (entry->second_group && metric_names_match(entry->second_group, group)));
 }
 
 static bool is_top_part(const struct metric_entry *entry)

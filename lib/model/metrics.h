@@ -22,6 +22,9 @@ enum {
 typedef bool metric_judge(const char *const *names, size_t count, void *context,
                           struct refusal *why);
 
+/* Such a term has no event. It is a figure of wait4() for a whole command. */
+#define RUSAGE_PREFIX "rusage::"
+
 struct metric_request {
     const struct target *target;
     /* Groups and metrics, divided by commas or spaces, in any letter case. NULL: every group. */
@@ -34,6 +37,7 @@ struct metric_request {
      */
     const char *recorded_on;
     const char *site_text; /* stored with the counts, to read in place of PMUMAP_METRICS; or NULL */
+    bool has_rusage;       /* the caller gives the terms whose names begin with RUSAGE_PREFIX */
     metric_judge *judge;
     void (*warn)(const struct refusal *why); /* told of bad lines in PMUMAP_METRICS; or NULL */
     void *context;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
@@ -35,6 +36,12 @@ long target_number(const struct target *target, const char *key, long if_missing
 {
     char value[32];
     return target_field(target, key, value, sizeof value) ? strtol(value, NULL, 0) : if_missing;
+}
+
+unsigned thread_vector_granules(void)
+{
+    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0), granule_bytes = 16;
+    return answer > 0 ? (unsigned)((answer & PR_SVE_VL_LEN_MASK) / granule_bytes) : 0;
 }
 
 /* Choosing a map */

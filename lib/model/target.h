@@ -71,6 +71,9 @@ static inline bool target_is_hybrid(const struct target *target)
 /* The map whose events and presets are listed: none on a host without a PMU, unless chosen. */
 const struct map *target_listed_map(const struct target *target);
 
+/* The length of the calling thread's SVE vectors, in units of 128 bits. 0 if it has none. */
+unsigned thread_vector_granules(void);
+
 /* Copies the first processor's value for a key of /proc/cpuinfo, such as "cpu family". */
 bool target_field(const struct target *target, const char *key, char *value, size_t size);
 long target_number(const struct target *target, const char *key, long if_missing);

@@ -39,7 +39,7 @@ static void minimal_find(const struct target *target, const struct event_list *l
     conflict->count = 0;
     size_t end = 0;
     do {
-        while (end + 1 < list->count && !(schedule_pmus(list->events[end]) >> pmu & 1))
+        while (end + 1 < list->count && !(event_pmus(list->events[end]) >> pmu & 1))
             end++;
         conflict->members[conflict->count++] = end++;
     } while (end < list->count && members_fit(target, list, conflict));

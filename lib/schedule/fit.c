@@ -288,7 +288,7 @@ static bool pmu_fits(const struct target *target, const struct event_list *list,
     problem.leader_roles = 0;
     for (size_t i = 0; i < list->count; i++) {
         const struct event *event = list->events[i];
-        const unsigned own = schedule_pmus(event);
+        const unsigned own = event_pmus(event);
         *pmus |= own;
         if (!(own >> pmu & 1))
             continue;
@@ -337,16 +337,8 @@ size_t schedule_crowded_pmu(const struct target *target, const struct event_list
 {
     unsigned pmus = 0;
     for (size_t i = 0; i < list->count; i++)
-        pmus |= schedule_pmus(list->events[i]);
+        pmus |= event_pmus(list->events[i]);
     return pmus == 1 ? 0 : pmus_judge(target, list, (struct waivers){0}, NULL);
-}
-
-unsigned schedule_pmus(const struct event *event)
-{
-    unsigned pmus = 0;
-    for (unsigned n = 0; n < event->alternative_count; n++)
-        pmus |= 1U << event->alternatives[n].pmu;
-    return pmus;
 }
 
 uint32_t schedule_counters(const struct event *event, size_t pmu, bool cpu_wide)

@@ -35,9 +35,6 @@ bool schedule_fit_waiving(const struct target *target, const struct event_list *
 /* For a list that does not fit: the first PMU on which it does not. */
 size_t schedule_crowded_pmu(const struct target *target, const struct event_list *list);
 
-/* Bit n is set if the event takes a counter of PMU n. */
-unsigned schedule_pmus(const struct event *event);
-
 /* The counters of a PMU that an event may use, by any of its alternatives. */
 uint32_t schedule_counters(const struct event *event, size_t pmu, bool cpu_wide);
 

@@ -12,11 +12,8 @@ static const struct model models[] = {
 #include "native_maps/amd/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/amd/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/amd/amd-events.def"
+#define FAMILY_DRIVER "native_maps/amd/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char amd_presets[], amd_metrics[];
@@ -144,10 +141,9 @@ static size_t amd_fields(const struct target *target, const struct event *event,
 const struct family amd_family = {
     .name = "amd",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = amd_presets,
     .metrics = amd_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .settings = settings,
     .setting_count = LENGTH_OF(settings),
     .counter_names = counter_names,

@@ -1,6 +1,5 @@
 /* The family of Arm's cores with a PMUv3. */
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "lib/base/host_files.h"
 #include "lib/count/probe.h"
@@ -10,11 +9,8 @@ static const struct model models[] = {
 #include "native_maps/arm/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/arm/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/arm/arm-events.def"
+#define FAMILY_DRIVER "native_maps/arm/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char arm_presets[], arm_metrics[];
@@ -32,9 +28,6 @@ enum {
     CHAIN = 0x1e,
     ASKS_FOR_64_BITS = 1, /* in config1: sysfs's "long" */
     INST_RETIRED = 0x08,
-    FIRST_SCALED_FLOPS = 0x80c0, /* and every second number, */
-    LAST_SCALED_FLOPS = 0x80c6,
-    SVE_GRANULE_BYTES = 16,
 };
 
 /* Places in target->facts. */
@@ -67,20 +60,6 @@ static const char common_events[][24] = {
     "", "l2d_cache_lmiss_rd", "l2i_cache_lmiss", "l3d_cache_lmiss_rd", /* 0x4008 */
 };
 // clang-format on
-
-static unsigned vector_granules(void)
-{
-    const int answer = prctl(PR_SVE_GET_VL, 0, 0, 0, 0);
-    return answer > 0 ? (answer & PR_SVE_VL_LEN_MASK) / SVE_GRANULE_BYTES : 0;
-}
-
-static const char *vector_length_fault(const struct target *target)
-{
-    return vector_granules() == target->machine.vector_granules
-               ? NULL
-               : "the thread has another vector length than its FLOPs were weighted for; set the "
-                 "length before PAPI_library_init";
-}
 
 /* Without pseudo-NMIs, a watchdog is of the kind in which CPUs watch each other. */
 static bool watchdog_has_counter(void)
@@ -118,7 +97,7 @@ static void arm_learn(struct target *target)
         probe_counters(target->pmus->type, INST_RETIRED, model->general_counters, NULL);
     common_events_learn(target);
     /* The _SCALE_ events count as if vectors had 128 bits, and a process may shorten its own. */
-    target->machine.vector_granules = model->vector_granules ? vector_granules() : 0;
+    target->machine.vector_granules = model->vector_granules ? thread_vector_granules() : 0;
 }
 
 static void host_limits_apply(const struct target *target, uint64_t number, struct event *event)
@@ -128,9 +107,6 @@ static void host_limits_apply(const struct target *target, uint64_t number, stru
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
                                "this host's PMU, or its hypervisor, does not provide it, so it "
                                "would stay at 0; sysfs lists the common events that it has");
-    if (target->machine.vector_granules && number >= FIRST_SCALED_FLOPS &&
-        number <= LAST_SCALED_FLOPS && number % 2 == 0)
-        event->weight_fault = vector_length_fault;
 }
 
 static void arm_constrain(const struct target *target, const struct model *kind,
@@ -162,10 +138,9 @@ static size_t arm_fields(const struct target *target, const struct event *event,
 const struct family arm_family = {
     .name = "arm",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = arm_presets,
     .metrics = arm_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .counter_names = counter_names,
     .watchdog.counters = CYCLE_COUNTER,
     .learn = arm_learn,

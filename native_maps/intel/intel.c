@@ -18,11 +18,8 @@ static const struct model models[] = {
 #include "native_maps/intel/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/intel/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/intel/intel-events.def"
+#define FAMILY_DRIVER "native_maps/intel/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char intel_presets[], intel_metrics[];
@@ -247,10 +244,9 @@ static size_t intel_fields(const struct target *target, const struct event *even
 const struct family intel_family = {
     .name = "intel",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = intel_presets,
     .metrics = intel_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .settings = settings,
     .setting_count = LENGTH_OF(settings),
     .counter_names = counter_names,

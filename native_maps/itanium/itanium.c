@@ -17,11 +17,8 @@ static const struct model models[] = {
 #include "native_maps/itanium/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/itanium/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/itanium/itanium-events.def"
+#define FAMILY_DRIVER "native_maps/itanium/driver.def"
 #include "lib/model/family_tables.h"
 #undef ITANIUM_EVENT
 
@@ -94,13 +91,12 @@ enum itanium_term {
 };
 
 static const struct {
-    const char *file;    /* in the PMU's format/ */
-    unsigned largest;    /* that the Itanium's PMC holds */
+    const char *largest; /* that the Itanium's PMC holds */
     uint64_t newer_bits; /* of the config */
 } formats[TERM_COUNT] = {
-    [TERM_EVENT] = {"event", 0x7f, 0x007f},
-    [TERM_UMASK] = {"umask", 0xf, 0x0f00},
-    [TERM_THRESHOLD] = {"thres", 0x7, 0x7000},
+    [TERM_EVENT] = {"event=0x7f", 0x007f},
+    [TERM_UMASK] = {"umask=0xf", 0x0f00},
+    [TERM_THRESHOLD] = {"thres=0x7", 0x7000},
 };
 
 static bool is_host(const struct target *target)
@@ -111,13 +107,8 @@ static bool is_host(const struct target *target)
 /* A fact is the bits of the config that hold a term, or 0 if sysfs does not tell. */
 static void layout_learn(struct target *target)
 {
-    for (size_t term = 0; term < TERM_COUNT; term++) {
-        struct event probe = {0};
-        struct refusal why;
-        if (sysfs_set_term("cpu", formats[term].file, formats[term].largest, &probe, &why) &&
-            !probe.config1 && !probe.config2)
-            target->facts[term] = probe.config;
-    }
+    for (size_t term = 0; term < TERM_COUNT; term++)
+        sysfs_event_config("cpu", formats[term].largest, &target->facts[term]);
 }
 
 static uint64_t term_bits(const struct target *target, size_t term)
@@ -329,10 +320,9 @@ const struct family itanium_family = {
     .no_driver = "this kernel has no perf_event driver for the Itanium, and mainline Linux never "
                  "had one; boot the linux-ia64 kernel, or else count software events",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = itanium_presets,
     .metrics = itanium_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .counter_names = (const char[][COUNTER_NAME_SIZE]){"PMC4", "PMC5", "PMC6", "PMC7"},
     .registers = registers,
     .quirks.no_multiplex = "the linux-ia64 driver gives an event any free counter, even one that "

@@ -113,26 +113,24 @@ static const struct map *owner_of(const struct target *target, const struct even
     return of_host ? target->host_map : target->map;
 }
 
-static bool generic_code_find(const struct map *map, const struct model *kind,
-                              const struct event *event, uint64_t *code)
+static const struct generic_code *generic_code_find(const struct map *map, size_t kind,
+                                                    const struct event *event)
 {
     const struct generic_code *row = map->family->generic_codes;
-    for (size_t left = map->family->generic_code_count; left > 0; left--, row++) {
+    for (size_t left = map->family->generic_code_count; left > 0; left--, row++)
         if (row->type == event->type && row->config == event->config &&
-            model_is(kind, row->models)) {
-            *code = row->code;
-            return true;
-        }
-    }
-    return false;
+            model_is(map->kinds[kind], row->models))
+            return row;
+    return NULL;
 }
 
 /* A whole map counts its own event for a generic one. */
 static void generic_replace(const struct target *target, const struct map *map, struct event *event)
 {
     struct refusal unheard;
-    if (generic_code_find(map, map->model, event, &event->config) &&
-        map->family->encode(target, &(struct choices){0}, event, &unheard))
+    const struct generic_code *row = generic_code_find(map, 0, event);
+    event->config = row ? row->code : event->config;
+    if (row && map->family->encode(target, &(struct choices){0}, event, &unheard))
         event->type = PERF_TYPE_RAW;
     else
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
@@ -142,24 +140,25 @@ static void generic_replace(const struct target *target, const struct map *map, 
 /* Leaves a generic event to the kernel unless the map knows its code on every kind of core. */
 static void rules_apply(const struct target *target, const struct map *map, struct event *event)
 {
-    uint64_t codes[MAX_CORE_PMUS] = {0};
+    const struct generic_code *rows[MAX_CORE_PMUS] = {NULL};
     for (size_t i = 0; i < event->encoding_count; i++) {
         const size_t kind = event->encodings[i].pmu;
-        codes[i] = event->encodings[i].config;
         if (kind >= map->kind_count ||
-            (is_generic(event) && !generic_code_find(map, map->kinds[kind], event, &codes[i])))
+            (is_generic(event) && !(rows[i] = generic_code_find(map, kind, event))))
             return;
     }
-    const uint64_t config = event->config;
+    const uint64_t config = event->config, config1 = event->config1;
     event->map = map;
     for (size_t i = 0; i < event->encoding_count; i++) {
         unsigned added = event->alternative_count;
-        event->config = codes[i];
+        event->config = rows[i] ? rows[i]->code : event->encodings[i].config;
+        event->config1 = rows[i] ? rows[i]->config1 : config1;
         map->family->constrain(target, map->kinds[event->encodings[i].pmu], event);
         while (added < event->alternative_count)
             event->alternatives[added++].pmu = (uint8_t)event->encodings[i].pmu;
     }
     event->config = config;
+    event->config1 = config1;
 }
 
 /* The unit masks of event 0, which no counter takes but the fixed ones. */

@@ -24,12 +24,9 @@ const struct map *generic_map(void);
 /* How many of them the machine lists. */
 size_t generic_event_count(const struct target *target);
 
-/* The config of an event that the PMU lists. False, with `config` as it was, if it lists none. */
-bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config);
-
-/* Puts a value into the event's configs, at the bits that the PMU's format file gives the term. */
-bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct event *event,
-                    struct refusal *why);
+/* The config of one of the PMU's events, or of terms such as event=1. False, with `config` as it
+ * was, if the PMU lacks them or puts them elsewhere. */
+bool sysfs_event_config(const char *pmu, const char *terms, uint64_t *config);
 
 /* Gives an uncore event that names no CPU the one of its PMU, if that PMU has only one. */
 void sysfs_uncore_cpu_choose(const char *pmu, struct event *event);

@@ -44,15 +44,50 @@ static bool entry_matches(const char *name, void *context)
     return strcasecmp(name, entry->wanted) == 0 && text_copy(entry->name, sizeof entry->name, name);
 }
 
-static bool pmu_file_read(const char *pmu, const char *folder, struct entry *entry, char *text,
-                          size_t size)
+/* A PMU of this host, or else one kind of core of the processor that is asked about. */
+struct described_pmu {
+    const char *name;
+    const struct target *other; /* NULL for this host's */
+    size_t kind;
+};
+
+static bool pmu_file_read(const struct described_pmu *pmu, const char *folder, const char *name,
+                          char *text, size_t size)
 {
-    return host_directory_visit(entry_matches, entry, PMU_DIRECTORY "/%s/%s", pmu, folder) &&
-           host_file_text(text, size, PMU_DIRECTORY "/%s/%s/%s", pmu, folder, entry->name);
+    struct entry entry = {.wanted = name};
+    if (!pmu->other)
+        return host_directory_visit(entry_matches, &entry, PMU_DIRECTORY "/%s/%s", pmu->name,
+                                    folder) &&
+               host_file_text(text, size, PMU_DIRECTORY "/%s/%s/%s", pmu->name, folder, entry.name);
+    const struct map *map = pmu->other->map;
+    text_append(entry.name, sizeof entry.name, "%s/%s", folder, name);
+    const struct sysfs_file *file = map->family->sysfs_files;
+    for (size_t left = map->family->sysfs_file_count; left > 0; left--, file++)
+        if (strcasecmp(file->path, entry.name) == 0 &&
+            model_is(map->kinds[pmu->kind], file->models))
+            return text_copy(text, size, file->text);
+    return false;
 }
 
-bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct event *event,
-                    struct refusal *why)
+/* The driver's other names are those of the generic events, and on Arm the processor's own. */
+static bool pmu_event_read(const struct described_pmu *pmu, const char *name, char *text,
+                           size_t size)
+{
+    struct event same;
+    struct refusal unheard;
+    *text = '\0';
+    if (pmu_file_read(pmu, "events", name, text, size))
+        return true;
+    if (!pmu->other || strchr(name, ':') || !catalog_resolve(pmu->other, name, &same, &unheard))
+        return false;
+    for (unsigned n = 0; n < same.alternative_count && same.map == pmu->other->map; n++)
+        if (same.alternatives[n].pmu == pmu->kind)
+            return text_append(text, size, "config=%#" PRIx64, same.alternatives[n].code);
+    return false;
+}
+
+static bool term_set(const struct described_pmu *pmu, const char *term, uint64_t value,
+                     struct event *event, struct refusal *why)
 {
     uint64_t *config = config_named(event, term);
     if (config) {
@@ -60,18 +95,19 @@ bool sysfs_set_term(const char *pmu, const char *term, uint64_t value, struct ev
         return true;
     }
     char format[128];
-    struct entry entry = {.wanted = term};
-    if (!pmu_file_read(pmu, "format", &entry, format, sizeof format))
-        return refuse(why, REFUSAL_MALFORMED, "the PMU %s has no event or term '%s'", pmu, term);
+    if (!pmu_file_read(pmu, "format", term, format, sizeof format))
+        return refuse(why, REFUSAL_MALFORMED, "the PMU %s has no event or term '%s'", pmu->name,
+                      term);
     char *ranges = format;
     config = config_named(event, strsep(&ranges, ":"));
     if (!config || !ranges)
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "the term %s of the PMU %s lies in %s, not in config, config1 or config2",
-                      term, pmu, format);
+                      term, pmu->name, format);
     return bits_deposit(config, ranges, value) == 0 ||
            refuse(why, REFUSAL_MALFORMED,
-                  "0x%" PRIx64 " is too large for the term %s of the PMU %s", value, term, pmu);
+                  "0x%" PRIx64 " is too large for the term %s of the PMU %s", value, term,
+                  pmu->name);
 }
 
 /* Files such as energy-pkg.scale describe an event and are none. */
@@ -93,8 +129,8 @@ static void open_term_check(const char *term, const char *given, struct event *e
 }
 
 /* `given` is the user's whole list, for the terms that an event's file leaves open with '?'. */
-static bool terms_apply(const char *pmu, const char *terms, const char *given, struct event *event,
-                        struct refusal *why)
+static bool terms_apply(const struct described_pmu *pmu, const char *terms, const char *given,
+                        struct event *event, struct refusal *why)
 {
     char copy[EVENT_NAME_SIZE];
     text_copy(copy, sizeof copy, terms);
@@ -102,30 +138,30 @@ static bool terms_apply(const char *pmu, const char *terms, const char *given, s
         char *value_text = strsep(&rest, ",");
         const char *term = text_trim(strsep(&value_text, "="));
         char definition[EVENT_NAME_SIZE];
-        struct entry entry = {.wanted = term};
         uint64_t value = 1;
         bool applied = true;
         if (!value_text && terms == given && is_event_file(term) &&
-            pmu_file_read(pmu, "events", &entry, definition, sizeof definition))
+            pmu_event_read(pmu, term, definition, sizeof definition))
             applied = terms_apply(pmu, definition, given, event, why);
         else if (value_text && terms != given && *value_text == '?')
             open_term_check(term, given, event);
         else if (value_text && !name_parse_number(text_trim(value_text), &value))
-            applied =
-                refuse(why, REFUSAL_MALFORMED, "%s/%s/: '%s' needs a number", pmu, given, term);
+            applied = refuse(why, REFUSAL_MALFORMED, "%s/%s/: '%s' needs a number", pmu->name,
+                             given, term);
         else
-            applied = sysfs_set_term(pmu, term, value, event, why);
+            applied = term_set(pmu, term, value, event, why);
         if (!applied)
             return false;
     }
     return true;
 }
 
-bool sysfs_event_config(const char *pmu, const char *name, uint64_t *config)
+bool sysfs_event_config(const char *pmu, const char *terms, uint64_t *config)
 {
     struct event event = {0};
     struct refusal unheard;
-    if (!terms_apply(pmu, name, name, &event, &unheard))
+    if (!terms_apply(&(struct described_pmu){.name = pmu}, terms, terms, &event, &unheard) ||
+        event.config1 || event.config2)
         return false;
     *config = event.config;
     return true;
@@ -177,23 +213,53 @@ static void unit_find(const char *pmu, struct event *event)
     }
 }
 
+/* Whether the name is for a core of a processor that is not here. Off its host, libpfm4 also lacks
+ * the bare names of that folder's events, such as slots. */
+static bool is_of_other_core(const struct target *target, const struct name *name,
+                             struct described_pmu *pmu)
+{
+    if (!target->offline || target->map == target->host_map)
+        return false;
+    *pmu = (struct described_pmu){"cpu", target, 0};
+    char text[EVENT_NAME_SIZE];
+    if (!name->perf_style)
+        return (!name->pmu || strcasecmp(name->pmu, "perf") == 0) &&
+               pmu_file_read(pmu, "events", name->event, text, sizeof text);
+    for (size_t kind = 0; kind < target->map->kind_count; kind++) {
+        if (strcasecmp(name->pmu, target->map->kinds[kind]->pmu) == 0) {
+            *pmu = (struct described_pmu){target->map->kinds[kind]->pmu, target, kind};
+            return true;
+        }
+    }
+    return strcasecmp(name->pmu, "cpu") == 0 || strncasecmp(name->pmu, "armv", strlen("armv")) == 0;
+}
+
 static bool sysfs_resolve(const struct target *target, const struct name *name, struct event *event,
                           struct refusal *why)
 {
-    (void)target;
-    struct entry pmu = {.wanted = name->pmu};
-    if (!name->perf_style || !host_directory_visit(entry_matches, &pmu, PMU_DIRECTORY))
-        return source_pass(why);
-    event->type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", pmu.name);
+    struct entry entry = {.wanted = name->pmu};
+    struct described_pmu pmu;
+    if (!is_of_other_core(target, name, &pmu)) {
+        if (!name->perf_style || !host_directory_visit(entry_matches, &entry, PMU_DIRECTORY))
+            return source_pass(why);
+        pmu = (struct described_pmu){.name = entry.name};
+        event->type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", pmu.name);
+    }
     event->description = "An event that the kernel describes in sysfs; the count is unscaled";
 
     text_append(event->name, sizeof event->name, "%s/%s/", pmu.name, name->event);
     text_to_lower(strchr(event->name, '/'));
     struct choices none;
-    if (!terms_apply(pmu.name, name->event, name->event, event, why) ||
+    if (!terms_apply(&pmu, name->event, name->event, event, why) ||
         !name_apply_parts(name, NULL, event, &none, why))
         return false;
-    unit_find(pmu.name, event);
+    if (pmu.other) {
+        event->map = target->map;
+        event->encodings[event->encoding_count++] =
+            (struct encoding){.pmu = pmu.kind, .config = event->config, .config1 = event->config1};
+    } else {
+        unit_find(pmu.name, event);
+    }
     return true;
 }
 

@@ -15,11 +15,8 @@ static const struct model models[] = {
 #include "native_maps/p4/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/p4/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/p4/p4-events.def"
+#define FAMILY_DRIVER "native_maps/p4/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char p4_presets[], p4_metrics[];
@@ -95,10 +92,9 @@ const struct family p4_family = {
     .no_driver = "the kernel does not drive this Pentium 4's counters; it needs "
                  "CONFIG_PERF_EVENTS, and no virtual machine has them",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = p4_presets,
     .metrics = p4_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .aliases = aliases,
     .counter_names = counter_names,
     .registers = p4_registers,

@@ -7,11 +7,8 @@ static const struct model models[] = {
 #include "native_maps/power8/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/power8/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/power8/power8-events.def"
+#define FAMILY_DRIVER "native_maps/power8/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char power8_presets[], power8_metrics[];
@@ -226,10 +223,9 @@ const struct family power8_family = {
     .no_driver = "the kernel shows no POWER8 PMU; boot one that has CONFIG_PPC_PERF_CTRS, "
                  "without pmu_override=",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = power8_presets,
     .metrics = power8_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .counter_names = isa207_counter_names,
     .registers = registers,
     .encode = power8_encode,

@@ -9,11 +9,8 @@ static const struct model models[] = {
 #include "native_maps/power9/models.def"
 };
 
-static const struct generic_code generic_codes[] = {
-#include "native_maps/power9/generic.def"
-};
-
 #define FAMILY_EVENTS "native_maps/power9/power9-events.def"
+#define FAMILY_DRIVER "native_maps/power9/driver.def"
 #include "lib/model/family_tables.h"
 
 extern const char power9_presets[], power9_metrics[];
@@ -236,10 +233,9 @@ static void power9_learn(struct target *target)
 const struct family power9_family = {
     .name = "power9",
     FAMILY_TABLES,
+    DRIVER_TABLES,
     .presets = power9_presets,
     .metrics = power9_metrics,
-    .generic_codes = generic_codes,
-    .generic_code_count = LENGTH_OF(generic_codes),
     .counter_names = isa207_counter_names,
     .registers = registers,
     .learn = power9_learn,

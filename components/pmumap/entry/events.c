@@ -6,6 +6,7 @@
 #include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
@@ -87,6 +88,9 @@ static int uncore_add_to_core_set(EventSetInfo_t *info, int code)
 PUBLIC int PAPI_add_event(int EventSet, int Event)
 {
     EventSetInfo_t *info = event_set_find(EventSet);
+    struct refusal why;
+    if (info && definition_is_for_some_cores(Event) && !definition_offer(Event, &why))
+        return entry_fail(report_as(PAPI_ENOEVNT, &why));
     const unsigned reports = report_count();
     int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
     if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) &&
@@ -118,6 +122,9 @@ static void preset_absence_write(int code, struct refusal *why)
 /* Programs ask for each preset in turn, and seldom want to know why one is missing. */
 PUBLIC int PAPI_query_event(int EventCode)
 {
+    struct refusal why;
+    if (target_is_hybrid(&host.target) && definition_is_for_some_cores(EventCode))
+        return definition_offer(EventCode, &why) ? PAPI_OK : report_as(PAPI_ENOEVNT, &why);
     const unsigned place = (unsigned)EventCode - (unsigned)PAPI_PRESET_MASK;
     if (place < PAPI_END_idx && _perf_event_vector.cmp_info.initialized &&
         _papi_hwi_error_level == PAPI_QUIET)

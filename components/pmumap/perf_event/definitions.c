@@ -1,6 +1,7 @@
 #include "components/pmumap/perf_event/definitions.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "components/pmumap/perf_event/host.h"
@@ -21,12 +22,28 @@ int definition_code(const char *name)
     return place == NOT_DEFINED ? PAPI_NULL : code_at(place);
 }
 
-const struct definition *definition_of_code(int code, struct refusal *why)
+static size_t place_of(int code)
 {
     const size_t place = IS_PRESET(code)
                              ? (size_t)(code & PAPI_PRESET_AND_MASK)
                              : (size_t)(code & PAPI_UE_AND_MASK) + PAPI_MAX_PRESET_EVENTS;
-    if (place < definitions.count && code_at((int)place) == code && definitions.names[place])
+    return place < definitions.count && code_at((int)place) == code ? place : DEFINITIONS_MAX;
+}
+
+bool definition_is_for_some_cores(int code)
+{
+    const size_t place = place_of(code);
+    return place < DEFINITIONS_MAX && definitions.entries[place] &&
+           definitions.entries[place]->pmus;
+}
+
+const struct definition *definition_of_code(int code, struct refusal *why)
+{
+    const size_t place = place_of(code);
+    const struct definition *known = place < DEFINITIONS_MAX ? definitions.entries[place] : NULL;
+    if (known && !known->missing && definition_entry(code)->count > 0)
+        return known;
+    if (place < DEFINITIONS_MAX && definitions.names[place])
         return definitions_get(&host.target, place, why);
     refuse(why, REFUSAL_UNKNOWN, "%#x is the code of no preset or defined event", (unsigned)code);
     return NULL;
@@ -134,15 +151,37 @@ bool presets_load(struct refusal *why)
 
     for (int place = 0; place < (int)definitions.count; place++) {
         const struct definition *definition = definitions.entries[place];
-        if (!definition || definition->missing)
-            continue;
         const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;
+        if (!definition || definition->missing ||
+            (is_preset && !definition_holds(&host.target, definition, 0, -1, why)))
+            continue;
         ++*(is_preset ? &_perf_event_vector.cmp_info.num_preset_events
                       : &user_defined_events_count);
         if (!entry_fill(definition_entry(code_at(place)), definition, is_preset, why))
             return false;
     }
     return true;
+}
+
+bool definition_offer(int code, struct refusal *why)
+{
+    const struct definition *definition = definition_of_code(code, why);
+    hwi_presets_t *entry = definition_entry(code), filled;
+    if (!definition || !definition_holds(&host.target, definition, 0, -1, why))
+        return false;
+    /* Other threads read the table meanwhile, and go by the count. */
+    static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&filling);
+    filled = *entry;
+    const bool offered = filled.count > 0 || entry_fill(&filled, definition, true, why);
+    if (offered && entry->count == 0) {
+        const unsigned count = filled.count;
+        filled.count = 0;
+        *entry = filled;
+        __atomic_store_n(&entry->count, count, __ATOMIC_RELEASE);
+    }
+    pthread_mutex_unlock(&filling);
+    return offered;
 }
 
 void definitions_clear(bool already_freed)

@@ -17,6 +17,13 @@ void definitions_clear(bool already_freed);
  */
 const struct definition *definition_of_code(int code, struct refusal *why);
 
+/* On a hybrid, such a preset is there only for a thread that is bound to those cores. */
+bool definition_is_for_some_cores(int code);
+
+/* Checks that for the calling thread, and fills PAPI's entry if the thread at init was not bound.
+ */
+bool definition_offer(int code, struct refusal *why);
+
 /* For the terms' counts: 0 if a divisor is, and NAN if it needs the clock rate and that is unknown.
  * Safe in a signal handler. */
 double definition_value(const struct definition *definition, const double *counts);
