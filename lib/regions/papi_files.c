@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,6 +17,7 @@ enum {
     /* PAPI's script takes all digits of rank_000003_1000001.json as one number, which is no rank's.
      */
     FIRST_EXTRA_FILE = 1000001,
+    LONGEST_COUNT = 24,
     HEAD_SIZE = 1024, /* the job is named within so many bytes of a file */
 };
 
@@ -51,24 +51,39 @@ static size_t character_length(const unsigned char *text)
 
 static void string_write(FILE *out, const char *text)
 {
-    putc_unlocked('"', out);
+    putc('"', out);
     for (const unsigned char *at = (const void *)text; *at;) {
-        size_t length = *at < 0x80 ? 1 : character_length(at);
+        const size_t length = character_length(at);
         if (*at == '"' || *at == '\\')
-            putc_unlocked('\\', out);
+            putc('\\', out);
         if (length == 0 || *at < ' ' || *at == 0x7f)
-            fprintf(out, length ? "\\u%04x" : "\\\\x%02x", *at++);
+            fprintf(out, length ? "\\u%04x" : "\\\\x%02x", *at);
         else
-            while (length--)
-                putc_unlocked(*at++, out);
+            fwrite(at, 1, length, out);
+        at += length ? length : 1;
     }
-    putc_unlocked('"', out);
+    putc('"', out);
+}
+
+/* A string with what stands around it, for the text that every call repeats. NULL if memory is
+ * short. */
+static char *phrase_make(const char *before, const char *text, const char *after)
+{
+    char *phrase = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&phrase, &size);
+    if (!out)
+        return NULL;
+    fputs(before, out);
+    string_write(out, text);
+    fputs(after, out);
+    return fclose(out) == 0 ? phrase : NULL;
 }
 
 /* In quotes, as PAPI has all values. printf would take most of the time. */
-static void count_write(FILE *out, long long count)
+static char *count_append(char *end, long long count)
 {
-    char text[24], *first = text + sizeof text;
+    char digits[2 * LONGEST_COUNT], *first = digits + LONGEST_COUNT;
     unsigned long long rest = count < 0 ? -(unsigned long long)count : (unsigned long long)count;
     *--first = '"';
     do
@@ -77,7 +92,8 @@ static void count_write(FILE *out, long long count)
     if (count < 0)
         *--first = '-';
     *--first = '"';
-    fwrite_unlocked(first, 1, (size_t)(text + sizeof text - first), out);
+    memcpy(end, first, LONGEST_COUNT); /* a fixed length is quicker */
+    return end + (digits + LONGEST_COUNT - first);
 }
 
 /* Writes nothing for NULL or "". */
@@ -232,19 +248,62 @@ static void definition_write(FILE *out, const struct file_event *event)
     fputs("\n    }", out);
 }
 
-static void value_write(FILE *out, const char *name, const struct call *call, size_t place)
+/* What each call has. */
+struct form {
+    size_t count;
+    struct field {
+        char *key; /* with the comma before it */
+        size_t place;
+    } * fields;
+    char *line; /* with room for them all */
+};
+
+static bool form_make(struct form *form, const struct file_facts *facts)
 {
-    fputs_unlocked(",\n          ", out);
-    string_write(out, name);
-    fputs_unlocked(call->readings ? ":{\n            \"region_value\":" : ":", out);
-    count_write(out, call->values[place]);
-    unsigned long number = 0;
-    for (const struct call *reading = call->readings; reading; reading = reading->next) {
-        fprintf(out, ",\n            \"read_%lu\":", ++number);
-        count_write(out, reading->values[place]);
+    bool has_timer = true;
+    for (size_t i = 0; i < facts->event_count; i++)
+        has_timer &= strcmp(facts->events[i].name, "cycles") != 0; /* no key may come twice */
+    *form =
+        (struct form){.fields = calloc(VALUE_COUNTS + facts->event_count, sizeof *form->fields)};
+    size_t size = 4 * (size_t)LONGEST_COUNT;
+    for (size_t i = !has_timer; form->fields && i < VALUE_COUNTS + facts->event_count; i++) {
+        const struct file_event *event = i < VALUE_COUNTS ? NULL : &facts->events[i - VALUE_COUNTS];
+        const char *timer = i == VALUE_CYCLES ? "cycles" : "real_time_nsec";
+        char *key = phrase_make(",\n          ", event ? event->name : timer, ":");
+        if (!key)
+            return false;
+        form->fields[form->count++] = (struct field){key, event ? VALUE_COUNTS + event->column : i};
+        size += strlen(key) + LONGEST_COUNT;
     }
-    if (call->readings)
+    return form->fields && (form->line = malloc(size));
+}
+
+static void form_free(struct form *form)
+{
+    for (size_t i = 0; i < form->count; i++)
+        free(form->fields[i].key);
+    free(form->fields);
+    free(form->line);
+}
+
+static void readings_write(FILE *out, const struct form *form, struct call *call)
+{
+    struct call *first = NULL;
+    while (call->readings) {
+        struct call *latest = call->readings;
+        call->readings = latest->next;
+        latest->next = first;
+        first = latest;
+    }
+    for (const struct field *field = form->fields; field < form->fields + form->count; field++) {
+        fprintf(out, "%s{\n            \"region_value\":\"%lld\"", field->key,
+                call->values[field->place]);
+        unsigned long number = 0;
+        for (const struct call *reading = first; reading; reading = reading->next)
+            fprintf(out, ",\n            \"read_%lu\":\"%lld\"", ++number,
+                    reading->values[field->place]);
         fputs("\n          }", out);
+    }
 }
 
 static bool call_is_finished(const struct call *call)
@@ -252,41 +311,34 @@ static bool call_is_finished(const struct call *call)
     return __atomic_load_n(&call->state, __ATOMIC_ACQUIRE) == CALL_FINISHED;
 }
 
-static void call_write(FILE *out, const struct file_facts *facts, struct call *call, bool has_timer)
+static bool call_write(FILE *out, const struct form *form, struct call *call, bool is_first)
 {
-    struct call *latest = call->readings;
-    for (call->readings = NULL; latest;) {
-        struct call *earlier = latest->next;
-        latest->next = call->readings;
-        call->readings = latest;
-        latest = earlier;
-    }
+    struct region *region = call->region;
+    if (!region->phrase && !(region->phrase = phrase_make(":{\n          \"name\":", region->name,
+                                                          ",\n          \"parent_region_id\":")))
+        return false;
     const struct call *parent = call->outer;
     while (parent && !call_is_finished(parent))
         parent = READ_ONCE(parent->outer);
-    fputs_unlocked("\n        ", out);
-    count_write(out, call->number);
-    fputs_unlocked(":{\n          \"name\":", out);
-    string_write(out, call->region->name);
-    fputs_unlocked(",\n          \"parent_region_id\":", out);
-    count_write(out, parent ? (long long)parent->number : -1);
-    if (has_timer)
-        value_write(out, "cycles", call, VALUE_CYCLES);
-    value_write(out, "real_time_nsec", call, VALUE_NANOSECONDS);
-    for (size_t i = 0; i < facts->event_count; i++)
-        value_write(out, facts->events[i].name, call, VALUE_COUNTS + facts->events[i].column);
-    fputs_unlocked("\n        }", out);
+    char *end = count_append(stpcpy(form->line, is_first ? "\n        " : "\n        },\n        "),
+                             call->number);
+    fwrite_unlocked(form->line, 1, (size_t)(end - form->line), out);
+    fputs_unlocked(region->phrase, out);
+    end = count_append(form->line, parent ? (long long)parent->number : -1);
+    for (size_t i = 0; !call->readings && i < form->count; i++)
+        end = count_append(stpcpy(end, form->fields[i].key), call->values[form->fields[i].place]);
+    fwrite_unlocked(form->line, 1, (size_t)(end - form->line), out);
+    if (call->readings)
+        readings_write(out, form, call);
+    return true;
 }
 
 /* The thread may still be adding calls. */
-static void thread_write(FILE *out, const struct file_facts *facts,
-                         const struct region_thread *thread)
+static bool thread_write(FILE *out, const struct form *form, const struct region_thread *thread)
 {
-    bool has_timer = true, is_first = true;
-    for (size_t i = 0; i < facts->event_count; i++)
-        has_timer &= strcmp(facts->events[i].name, "cycles") != 0; /* no key may come twice */
     const uint32_t count = __atomic_load_n(&thread->call_count, __ATOMIC_ACQUIRE);
     struct call *call = NULL;
+    size_t written = 0;
     for (uint32_t i = 0; i < count; i++) {
         call = call ? call->next : thread->first;
         const uint8_t state = __atomic_load_n(&call->state, __ATOMIC_ACQUIRE);
@@ -294,13 +346,11 @@ static void thread_write(FILE *out, const struct file_facts *facts,
             regions_complain(thread->process,
                              "the region '%s' was begun and never ended, so that call is left out",
                              call->region->name);
-        if (state != CALL_FINISHED)
-            continue;
-        if (!is_first)
-            putc_unlocked(',', out);
-        call_write(out, facts, call, has_timer);
-        is_first = false;
+        if (state == CALL_FINISHED && !call_write(out, form, call, written++ == 0))
+            return false;
     }
+    fputs(written ? "\n        }\n      }\n    }" : "\n      }\n    }", out);
+    return true;
 }
 
 /* Ids go up from the process's own, and wrap round. */
@@ -325,19 +375,22 @@ static bool threads_write(FILE *out, const struct regions *regions, const struct
         threads[i++] = latest;
     qsort_r((void *)threads, count, sizeof(struct region_thread *), births_compare,
             &(pid_t){getpid()});
-    for (size_t i = 0; i < count; i++) {
+    struct form form;
+    bool is_whole = form_make(&form, facts);
+    for (size_t i = 0; is_whole && i < count; i++) {
         fprintf(out, "%s\n    \"%zu\":{\n      \"regions\":{", i ? "," : "", i);
-        thread_write(out, facts, threads[i]);
-        fputs("\n      }\n    }", out);
+        is_whole = thread_write(out, &form, threads[i]);
     }
+    form_free(&form);
     free((void *)threads);
-    return true;
+    return is_whole;
 }
 
 static bool document_write(FILE *out, const struct regions *regions, const struct file_facts *facts,
                            const struct launcher *launcher)
 {
-    __fsetlocking(out, FSETLOCKING_BYCALLER);
+    static char buffer[1 << 16] SPARSE;
+    setvbuf(out, buffer, _IOFBF, sizeof buffer);
     head_write(out, facts, launcher);
     fputs("  \"event_definitions\":{", out);
     for (size_t i = 0; i < facts->event_count; i++) {

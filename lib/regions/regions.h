@@ -25,6 +25,7 @@ enum {
 struct region {
     const char *name;
     unsigned depth; /* its open calls */
+    char *phrase;   /* its name as PAPI's file has it, once that is being written */
 
     /* Under stat. */
     struct record *record;

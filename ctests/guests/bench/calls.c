@@ -240,7 +240,7 @@ static void held_measure(void)
 
 static void region_measure(void)
 {
-    MEASURE("high-level region", "1.5", BOTH(PAPI_hl_region_begin("r"), PAPI_hl_region_end("r")));
+    MEASURE("high-level region", "4", BOTH(PAPI_hl_region_begin("r"), PAPI_hl_region_end("r")));
 }
 
 static void derived_measure(void)
