@@ -187,7 +187,7 @@ static void names_are_taken_as_users_write_them(void)
     program_run(" page-faults;" FAULTS " =delta,, perf::TASK-CLOCK = instant\r\nSHARE  ZEBRA,"
                 "software/config=2,config1=0/ page_fault_rate " FAULTS,
                 defined_run);
-    EXPECT_TEXT(errors, "ZEBRA is left out");
+    EXPECT_TEXT(errors, "the regions lack ZEBRA: ");
     CU_ASSERT(strchr(errors, '\n') == strrchr(errors, '\n'));
     json_t *file = file_load("*");
     const json_t *first = call_of(file, "0", 0), *second = call_of(file, "0", 1);

@@ -143,9 +143,11 @@ static void many_run(void)
     team_run(NULL);
 }
 
-static void *reader_run(void *unused)
+static void *stranger_run(void *unused)
 {
+    spin(2000);
     pthread_barrier_wait(&meeting);
+    pause();
     return unused;
 }
 
@@ -154,8 +156,8 @@ static void unseen_run(void)
     __typeof__(pthread_create) *create = (__typeof__(create))dlsym(RTLD_DEFAULT, "pthread_create");
     pthread_barrier_init(&meeting, NULL, 2);
     PAPI_hl_region_begin("loop");
-    create(team, NULL, reader_run, NULL);
-    usleep(1000);
+    create(team, NULL, stranger_run, NULL);
+    pthread_barrier_wait(&meeting);
     PAPI_hl_region_end("loop");
 }
 

@@ -215,6 +215,15 @@ static void set_memory_report(void)
     figure_report((double)(resident_kilobytes() - before) / sets);
 }
 
+static void region_memory_report(void)
+{
+    region_step();
+    const long before = resident_kilobytes();
+    for (int i = 0; i < 1000000; i++)
+        region_step();
+    figure_report((double)(resident_kilobytes() - before));
+}
+
 static const struct {
     const char *name;
     enum {
@@ -281,6 +290,8 @@ int main(int argc, char **argv)
         first_look_ups_report();
     else if (strcmp(argv[1], "set-memory") == 0)
         set_memory_report();
+    else if (strcmp(argv[1], "region-memory") == 0)
+        region_memory_report();
     else
         case_report(argv[1], argc > 3 ? strtol(argv[3], NULL, 10) : 0);
     /* Skips the high-level API's report, which is not what is timed. */

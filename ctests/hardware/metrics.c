@@ -1,8 +1,10 @@
 /* Metrics in a program, from the counters to the values. */
+#include <glob.h>
 #include <math.h>
 #include <pmumap/pmumap.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "ctests/hardware/fixture.h"
 
@@ -140,6 +142,62 @@ static void a_failed_add_leaves_the_set_exact(void)
     pmumap_metrics_free(metrics);
 }
 
-SUITE(TEST(cpi_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
+static void regions_run(const char *folder, const char *events, long long length)
+{
+    setenv("PAPI_OUTPUT_DIRECTORY", folder, true);
+    setenv("PAPI_EVENTS", events, true);
+    int outcome = PAPI_hl_region_begin("loop");
+    loop_run(length);
+    outcome |= PAPI_hl_region_end("loop");
+    exit(outcome != PAPI_OK);
+}
+
+/* Returns the region's instructions, and whether the file marks any estimate. */
+static long long region_count(const char *events, long long length, bool *is_estimate)
+{
+    char folder[] = "/tmp/regions-XXXXXX", path[128], text[1 << 14] = "";
+    CU_ASSERT_PTR_NOT_NULL(mkdtemp(folder));
+    PAPI_shutdown();
+    fflush(NULL);
+    const pid_t child = fork();
+    if (child == 0)
+        regions_run(folder, events, length);
+    int status = -1;
+    wait(&status);
+    EXPECT_EQUAL(status, 0);
+    snprintf(path, sizeof path, "%s/papi_hl_output/*", folder);
+    glob_t found = {0};
+    FILE *file = glob(path, 0, NULL, &found) == 0 ? fopen(found.gl_pathv[0], "re") : NULL;
+    if (file) {
+        CU_ASSERT(fread(text, 1, sizeof text - 1, file) > 0);
+        fclose(file);
+        remove(found.gl_pathv[0]);
+    }
+    globfree(&found);
+    *strrchr(path, '/') = '\0';
+    remove(path);
+    remove(folder);
+    const char key[] = "\"PAPI_TOT_INS\":\"", *value = strstr(text, key);
+    *is_estimate = strstr(text, "\"estimate\":true") != NULL;
+    return value ? strtoll(value + strlen(key), NULL, 10) : -1;
+}
+
+static void the_high_level_api_takes_groups_and_marks_estimates(void)
+{
+    BEGIN();
+    bool is_estimate = false;
+    EXPECT_COUNT(region_count("PAPI_TOT_INS,ipc", 10 * LOOP, &is_estimate), 10 * LOOP);
+    CU_ASSERT(!is_estimate);
+    if (!counts_are("steady"))
+        return;
+    const long long length = 40 * pmu.turn;
+    EXPECT_ESTIMATE(
+        region_count("PAPI_TOT_INS,basic,branch,cache,tlb,topdown", length, &is_estimate), 1,
+        length);
+    CU_ASSERT(is_estimate);
+}
+
+SUITE(TEST(the_high_level_api_takes_groups_and_marks_estimates),
+      TEST(cpi_is_the_ratio_of_the_sets_counts), TEST(topdown_follows_the_known_rates),
       TEST(groups_that_do_not_fit_take_turns), TEST(a_metric_whose_event_had_no_turn_is_undefined),
       TEST(a_failed_add_leaves_the_set_exact))

@@ -139,11 +139,11 @@ static void a_large_team_gets_its_descriptors(void)
     soundness_expect(64);
 }
 
-static void an_unseen_birth_brings_a_warning(void)
+static void a_thread_that_began_unseen_is_a_fault(void)
 {
     BEGIN();
     team_run("unseen", false);
-    CU_ASSERT(!records->fault && records->warning && strstr(records->warning, "'loop' lacks"));
+    CU_ASSERT(records->fault && strstr(records->fault, "'loop' lacks"));
     run_forget();
 }
 
@@ -190,6 +190,6 @@ static void a_long_file_is_whole_and_a_damaged_one_harmless(void)
 
 SUITE(TEST(one_thread_has_its_tree_of_regions), TEST(an_older_team_counts_only_during_the_region),
       TEST(a_team_may_be_born_and_end_inside), TEST(a_region_that_threads_mark_stays_their_own),
-      TEST(a_large_team_gets_its_descriptors), TEST(an_unseen_birth_brings_a_warning),
+      TEST(a_large_team_gets_its_descriptors), TEST(a_thread_that_began_unseen_is_a_fault),
       TEST(finished_calls_survive_a_kill), TEST(a_process_that_cannot_write_is_not_missed),
       TEST(a_long_file_is_whole_and_a_damaged_one_harmless))

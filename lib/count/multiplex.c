@@ -52,9 +52,9 @@ struct multiplex {
 
     /* A quick read, one soon after the last, leaves the state as it is and only keeps its reading.
      */
-    uint64_t quick_span;
     uint64_t quick_until; /* an enabled time of the leading group */
     bool has_quick_reading;
+    bool is_of_several_threads; /* so one group's time tells nothing, and no read is quick */
     uint64_t *quick_reading;
 
     /* The states in which this interval and the one before it began. */
@@ -82,7 +82,7 @@ struct multiplex *multiplex_create(const struct layout *layout, const struct tar
     const struct group *leading = NULL;
     uint64_t rotating = 0;
     const uint64_t turn = target->mux_interval_ms * MILLISECONDS;
-    uint64_t quick_span = turn / 4;
+    bool several = false;
     pid_t first_task = -1;
     FOR_EACH_GROUP (group, layout) {
         const struct counter_request *own = &group->counters->request;
@@ -90,11 +90,10 @@ struct multiplex *multiplex_create(const struct layout *layout, const struct tar
             continue;
         leading = leading ? leading : group;
         first_task = first_task < 0 ? own->pid : first_task;
-        if (own->pid < 0 || own->pid == first_task)
+        if (own->pid < 0 || own->pid == first_task) /* each thread rotates its own groups */
             rotating++;
-        else /* each thread rotates its own groups, and the leading one's time tells nothing of it
-              */
-            quick_span = 0;
+        else
+            several = true;
     }
     /* An inherited set's times are sums over the children. */
     const long tasks = layout->counters->request.attr.inherit ? sysconf(_SC_NPROCESSORS_ONLN) : 1;
@@ -104,7 +103,7 @@ struct multiplex *multiplex_create(const struct layout *layout, const struct tar
                            .rotation = rotating * turn,
                            .timeout = (2 * rotating + SPARE_TURNS) * turn * (uint64_t)tasks,
                            .leading = leading,
-                           .quick_span = quick_span,
+                           .is_of_several_threads = several,
                            .size = size,
                            .counters_place = place_of(layout, layout->groups_end),
                            .states = {multiplex->words, multiplex->words + size},
@@ -266,7 +265,7 @@ static uint64_t *state_of(const struct multiplex *multiplex)
     return multiplex->states[version_of(multiplex) % 2];
 }
 
-/* Factors hold for a while, once there have been short stretches to learn them from. */
+/* Factors hold for a quarter of a turn, once there have been short stretches to learn them from. */
 static const struct group *state_publish(struct multiplex *multiplex, uint64_t *words,
                                          bool is_quick)
 {
@@ -278,9 +277,10 @@ static const struct group *state_publish(struct multiplex *multiplex, uint64_t *
     atomic_store_explicit(&multiplex->version, version + 1, memory_order_release);
 
     const uint64_t *own = next + place_of(multiplex->layout, multiplex->leading);
-    const uint64_t known = starved ? 0 : own[TIME] - own[LONG_TIME];
+    const uint64_t known =
+        starved || multiplex->is_of_several_threads ? 0 : own[TIME] - own[LONG_TIME];
     multiplex->quick_until =
-        own[LAST_ENABLED] + (known < multiplex->quick_span ? known : multiplex->quick_span);
+        own[LAST_ENABLED] + (known < multiplex->turn / 4 ? known : multiplex->turn / 4);
     multiplex->has_quick_reading = false;
     return starved;
 }

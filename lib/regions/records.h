@@ -37,7 +37,7 @@ struct region_records {
     long rank, job_size, pid;
     const char *host;
     const char *fault;   /* the first thing that it could not count, or NULL */
-    const char *warning; /* why team rows may lack something, or NULL */
+    const char *warning; /* why team rows may lack a little, or NULL */
     enum {
         PROCESS_EXITED,
         PROCESS_CUT_SHORT, /* by a signal, _exit or exec */

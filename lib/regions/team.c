@@ -275,26 +275,29 @@ static bool process_is_alone(void)
     return &__libc_single_threaded && __libc_single_threaded;
 }
 
-/* Attaches the threads whose birth was not seen. Returns whether there was one. */
-static bool strangers_attach(struct team *team)
+/* Attaches the threads whose birth was not seen. Returns 0, or else more than the most CPU
+ * time that one of them has had. */
+static uint64_t strangers_attach(struct team *team)
 {
     struct thread_list list;
     struct refusal why;
     if (!threads_list(0, &list, &why))
         fault_note(team, team->process, &why);
-    bool found = false;
+    uint64_t missed = 0;
     /* Otherwise a listed thread may be about to announce itself. */
     const bool knows_all_births = team->births_under_way == 0;
     for (size_t i = 0; i < list.count; i++) {
         struct team_member *member = member_find(team, list.ids[i]);
-        if (!member && knows_all_births && thread_is_alive(0, list.ids[i]) &&
-            (member = member_add(team, list.ids[i])))
-            found = true;
+        const bool is_new = !member && knows_all_births && thread_is_alive(0, list.ids[i]);
+        if (is_new)
+            member = member_add(team, list.ids[i]);
         if (member)
             member_attach(team, member);
+        if (member && is_new && member->cpu_time >= missed)
+            missed = member->cpu_time + 1;
     }
     free(list.ids);
-    return found;
+    return missed;
 }
 
 void team_start(struct team *team, const struct engine *engine, const struct set_member *events,
@@ -392,27 +395,30 @@ static void row_keep(void *row)
     (void)row;
 }
 
-/* The folder of the tasks has a link for each, and two more. */
+/* A library's helper thread, which hardly runs, is no reason to fail. */
 static void strangers_search(struct team *team, const struct call *open)
 {
-    struct stat tasks;
     if (process_is_alone())
         return;
-    const bool one_has_passed = team->was_alone && team->births == 0;
-    team->was_alone = false;
+    struct stat tasks; /* it has a link for each, and two more */
     const bool differs =
         stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != team->member_count + 2;
-    if (!((differs && strangers_attach(team)) || one_has_passed))
-        return;
+    uint64_t missed = differs ? strangers_attach(team) : 0, own = 0;
+    if (!missed && team->was_alone && team->births == 0) /* one has come and gone */
+        missed = UINT64_MAX;
+    team->was_alone = false;
     while (open && READ_ONCE(open->region->record->is_marked_by_others))
         open = open->outer;
+    if (!missed || !open)
+        return;
     struct refusal why;
     refuse(&why, REFUSAL_LOST,
-           "the region '%s' lacks the work of a thread that was born in it unseen, as in a static "
-           "program or from a library that was loaded in it; start the threads before the region",
-           open ? open->region->name : "");
-    if (open)
-        records_note(team->records, false, why.reason);
+           "the region '%s' lacks work of a thread that began in it unseen, as happens in a static "
+           "program, or if its library is loaded in the region; start the threads earlier, or use "
+           "--marked-threads",
+           open->region->name);
+    cpu_time_read(team->process, &own);
+    records_note(team->records, missed > own / 100, why.reason);
 }
 
 void team_collect(struct team *team, const struct call *open, const struct call *ending,

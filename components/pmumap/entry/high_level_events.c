@@ -42,6 +42,15 @@ int region_set_create(const struct region_set *set, int *handle)
     return outcome == PAPI_OK && set->is_multiplexed ? PAPI_set_multiplex(*handle) : outcome;
 }
 
+static void omission_tell(const struct trial *trial, const char *name, const char *reason,
+                          const char *remedy)
+{
+    const size_t length = strlen(name);
+    if (strncmp(reason, name, length) == 0 && strncmp(reason + length, ": ", 2) == 0)
+        reason += length + 2;
+    regions_complain(trial->regions, "the regions lack %s: %s%s", name, reason, remedy);
+}
+
 static const char *text_keep(struct trial *trial, const char *text)
 {
     const char *copy = strdup(text);
@@ -163,14 +172,12 @@ static void event_try(struct trial *trial, struct wish *wish, bool is_last_try)
     wish->is_done = column != NULL;
     const char *reason = column ? NULL : outcome_reason(outcome, reports);
     if (column && column->is_instant != wish->is_instant)
-        regions_complain(trial->regions,
-                         "PAPI_EVENTS: %s is left out: it cannot be both =instant and =delta",
-                         wish->name);
+        omission_tell(trial, wish->name, "an event cannot be both =instant and =delta", "");
     else if (column && !file_event_find(&trial->events->facts, wish->name))
         file_event_add(trial, wish->name, column);
     else if (!column && is_last_try)
-        regions_complain(trial->regions, "PAPI_EVENTS: %s is left out: %s%s", wish->name, reason,
-                         outcome == PAPI_ECNFLCT ? ". PAPI_MULTIPLEX=1 estimates them all" : "");
+        omission_tell(trial, wish->name, reason,
+                      outcome == PAPI_ECNFLCT ? " (PAPI_MULTIPLEX=1)" : "");
 }
 
 static void metric_events_note(struct trial *trial, const struct metric_set *metrics, size_t set)
@@ -208,8 +215,7 @@ static void metric_try(struct trial *trial, struct wish *wish)
                     wish->name);
         trial->events->sets[set].is_multiplexed = pmumap_metrics_estimated(metrics);
     } else if (wish->is_done) {
-        regions_complain(trial->regions, "PAPI_EVENTS: %s is left out: %s", wish->name,
-                         outcome_reason(outcome, reports));
+        omission_tell(trial, wish->name, outcome_reason(outcome, reports), "");
     }
     pmumap_metrics_free(metrics);
 }
@@ -355,16 +361,10 @@ bool region_events_from_environment(struct region_events *events, struct regions
     }
     const char *names = getenv("PAPI_EVENTS");
     names_try(&trial, names ? names : "");
-    if (events->column_count == 0) {
-        struct wish fallback = {.name = DEFAULT_EVENT};
-        const unsigned reports = report_count();
-        event_try(&trial, &fallback, false);
-        if (!fallback.is_done)
-            regions_complain(regions,
-                             "the regions have only their times, as the default event "
-                             "cannot be counted (%s); name others in PAPI_EVENTS",
-                             outcome_reason(PAPI_ENOEVNT, reports));
-    }
+    if (events->column_count == 0)
+        event_try(&trial, &(struct wish){.name = DEFAULT_EVENT}, true);
+    if (events->column_count == 0)
+        regions_complain(regions, "the regions have only their times; name events in PAPI_EVENTS");
     trial_finish(&trial);
     facts_note(&trial);
     free(trial.handles);
