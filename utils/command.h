@@ -34,8 +34,16 @@ enum option_name {
     OPTION_REPEAT,
     OPTION_SMT,
     OPTION_WATCHDOG,
+    OPTION_BASELINE,
+    OPTION_DETAILS,
+    OPTION_FAIL_ABOVE,
+    OPTION_MARKED_THREADS,
+    OPTION_PEAK,
+    OPTION_SUM,
     OPTION_COUNT,
 };
+
+#define OPTION(name) (UINT64_C(1) << OPTION_##name)
 
 /* The options that describe the machine to a thin map's rules. */
 #define MACHINE_OPTIONS (1U << OPTION_COUNTERS | 1U << OPTION_SMT | 1U << OPTION_WATCHDOG)
@@ -54,8 +62,10 @@ struct invocation {
     char *metrics;                     /* the arguments of every -M, joined by commas; or NULL */
     size_t list_count;
     struct list *lists;
-    char **operands; /* those that are not event lists; ends with NULL */
-    struct item *(*find_elsewhere)(const char *name); /* for names that are not ours; or NULL */
+    char **operands;                  /* those that are not event lists; ends with NULL */
+    const char **baselines, **limits; /* of each --baseline and --fail-above; likewise */
+    /* For the names that are no event of ours; or NULL. */
+    struct item *(*find_elsewhere)(const char *name);
 };
 
 enum operands {
@@ -70,7 +80,7 @@ struct command {
     const char *summary;
     const char *help;
     enum operands operands;
-    unsigned options; /* bit n: takes option n */
+    uint64_t options; /* bit n: takes option n */
     bool counts;      /* on this host, whichever processor is chosen */
     int (*run)(const struct invocation *invocation);
 };

@@ -54,6 +54,12 @@ static struct option options[OPTION_COUNT + 1] = {
     LONG_OPTION(OPTION_REGIONS, "regions", no_argument),
     LONG_OPTION(OPTION_SMT, "smt", required_argument),
     LONG_OPTION(OPTION_WATCHDOG, "watchdog", required_argument),
+    LONG_OPTION(OPTION_BASELINE, "baseline", required_argument),
+    LONG_OPTION(OPTION_DETAILS, "details", no_argument),
+    LONG_OPTION(OPTION_FAIL_ABOVE, "fail-above", required_argument),
+    LONG_OPTION(OPTION_MARKED_THREADS, "marked-threads", no_argument),
+    LONG_OPTION(OPTION_PEAK, "peak", required_argument),
+    LONG_OPTION(OPTION_SUM, "sum", no_argument),
 };
 
 static const char common_help[] =
@@ -138,6 +144,13 @@ static void metrics_append(struct invocation *invocation, const char *names)
     free(before);
 }
 
+static void argument_append(const char **list, const char *argument)
+{
+    while (*list)
+        list++;
+    *list = argument;
+}
+
 static enum status option_take(struct invocation *invocation, int code, const char *argument)
 {
     if (code == ':')
@@ -152,6 +165,9 @@ static enum status option_take(struct invocation *invocation, int code, const ch
             (struct list){optarg, name == OPTION_FILE, name == OPTION_EVERY};
     else if (name == OPTION_METRICS && optarg)
         metrics_append(invocation, optarg);
+    else if (name == OPTION_BASELINE || name == OPTION_FAIL_ABOVE)
+        argument_append(name == OPTION_BASELINE ? invocation->baselines : invocation->limits,
+                        optarg);
     else if (name == OPTION_EACH && invocation->options[name])
         return complain(STATUS_BAD_INPUT, "--each takes one file");
     invocation->options[name] = options[name].has_arg && optarg ? optarg : "";
@@ -214,7 +230,7 @@ static enum status invocation_complete(const struct command *command, struct inv
 {
     const char *const *given = invocation->options;
     for (enum option_name name = OPTION_CSV + 1; name < OPTION_COUNT; name++)
-        if (given[name] && !(command->options & 1U << name))
+        if (given[name] && !(command->options >> name & 1))
             return complain(STATUS_BAD_INPUT, "%s has no option --%s; see pmumap %s --help",
                             command->name, options[name].name, command->name);
     if (given[OPTION_JSON] && given[OPTION_CSV])
@@ -228,8 +244,7 @@ static enum status invocation_complete(const struct command *command, struct inv
                      given[OPTION_CPU] ? given[OPTION_CPU] : getenv("PMUMAP_CPU"), &why))
         return complain(STATUS_BAD_INPUT, "%s: %s", given[OPTION_CPU] ? "--cpu" : "PMUMAP_CPU",
                         why.reason);
-    static struct definitions definitions;
-    invocation->scope.target.definitions = &definitions;
+    scope_prepare(&invocation->scope);
     invocation->scope.target.offline = !command->counts;
     const struct target *target = &invocation->scope.target;
     if (target->offline && !target_is_host(target) && !map_is_whole(target->map))
@@ -271,7 +286,9 @@ int main(int argc, char **argv)
     closed_streams_reserve();
     json_set_alloc_funcs(allocate, free);
     struct invocation invocation = {.lists = allocate((size_t)argc * sizeof(struct list)),
-                                    .operands = allocate((size_t)argc * sizeof(char *))};
+                                    .operands = allocate((size_t)argc * sizeof(char *)),
+                                    .baselines = allocate((size_t)argc * sizeof(char *)),
+                                    .limits = allocate((size_t)argc * sizeof(char *))};
     struct parser parser = {.invocation = &invocation};
     int status = arguments_parse(&parser, argc, argv);
     if (status == STATUS_YES)
@@ -281,5 +298,7 @@ int main(int argc, char **argv)
     free(invocation.metrics);
     free(invocation.lists);
     free(invocation.operands);
+    free((void *)invocation.baselines);
+    free((void *)invocation.limits);
     return status;
 }

@@ -62,26 +62,22 @@ static struct engine *engine_get(const struct target *target, struct refusal *wh
 }
 
 bool measurement_gather(struct measurement *measurement, const struct item *const *items,
-                        size_t count, bool uncore, struct refusal *why)
+                        size_t count, struct refusal *why)
 {
     *measurement = (struct measurement){.items = items, .item_count = count};
     for (size_t i = 0; i < count; i++) {
-        for (size_t term = 0; term < items[i]->event_count; term++) {
-            const struct plan_item one = {&items[i]->events[term], 1};
-            if ((uncore || items[i]->events[term]->unit != UNIT_UNCORE) &&
-                !plan_gather(&one, measurement->events, &measurement->event_count))
-                return refuse(why, REFUSAL_TOO_MANY, "an event set holds at most %d events",
-                              SET_MAX_EVENTS);
-        }
+        const struct plan_item item = item_events(items[i]);
+        if (!plan_gather(&item, measurement->events, &measurement->event_count))
+            return refuse(why, REFUSAL_TOO_MANY, "an event set holds at most %d events",
+                          SET_MAX_EVENTS);
     }
     return true;
 }
 
-/* event_count for an event that is left to another measurement. */
 static size_t slot_of(const struct measurement *measurement, const struct event *event)
 {
     size_t slot = 0;
-    while (slot < measurement->event_count && measurement->events[slot] != event)
+    while (measurement->events[slot] != event)
         slot++;
     return slot;
 }
@@ -89,6 +85,8 @@ static size_t slot_of(const struct measurement *measurement, const struct event 
 bool measurement_open(struct measurement *measurement, const struct target *target,
                       const struct count_options *options, struct refusal *why)
 {
+    if (measurement->event_count == 0)
+        return true;
     struct set_member members[SET_MAX_EVENTS];
     for (size_t slot = 0; slot < measurement->event_count; slot++)
         members[slot] = (struct set_member){.event = measurement->events[slot], .slot = slot};
@@ -107,14 +105,17 @@ bool measurement_open(struct measurement *measurement, const struct target *targ
     return true;
 }
 
+bool measurement_start(struct measurement *measurement, struct refusal *why)
+{
+    return !measurement->set || counter_set_start(measurement->set, why);
+}
+
 void measurement_spread(const struct measurement *measurement, const long long *slots,
                         const struct multiplex_times *times, struct item_counts *counts)
 {
     for (size_t i = 0; i < measurement->item_count; i++) {
         for (size_t term = 0; term < measurement->items[i]->event_count; term++) {
             const size_t slot = slot_of(measurement, measurement->items[i]->events[term]);
-            if (slot == measurement->event_count)
-                continue;
             counts[i].terms[term] = slots[slot];
             counts[i].times[term] = times ? times[slot] : (struct multiplex_times){0};
         }
@@ -126,6 +127,8 @@ bool measurement_read(struct measurement *measurement, bool stop, struct item_co
 {
     long long slots[SET_MAX_EVENTS];
     struct multiplex_times times[SET_MAX_EVENTS] = {0};
+    if (!measurement->set)
+        return true;
     if (!(stop ? counter_set_stop : counter_set_read)(measurement->set, slots, why))
         return false;
     counter_set_times(measurement->set, times);
@@ -146,9 +149,9 @@ static bool trial_run(const struct target *target, const struct item *const *ite
                       struct item_counts *counts, struct refusal *why)
 {
     struct measurement measurement;
-    const bool started = measurement_gather(&measurement, items, count, true, why) &&
+    const bool started = measurement_gather(&measurement, items, count, why) &&
                          measurement_open(&measurement, target, options, why) &&
-                         counter_set_start(measurement.set, why);
+                         measurement_start(&measurement, why);
     if (started && work)
         work();
     const bool counted = started && measurement_read(&measurement, true, counts, why);

@@ -33,13 +33,15 @@ struct measurement {
     struct counter_set *set;
 };
 
-/* Finds the events. Without `uncore`, it leaves those of uncore PMUs to another measurement. */
+/* Finds the events, of which there may be none. */
 bool measurement_gather(struct measurement *measurement, const struct item *const *items,
-                        size_t count, bool uncore, struct refusal *why);
+                        size_t count, struct refusal *why);
 
 /* Whether it succeeds or not, measurement_close() follows. */
 bool measurement_open(struct measurement *measurement, const struct target *target,
                       const struct count_options *options, struct refusal *why);
+
+bool measurement_start(struct measurement *measurement, struct refusal *why);
 
 /* From the events' counts and times, which may be NULL, to an entry for each item. */
 void measurement_spread(const struct measurement *measurement, const long long *slots,

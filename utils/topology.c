@@ -24,6 +24,11 @@ bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why
     if (text[strspn(text, "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")] ||
         hwloc_type_sscanf(text, type, NULL, 0) != 0)
         return refuse(why, REFUSAL_MALFORMED, "'%s' is none of core, package, numa and pu", text);
+    if (!hwloc_topology_is_thissystem(topology_get()))
+        return refuse(
+            why, REFUSAL_INVALID,
+            "hwloc has read a stored topology, which may be another host's; unset "
+            "HWLOC_XMLFILE and HWLOC_SYNTHETIC, or set HWLOC_THISSYSTEM=1 if it is this one's");
     hwloc_obj_t first = hwloc_get_obj_by_type(topology_get(), *type, 0);
     return (first && first->cpuset) ||
            refuse(why, REFUSAL_INVALID, "hwloc finds no %s on this host; try pu", text);
@@ -67,6 +72,20 @@ bool topology_locate(const char *locations, hwloc_cpuset_t cpus, struct refusal 
     }
     free(copy);
     return any ? located : refuse(why, REFUSAL_MALFORMED, "give a place such as core:1");
+}
+
+/* The kernel leaves out the CPUs that the job's cpuset lacks, and says nothing. */
+bool topology_bind(pid_t process, hwloc_const_cpuset_t cpus, struct refusal *why)
+{
+    if (hwloc_set_proc_cpubind(topology_get(), process, cpus, 0) != 0)
+        return refuse_errno(why, "--bind: cannot pin the command");
+    hwloc_cpuset_t granted = hwloc_bitmap_alloc();
+    const bool bound = granted &&
+                       hwloc_get_proc_cpubind(topology_get(), process, granted, 0) == 0 &&
+                       hwloc_bitmap_isequal(granted, cpus);
+    hwloc_bitmap_free(granted);
+    return bound || refuse(why, REFUSAL_INVALID,
+                           "--bind: some of those CPUs are offline, or outside this job's cpuset");
 }
 
 void topology_name(hwloc_obj_t object, char *name, size_t size)

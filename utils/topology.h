@@ -16,6 +16,9 @@ bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why
  * numbers. */
 bool topology_locate(const char *locations, hwloc_cpuset_t cpus, struct refusal *why);
 
+/* Refuses if the process does not then have exactly these CPUs. */
+bool topology_bind(pid_t process, hwloc_const_cpuset_t cpus, struct refusal *why);
+
 /* Writes an object the way that topology_locate() reads it. */
 void topology_name(hwloc_obj_t object, char *name, size_t size);
 

@@ -46,6 +46,12 @@ planned cycles,branch-misses perf::CYCLES,perf::BRANCH-MISSES
 for list in '{PM_CYC' 'PM_CYC}' '{PM_CYC,{PM_FLOP}}' TIME PM_CYC:uz PM_CYC:TIME ''; do
     run 2 pmumap plan "$list"
 done
+for list in 'PM_CYC#cycles,PM_FLOP' 'PM_CYC,#PM_LD_CMPL,PM_FLOP' 'PM_CYC# PM_FLOP'; do
+    run 2 pmumap plan "$list"
+    has err 'a # inside a word'
+done
+planned 'PM_CYC,# one
+PM_FLOP #two' PM_CYC,PM_FLOP
 run 2 pmumap plan PM_CYC --file /dev/null
 run 2 pmumap plan rapl:::DRAM_ENERGY
 has err "only stat takes another component"

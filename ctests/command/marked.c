@@ -1,6 +1,7 @@
 /* marked [CASE]: marks regions with PAPI's high-level API, in which the page faults are known. */
 #include <papi.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -18,6 +19,12 @@ static void region_run(const char *name, size_t pages)
 static void *worker_run(void *pages)
 {
     region_run("work", *(size_t *)pages);
+    return NULL;
+}
+
+static void *helper_run(void *pages)
+{
+    fault_pages(*(size_t *)pages);
     return NULL;
 }
 
@@ -84,6 +91,17 @@ int main(int argc, char **argv)
         PAPI_hl_stop();
     if (strcmp(kind, "stray") == 0 || strcmp(kind, "stop") == 0)
         PAPI_hl_region_end("last");
+    if (strcmp(kind, "team") == 0) {
+        PAPI_hl_region_begin("team");
+        threads_run(helper_run);
+        PAPI_hl_region_end("team");
+    }
+    if (strcmp(kind, "limit") == 0) { /* stat is told that the job's time is up */
+        PAPI_hl_region_begin("last");
+        region_run("step", 100);
+        kill(getppid(), SIGTERM);
+        pause();
+    }
     if (strcmp(kind, "die") == 0)
         _exit(EXIT_SUCCESS);
     return EXIT_SUCCESS;

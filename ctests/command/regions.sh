@@ -27,7 +27,7 @@ for rank in 0 2 3; do PMI_SIZE=6 PMI_RANK=$rank marked; done
 END
 run 1 pmumap stat --regions -e PAGE-FAULTS sh launch
 has err 'counts of ranks 1, 4-5 are missing.*PMUMAP_REGIONS'
-has out '^inner +3 ' 'not the whole job: it lacks ranks 1, 4-5'
+has out '^  inner .* 3 +48[0-9][0-9]$' 'not the whole job: it lacks ranks 1, 4-5'
 # The rank of the shell that starts the job is none of its ranks.
 run 1 env SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=8 pmumap stat --regions -e PAGE-FAULTS --json -o job.json sh launch
 run 1 pmumap report --json job.json
@@ -42,11 +42,35 @@ run 1 pmumap report rank2.json
 has out 'it lacks ranks 0-1, 3\.'
 rm -r launch job.json rank2.json once
 
-for failure in 'open:never ended' 'stray:had not begun' 'stop:stopped inside' 'die:called _exit'; do
+# What was finished is kept, however the program ends.
+for failure in 'open:never ended' 'stray:had not begun' 'stop:stopped inside'; do
     run 1 pmumap stat --regions -e PAGE-FAULTS marked "${failure%:*}"
     has err "${failure#*:}"
-    lines 0
+    has out '^  inner .* 60[0-9]$' '^The counts are incomplete'
 done
+run 0 pmumap stat --regions -e PAGE-FAULTS marked die
+has out '^  inner .* 60[0-9]$'
+run 143 pmumap stat --regions -e PAGE-FAULTS --json -o limit.json marked limit
+has err "ended inside the region 'last'"
+run 1 pmumap report limit.json
+has out '^last$' '^  step .* 10[0-9] ' '^The counts are incomplete'
+rm limit.json
+# shellcheck disable=SC2016 # for the command to expand
+run 1 pmumap stat --regions -e PAGE-FAULTS sh -c 'marked; : >"$PMUMAP_REGIONS/process-lost"'
+has err process-lost
+has out '^  inner '
+
+# A region around a team has a row for each thread, but only one time and one call.
+run 0 pmumap stat --regions -r 2 -e PAGE-FAULTS --json -o team.json marked team
+run 0 pmumap report --csv team.json
+between 1200 "$(cell total ^team,perf | cut -d. -f1)" 1300
+equal "$(cell samples ^team,perf) $(cell samples ^team,seconds) $(cell total ^team,calls)" '3 1 1'
+rm team.json
+run 0 pmumap stat --regions --per thread -e PAGE-FAULTS marked team
+has out '^  @ thread 3 .* 4[0-9]{2}$' '^  @ thread 4 .* 8[0-9]{2}$'
+run 0 pmumap stat --regions --marked-threads -e PAGE-FAULTS --csv marked team
+between 0 "$(cell count ,team,)" 100
+
 run 1 pmumap stat --regions -e PAGE-FAULTS true
 has err 'marked no region'
 equal "$(find . -mindepth 1 | sort | xargs)" './err ./many ./out'
@@ -55,3 +79,9 @@ equal "$(find . -mindepth 1 | sort | xargs)" './err ./many ./out'
 run 0 env PAPI_EVENTS=perf::PAGE-FAULTS marked
 run 0 pmumap report --csv papi_hl_output
 between 600 "$(cell total ^inner,perf::PAGE-FAULTS,)" 610
+run 0 env PAPI_EVENTS=page_fault_rate,cpu_time PMI_RANK=1 PMI_SIZE=2 PAPI_OUTPUT_DIRECTORY=job marked fork
+run 1 pmumap report job/papi_hl_output
+has out 'page_fault_rate +cpu_time$' '^  inner ' '^child ' '^=1\+1 <b>"q\\",' 'it lacks rank 0'
+run 0 env PAPI_EVENTS=page_fault_rate PAPI_MULTIPLEX=1 PAPI_OUTPUT_DIRECTORY=shared marked
+run 0 pmumap report --csv shared/papi_hl_output
+equal "$(cell estimate ^inner,page_fault_rate)" yes

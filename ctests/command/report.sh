@@ -11,6 +11,7 @@ has out '^,perf::PAGE-FAULTS,13411,6652,6705.5,6759,.*,core:0,core:1,' ',6759,0,
 run 0 pmumap report --csv "$stored/0.1-passes.json"
 equal "$(grep -c period= out) $(cell total period=390,) $(cell pass period=390,)" '390 155 2'
 run 0 pmumap report "$stored/0.1-multiplex.json" "$stored/0.1-defined.json"
+has err 'does not say which job'
 has out 'sh -c exit 3, which ended with status 3' '^perf::PAGE-FAULTS +69 .*estimate$' '^VOID +undefined'
 
 # Rank 0 is of PAPI 7.0, and rank 1 of 7.2.
@@ -66,7 +67,7 @@ has err 'counts of ranks 1-2 are missing'
 has page 'it lacks ranks 1-2\.'
 # Without a launcher, PAPI puts a random number in a file's name.
 for number in 000000 000002 481516; do
-    cp "$stored/papi/rank_000000.json" "rank_$number.json"
+    sed "s/13984308/1$number/" "$stored/papi/rank_000000.json" >"rank_$number.json"
 done
 run 1 pmumap report --json rank_000000.json rank_000002.json
 equal "$(json missing_ranks)" '[[1,1]]'
@@ -106,6 +107,70 @@ has err 'cut.json: it is truncated' 'cut-papi.json: it is truncated' 'newer.json
 lines 0
 [ ! -e absent ] || fail 'a page was written'
 
+# calls FILE CALL...: a file as stock PAPI writes it. A call is NAME|PARENT|SECONDS|MEMBERS.
+calls() {
+    file=$1
+    shift
+    printf '%s\n' "$@" | awk -F'|' 'BEGIN { printf "{\"papi_version\":\"7.2\",\"event_definitions\":{},\"threads\":{\"0\":{\"regions\":{" }
+        { printf "%s\"%d\":{\"name\":\"%s\",\"parent_region_id\":\"%d\",\"real_time_nsec\":\"%.0f\"%s}",
+              (NR > 1 ? "," : ""), NR - 1, $1, $2, $3 * 1e9, ($4 ? "," $4 : "") }
+        END { print "}}}}" }' >"$file"
+}
+
+# The tree has the longest first. A region with two callers stands below what encloses both.
+solver='void fem::solvers::ConjugateGradient<double, fem::SparseMatrix<double> >::iterate(const fem::Vector&, int) const'
+calls rank_0.json 'main|-1|10' 'setup|0|2' 'halo|1|1' "$solver|0|7" 'halo|3|2' 'tiny|3|0.001'
+calls rank_1.json 'main|-1|10' 'setup|0|2' 'halo|1|1' "$solver|0|5" 'halo|3|2' 'tiny|3|0.003'
+run 0 env COLUMNS=80 pmumap report rank_0.json rank_1.json
+equal "$(sed -n '/^main/,/setup/p' out | tr -s ' ' | tr '\n' '|')" \
+    'main 10.000 2.000 20.0% 0.000 1| ConjugateGradient<..>::iterate 6.000 3.998 40.0% 1.000 1| tiny 0.002 0.002 0.0% 0.001 1| halo 3.000 3.000 30.0% 0.000 2| setup 2.000 1.000 10.0% 0.000 1|'
+lacks out '.{81}'
+run 0 pmumap report --per rank --details rank_0.json rank_1.json
+has out '^    @ rank 1 +5\.000 ' 'Vector&, int\) const +6\.000 ' '^Region tiny: 2 samples'
+run 0 pmumap report --html page rank_0.json rank_1.json
+equal "$(grep -c "class='hot'" page)" 1
+
+# An event is known under each of its names, and a preset is made of its native events.
+calls rank_0.json 'a|-1|1|"faults":"1000","perf::CPU-CYCLES":"2000","instructions:u":"4000"'
+calls rank_1.json 'a|-1|1|"perf::PAGE-FAULTS":"3000","PAPI_TOT_CYC":"2000","PAPI_TOT_INS":"8000"'
+run 0 pmumap report --csv rank_0.json rank_1.json
+has out '^a,faults,4000,' '^a,page_fault_rate,4000,' '^a,ipc,3,2,3,4,'
+calls rank_0.json 'a|-1|1|"PM_LD_MISS_L1":"30","pm_st_miss_l1":"10","r2":"1000","instructions:k":"5"'
+run 0 pmumap report --cpu power8 --csv -M l1d_mpki rank_0.json
+has out '^a,l1d_mpki,40,'
+
+# PAPI 6 has sums, and no time.
+mkdir six
+echo '{"cpu in mhz":"1500","threads":[{"id":"77","regions":[{"work":{"region_count":"3","cycles":"9",
+  "PAPI_TOT_INS":{"total":"6000","read_1":"5"},"PAPI_TOT_CYC":"3000"}}]}]}' >six/rank_0000
+run 0 pmumap report --csv six
+has out '^work,calls,3,' '^work,ipc,2,'
+lacks out 'seconds,|cycle_rate'
+
+# Counts that cannot be right give their cause in every format, even if the job's sum looks likely.
+calls rank_0.json 'a|-1|1|"PAPI_BR_MSP":"300","PAPI_BR_INS":"100"'
+calls rank_1.json 'a|-1|1|"PAPI_BR_MSP":"1","PAPI_BR_INS":"9000"'
+run 0 pmumap report --csv --html page -M branch_miss_ratio rank_0.json rank_1.json
+has out '^a,branch_miss_ratio,undefined,.*[a-z]{3} [a-z]'
+has page 'Undefined: branch_miss_ratio: [a-z]'
+run 0 pmumap report --json -M branch_miss_ratio rank_0.json rank_1.json
+cause=$(json rows 5 reason)
+run 0 pmumap report -M branch_miss_ratio rank_0.json rank_1.json
+has out '^branch_miss_ratio +undefined'
+grep -qF "Undefined: branch_miss_ratio: $cause." out || fail 'the text lacks the cause'
+
+# The roofline: 2 GFLOP/s at 0.25 FLOPs a byte, where 10 GB/s allow 2.5; and 50 of 100 GFLOP/s.
+printf '%s\n' 'METRIC,flop_rate,OPS / 1e9 / seconds' 'METRIC,intensity,OPS / BYTES' >roof
+calls rank_0.json 'stream|-1|2|"OPS":"4e9","BYTES":"16e9"' 'dense|-1|1|"OPS":"5e10","BYTES":"1e9"' \
+    'idle|-1|1|"OPS":"0","BYTES":"1"'
+run 0 env PMUMAP_METRICS=roof pmumap report --html page --peak 100,10 rank_0.json
+has page '>stream</a></td><td>0.25</td><td>2</td><td>80.0%</td><td class=text>bandwidth' \
+    '>dense</a></td><td>50</td><td>50</td><td>50.0%</td><td class=text>FLOP rate' 'Left out.*: 1\.'
+equal "$(grep -c '<circle' page)" 2
+for peak in 100 100,0 100,10,1 a,b; do
+    run 2 pmumap report --html page --peak $peak rank_0.json
+done
+
 skip_unless_counting
 
 # A site's metrics come with the file.
@@ -113,7 +178,7 @@ split_metrics_write site
 for pages in 100 3000; do
     run 0 env PMUMAP_METRICS=site pmumap stat -M split -I 1s --json -o "own$pages.json" touch_pages $pages
 done
-run 0 pmumap report --html page --csv own100.json own3000.json
+run 0 pmumap report --sum --html page --csv own100.json own3000.json
 equal "$(cell total ^,half,) $(cell samples ^,half,)" '50 2'
 has page 'Breakdown: split' 'title="most: 75.0%"' '<polyline'
 
@@ -124,7 +189,7 @@ run 0 env PAPI_USER_EVENTS_FILE=own.csv PMUMAP_METRICS=site pmumap stat -e RATE 
 hertz=$(json counts 0 count)
 equal "$(json counts 0 clock_rate)" "$hertz"
 cat out out >both.json
-run 0 pmumap report --json both.json
+run 0 pmumap report --sum --json both.json
 equal "$(json rows 1 name) $(json rows 1 total)" "RATE $hertz"
-run 0 pmumap report --csv both.json
+run 0 pmumap report --sum --csv both.json
 equal "$(cell total '^,(THIRD|whole),')" '0.3333333333 1'

@@ -33,6 +33,19 @@ has out '^perf::FAULTS +[0-9]+$'
 # shellcheck disable=SC2016 # for the command to expand
 run 143 pmumap stat -e FAULTS sh -c 'kill $PPID; exec sleep 20'
 has out '^perf::FAULTS +[0-9]+$'
+# A batch system's warning reaches the command, and ends neither stat nor the repeats.
+for signal in USR1 USR2 XCPU; do
+    run 0 pmumap stat -r 2 -e FAULTS sh -c \
+        "trap 'echo warned; exit' $signal; kill -$signal \$PPID; while :; do :; done"
+    equal "$(grep -c warned out)" 2
+    has out '^perf::FAULTS +[0-9]'
+done
+mkfifo pipe
+run 0 pmumap stat -e FAULTS sh -c 'cat pipe &'
+: >pipe
+has err 'a child of the command runs on'
+run 0 pmumap stat -e FAULTS sh -c 'for i in 1 2 3 4 5 6 7 8; do env true & done; wait'
+lacks err .
 run 127 pmumap stat -e FAULTS ./missing
 lines 0
 run 126 pmumap stat -e FAULTS /dev/null
@@ -47,6 +60,10 @@ equal "$(cat out)" "$(cat own)"
 
 run 0 pmumap stat -e FAULTS --bind pu:0 grep Cpus_allowed_list /proc/self/status
 has out '^Cpus_allowed_list:.[0-9]+$'
+run 2 env HWLOC_SYNTHETIC='core:2 pu:1' pmumap stat -e FAULTS --bind pu:0 touch ran
+has err 'stored topology'
+run 1 env HWLOC_SYNTHETIC='core:1000 pu:1' HWLOC_THISSYSTEM=1 pmumap stat -e FAULTS --bind pu:0-999 touch ran
+has err 'bind: some of those CPUs'
 if [ "$(nproc)" -gt 1 ]; then
     run 0 pmumap stat -e FAULTS --bind 'pu:1, 0' nproc
     has out '^2$'
@@ -81,6 +98,10 @@ has out '^THIRD,0.3333333333,' '^VOID,undefined,' '^RATE,undefined,'
 run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --json -e THIRD,VOID true
 has out '"count": 0.333' '"count": null'
 
+echo METRIC,wall,seconds,UNIT,s >site
+run 0 env PMUMAP_METRICS=site pmumap stat -M wall sleep 0.02
+has out '^wall +[0-9.]+ +s$'
+
 run 0 pmumap stat --csv -e software/config=2,name=Mine/ true
 has out '^Mine,[1-9]'
 run 2 sh -c 'pmumap stat -e FAULTS true >&-'
@@ -95,8 +116,11 @@ if [ "$(id -u)" != 0 ] || [ "$(./guarded -p -c 'id -u')" = 65534 ]; then
     has err 'cut short.*setuid'
     lines 0
     run 1 pmumap stat -e FAULTS env ./guarded -c :
-    run 1 pmumap stat -e FAULTS sh -c './guarded -c "$0"; :' 'while [ $((i+=1)) -lt 150000 ]; do :; done'
-    has err 'cut short.*has run'
+    # However short a child is, it is named, and the counts of the rest are kept.
+    run 1 pmumap stat -e FAULTS --json -o short.json sh -c 'touch_pages 5000; ./guarded -c :; :'
+    has err 'cut short.*has run guarded'
+    run 1 pmumap report short.json
+    has out '^The counts are incomplete: .*guarded' '^perf::FAULTS +5[0-9]{3}$'
 else
     echo 'SKIPPED: setuid has no effect in this folder'
 fi
@@ -107,6 +131,7 @@ if grep -q '_net_vector' "$top_builddir/papi/src/components_config.h"; then
     run 0 pmumap stat --json -e "$packets,FAULTS" touch_pages 5000
     equal "$(json counts 0 event)" "$packets"
     between 5000 "$(json counts 1 count)" 5300
+    run 0 pmumap stat -e "$packets" true
 else
     echo 'SKIPPED: this build has no net component'
 fi
@@ -125,6 +150,10 @@ if host_counts cpus; then
     fi
     run 0 env PAPI_USER_EVENTS_FILE=own.csv pmumap stat --csv -e THIRD --per package true
     has out ',THIRD,0.3333333333,'
+    # Two nodes that have the same CPUs, as DDR and HBM do.
+    run 0 env HWLOC_SYNTHETIC='package:1 [numa] [numa] pu:1' HWLOC_THISSYSTEM=1 \
+        pmumap stat --csv -e FAULTS --per numa true
+    equal "$(cell scope FAULTS)" numa:0
 else
     run 1 pmumap stat -e PAGE-FAULTS --per core true
     has err perf_event_paranoid

@@ -3,7 +3,7 @@
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
 
-for options in '-r 0' '-I 0.1ms' '-I soon' '-p 1,2' '-r 2 -I 1s' '--per thread' '-M zebra'; do
+for options in '-r 0' '-I 0.1ms' '-I soon' '-p 1,2' '-r 2 -I 1s' '--per rank' --marked-threads '-M zebra'; do
     # shellcheck disable=SC2086 # a list of words
     run 2 pmumap stat $options touch ran
 done
@@ -13,12 +13,15 @@ skip_unless_counting
 
 run 0 pmumap stat true
 has out '^cpu_use +[0-9.e-]+ +CPUs' '^page_fault_rate +[0-9.]+ +per second'
-# An ordinary user may not count a command's switches, and still gets the rest.
+# Reading zeros is the kernel's work.
+run 0 pmumap stat -M os --json dd if=/dev/zero of=/dev/null bs=1M count=2000 status=none
+awk -F'"count": ' '/"user_time"/ { user = $2 + 0 } /"system_time"/ { kernel = $2 + 0 } END { exit kernel <= user }' out ||
+    fail 'the time in the kernel is missing'
+# An ordinary user may not count a command's switches, but wait4() gives them.
 if [ "$(id -u)" = 0 ] && command -v setpriv >/dev/null &&
     [ "$(cat /proc/sys/kernel/perf_event_paranoid)" = 2 ]; then
     run 0 setpriv --bounding-set -all --inh-caps -all pmumap stat true
-    has out '^page_fault_rate '
-    lacks out context_switch_rate
+    has out '^page_fault_rate ' '^context_switch_rate '
 else
     echo 'SKIPPED: dropping privileges needs root, and perf_event_paranoid at 2'
 fi
@@ -26,9 +29,10 @@ fi
 split_metrics_write site
 export PMUMAP_METRICS=site
 run 0 pmumap stat -M split true
-has out '^most +75.00 +% +#{15}\.{5}$' '^  half +50.00 +% +#{10}\.{10}$' '^void +undefined'
+has out '^most +75.00 +% +#{15}\.{5}$' '^  half +50.00 +% +#{10}\.{10}$' '^void +undefined' \
+    '^Undefined: void: it divides by 0'
 run 0 pmumap stat -M split -e PAGE-FAULTS --csv true
-has out '^half,50,1,no,%,1,.*,metric,split,most$' '^void,undefined,'
+has out '^half,50,1,no,%,1,.*,metric,split,most,$' '^void,undefined,.*,it divides by 0$'
 equal "$(cell kind ^perf::PAGE-FAULTS,)" event
 unset PMUMAP_METRICS
 
@@ -61,6 +65,22 @@ mv timeline out
 equal "$(awk '/"time"/ { sum += $4 } END { print sum }' out)" "$(json counts 0 count)"
 between 1000 "$(json counts 0 count)" 1000000
 
+# Each thread of a command, in the order of birth. The last row is its child's.
+echo a >input
+run 0 pmumap stat --per thread -r 2 -e PAGE-FAULTS --csv -o counts marked attached <input
+mv counts out
+equal "$(cell process FAULTS), $(cell thread FAULTS), $(cell thread_name FAULTS)" \
+    '0 0 0 1, 0 1 2 0, marked marked marked marked'
+between 400 "$(cell count ,0,1,marked | cut -d. -f1)" 450
+between 800 "$(cell count ,0,2,marked | cut -d. -f1)" 850
+between 2000 "$(cell count ,1,0,marked | cut -d. -f1)" 2300
+# A traced command gets its signals, and stays stopped until it is continued.
+# shellcheck disable=SC2016 # for the command to expand
+run 7 pmumap stat --per thread -e PAGE-FAULTS sh -c 'trap "exit 7" USR1
+    (until grep -q "^State:.[Tt]" /proc/$$/status; do :; done; until [ -e woke ]; do touch woken; kill -CONT $$; done) &
+    kill -STOP $$; [ -e woken ] || exit 1; touch woke; wait; kill -USR1 $$'
+has out '^  thread 0 \(sh\) ' 'process 1 thread 0'
+
 # attach OPTION...: counts a waiting program from the first interval on.
 attach() {
     rm -f input ready counts
@@ -71,7 +91,7 @@ attach() {
     read -r _ <ready
     pmumap stat -p $program -e PAGE-FAULTS -I 10ms --json -o counts "$@" 2>err 3>&- &
     counter=$!
-    until [ -e counts ]; do
+    until [ -s counts ]; do
         kill -0 $counter || fail 'stat has ended'
         sleep 0.01
     done

@@ -5,7 +5,6 @@
 #include "lib/base/text.h"
 #include "utils/input/lists.h"
 #include "utils/metrics.h"
-#include "utils/runs.h"
 
 /* Places in the selection, as they were mentioned. */
 struct mentions {

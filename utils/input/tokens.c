@@ -121,8 +121,16 @@ static enum token line_read(struct tokens *words)
     return fail(words, "a line is too long; the limit is 16 MiB");
 }
 
+/* As in the shell, but also where it could not be meant as a part of the list. */
+static bool begins_comment(const char *line, const char *hash)
+{
+    if (hash == line || strchr(" \t\f", hash[-1]) || !hash[1 + strspn(hash + 1, " \t")])
+        return true;
+    return strchr(SEPARATORS "{}", hash[-1]) && strchr(" \t", hash[1]);
+}
+
 /* Blanks the comments of scripts and of C, and what cannot be seen. */
-static void line_clean(struct tokens *words)
+static enum token line_clean(struct tokens *words)
 {
     char *const line = words->rest;
     for (char *at = line; *at; at++) {
@@ -134,14 +142,17 @@ static void line_clean(struct tokens *words)
             memset(at, ' ', 2);
         } else if (words->in_comment) {
             *at = ' ';
+        } else if (*at == '#' && !begins_comment(line, at)) {
+            return fail(words, "a # inside a word begins no comment; put a space before it");
         } else if (*at == '#' || (slash && at[1] == '/')) {
             *at = '\0';
-            return;
+            break;
         } else if (*at & 0x80) {
             const size_t size = text_invisible_ending(line, (size_t)(at + 1 - line));
             memset(at + 1 - size, ' ', size);
         }
     }
+    return TOKEN_WORD;
 }
 
 /* Skips the start of `export PAPI_EVENTS=...` or of `int events[] = {...}`. */
@@ -177,10 +188,8 @@ static enum token group_lines_join(struct tokens *words)
     fputs(words->rest, out);
     enum token token = TOKEN_WORD;
     while (!strchr(words->rest, '}') && ftell(out) < LONGEST_LINE &&
-           (token = line_read(words)) == TOKEN_WORD) {
-        line_clean(words);
+           (token = line_read(words)) == TOKEN_WORD && (token = line_clean(words)) == TOKEN_WORD)
         fprintf(out, "\n%s", words->rest);
-    }
     if (fclose(out) != 0)
         out_of_memory();
     free(words->group_lines);
@@ -257,10 +266,9 @@ static enum token word_take(struct tokens *words)
 enum token tokens_next(struct tokens *words)
 {
     if (!words->rest) {
-        const enum token token = line_read(words);
-        if (token != TOKEN_WORD)
+        enum token token = line_read(words);
+        if (token != TOKEN_WORD || (token = line_clean(words)) != TOKEN_WORD)
             return token;
-        line_clean(words);
         assignment_skip(words);
     }
     for (;;) {

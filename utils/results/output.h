@@ -80,10 +80,13 @@ void rows_print(FILE *out, enum format format, json_t *rows);
 struct table_style {
     bool header;  /* made of the keys */
     bool figures; /* strings such as "1.50" and "12%" are aligned as numbers */
+    /* The keys are the headings as they stand, and a row keeps to one line: the first column is
+     * shortened, and those that do not fit go into further tables. */
+    bool one_line;
     size_t indent;
 };
 
-/* `rows` is an array of objects with the same keys. Empty columns are left out. */
+/* `rows` is an array of objects, whose keys are the columns. Empty columns are left out. */
 void table_print(FILE *out, json_t *rows, struct table_style style);
 
 __attribute__((format(printf, 2, 3))) void paragraph_print(FILE *out, const char *format, ...);
@@ -91,22 +94,33 @@ __attribute__((format(printf, 2, 3))) void paragraph_print(FILE *out, const char
 /* "used_by" gives "Used by". */
 json_t *table_heading(const char *key);
 
+/* Cuts a long name to so many characters, in place. A C++ name loses its arguments and namespaces
+ * first. */
+void name_shorten(char *name, size_t width);
+
+/* The ranks of one job start within so many seconds of each other, as their hosts' clocks have it.
+ */
+#define LAUNCH_SECONDS 5
+
 /* file.c: the file of -o or --html, which has one writer */
 
 struct output_file {
     FILE *stream;
-    char path[PATH_MAX];  /* empty for standard output */
-    char draft[PATH_MAX]; /* what is written until it takes the path's place; or empty */
-    int error;            /* of the first write that failed */
+    char path[PATH_MAX]; /* empty for standard output */
+    bool is_created;     /* by us, and so removed unless it is written whole */
+    bool is_replaced;    /* its older text goes at the first write */
+    bool is_begun;
+    int error;
 };
 
-/* Expands %r, %h, %p and %% in the name. NULL is standard output. */
+/* Opens what the shell's > would, but leaves its text. Expands %r, %h, %p and %% in the name. NULL
+ * is standard output. */
 bool output_file_open(struct output_file *file, const char *name, struct refusal *why);
 
-/* For a timeline: lets readers see what has been written so far. */
-bool output_file_publish(struct output_file *file, struct refusal *why);
+/* Before a write. */
+FILE *output_file_begin(struct output_file *file);
 
-/* Without `keep`, what has not been published is dropped, and an older file stays as it was. */
-bool output_file_close(struct output_file *file, bool keep, struct refusal *why);
+/* Fails if any write has. */
+bool output_file_close(struct output_file *file, struct refusal *why);
 
 #endif

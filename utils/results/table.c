@@ -10,7 +10,6 @@
 #include "utils/results/output.h"
 
 enum {
-    MAX_COLUMNS = 16,
     GAP = 2,
     HANGING_INDENT = 4,
     NARROWEST_PROSE = 30,
@@ -23,11 +22,12 @@ struct column {
     bool numeric;
 };
 
-struct layout {
-    size_t width, indent;
+struct table {
+    size_t width;
+    struct table_style style;
     size_t count;
     size_t aligned; /* the columns after these go below their row */
-    struct column columns[MAX_COLUMNS];
+    struct column *columns;
 };
 
 static size_t terminal_width(FILE *out)
@@ -36,7 +36,7 @@ static size_t terminal_width(FILE *out)
     long width = columns ? strtol(columns, NULL, 10) : 0;
     struct winsize window;
     if (width <= 0 && ioctl(fileno(out), TIOCGWINSZ, &window) == 0)
-        width = window.ws_col ? window.ws_col : 80;
+        width = window.ws_col; /* 0 under some launchers, even if their output goes to a file */
     if (width <= 0)
         return SIZE_MAX;
     return width < NARROWEST_TERMINAL ? NARROWEST_TERMINAL : (size_t)width;
@@ -56,10 +56,12 @@ static void folded_print(FILE *out, const char *text, size_t indent, size_t widt
 }
 
 /* Keeps a name from breaking its line or steering the terminal. Returns its width in characters. */
-static size_t text_tame(char *text)
+static size_t text_sanitize(char *text)
 {
     size_t width = 0;
     for (; *text; text++) {
+        if ((unsigned char)text[0] == 0xc2 && ((unsigned char)text[1] & 0xe0) == 0x80)
+            text[0] = text[1] = '?'; /* a control code of Latin-1 */
         if (iscntrl((unsigned char)*text))
             *text = '?';
         width += ((unsigned char)*text & 0xc0) != 0x80;
@@ -74,7 +76,7 @@ void paragraph_print(FILE *out, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    text_tame(text);
+    text_sanitize(text);
     folded_print(out, text, 0, terminal_width(out));
 }
 
@@ -88,93 +90,232 @@ json_t *table_heading(const char *key)
     return json_string(heading);
 }
 
+/* Names */
+
+/* The bracket that closes this one, or NULL. */
+static char *bracket_end(char *open)
+{
+    const char close = *open == '(' ? ')' : '>';
+    size_t depth = 0;
+    for (char *at = open; *at; at++) {
+        depth += *at == *open;
+        if (*at == close && --depth == 0)
+            return at;
+    }
+    return NULL;
+}
+
+static bool stretch_replace(char *from, const char *to, const char *shorter)
+{
+    if (to - from <= (ptrdiff_t)strlen(shorter))
+        return false;
+    memmove(mempcpy(from, shorter, strlen(shorter)), to, strlen(to) + 1);
+    return true;
+}
+
+/* What a C++ name can do without, from the least telling on. */
+enum detail {
+    DETAIL_ARGUMENTS,
+    DETAIL_NAMESPACE, /* or a return type; not the class */
+    DETAIL_BRACKETS,  /* and what follows them */
+    DETAIL_CLASS_TEMPLATE,
+    DETAIL_CLASS,
+    DETAIL_COUNT,
+};
+
+/* Drops it if it begins here. An operator is nothing without its class. */
+static bool detail_drop(enum detail detail, const char *name, char *at)
+{
+    char *end = *at == '(' || *at == '<' ? bracket_end(at) : NULL;
+    if (detail == DETAIL_ARGUMENTS)
+        return *at == '(' && end && stretch_replace(at + 1, end, "..");
+    if (detail == DETAIL_BRACKETS)
+        return *at == '(' && end && at > name && !strchr(end, ':') &&
+               stretch_replace(at, strchr(end, '\0'), "");
+    if (detail == DETAIL_CLASS_TEMPLATE)
+        return *at == '<' && end && end[1] == ':' && !strstr(end, "::operator") &&
+               stretch_replace(at + 1, end, "..");
+    if (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
+        return false;
+    end = *at == '(' && end ? end + 1 : at;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    if (at == name && *end == ' ' && strstr(end, "::") && strchr(end, '('))
+        return stretch_replace(at, end + 1, "");
+    if (end == at || strncmp(end, "::", 2) != 0 ||
+        strncmp(end, "::operator", strlen("::operator")) == 0)
+        return false;
+    return (detail == DETAIL_CLASS || strstr(end + 2, "::")) && stretch_replace(at, end + 2, "");
+}
+
+static bool details_drop_one(char *name)
+{
+    for (enum detail detail = 0; detail < DETAIL_COUNT; detail++)
+        for (char *at = name; *at; at++)
+            if (detail_drop(detail, name, at))
+                return true;
+    return false;
+}
+
+static char *character_at(char *text, size_t place)
+{
+    for (; *text; text++)
+        if (((unsigned char)*text & 0xc0) != 0x80 && place-- == 0)
+            break;
+    return text;
+}
+
+void name_shorten(char *name, size_t width)
+{
+    while (text_sanitize(name) > width && details_drop_one(name + strspn(name, " ")))
+        continue;
+    const size_t length = text_sanitize(name), tail = width / 4;
+    if (length > width)
+        stretch_replace(character_at(name, width - tail - 2), character_at(name, length - tail),
+                        "..");
+}
+
+/* Tables */
+
 static size_t cell_show(const json_t *value, char *cell)
 {
     cell_write(value, cell);
-    return text_tame(cell);
+    return text_sanitize(cell);
 }
 
 static bool is_figure(const char *cell)
 {
-    return strpbrk(cell, "0123456789") && !cell[strspn(cell, "0123456789.e+-%")];
+    return strcmp(cell, "undefined") == 0 ||
+           (strpbrk(cell, "0123456789") && !cell[strspn(cell, "0123456789.e+-%~*")]);
 }
 
-static struct column column_measure(const json_t *rows, const char *key, struct table_style style)
+static struct column column_measure(const json_t *rows, const char *key, const json_t *heading,
+                                    struct table_style style)
 {
     struct column column = {.key = key};
+    char cell[CELL_SIZE];
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *value = json_object_get(json_array_get(rows, i), key);
-        char cell[CELL_SIZE];
         const size_t width = cell_show(value, cell);
         if (width > column.width)
             column.width = width;
         column.numeric |= json_is_number(value) || (style.figures && is_figure(cell));
     }
-    if (style.header && column.width > 0 && column.width < strlen(key))
-        column.width = strlen(key);
+    const size_t width = cell_show(heading, cell);
+    if (style.header && column.width > 0 && column.width < width)
+        column.width = width;
     return column;
 }
 
-/* Only the last column may fold in place, and only if that leaves it room to be read. */
-static void layout_fit(struct layout *layout)
+static void row_print(FILE *out, const struct table *table, const json_t *row)
 {
-    size_t used = layout->indent;
-    for (; layout->aligned < layout->count; layout->aligned++) {
-        size_t width = layout->columns[layout->aligned].width;
-        if (layout->aligned + 1 == layout->count && width > NARROWEST_PROSE)
+    char cell[CELL_SIZE];
+    size_t place = 0, blanks = table->style.indent; /* held back, so that no line ends in spaces */
+    bool ended = false;
+    for (size_t i = 0; i < table->aligned; i++) {
+        const struct column *column = &table->columns[i];
+        size_t width = cell_show(json_object_get(row, column->key), cell);
+        if (width > column->width) {
+            name_shorten(cell, column->width);
+            width = text_sanitize(cell);
+        }
+        blanks += column->numeric ? column->width - width : 0;
+        if (*cell) {
+            place += (size_t)fprintf(out, "%*s", (int)blanks, "");
+            blanks = 0;
+        }
+        ended = !table->style.one_line && *cell && i + 1 == table->aligned;
+        if (ended)
+            folded_print(out, cell, place, table->width);
+        else
+            fputs(cell, out);
+        place += width;
+        blanks += GAP + (column->numeric ? 0 : column->width - width);
+    }
+    fputs(ended ? "" : "\n", out);
+    for (size_t i = table->aligned; !table->style.one_line && i < table->count; i++) {
+        if (cell_show(json_object_get(row, table->columns[i].key), cell) == 0)
+            continue;
+        place = (size_t)fprintf(out, "%*s", (int)table->style.indent + HANGING_INDENT, "");
+        folded_print(out, cell, place, table->width);
+    }
+}
+
+static void rows_print_aligned(FILE *out, const struct table *table, const json_t *headings,
+                               const json_t *rows)
+{
+    if (table->style.header)
+        row_print(out, table, headings);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        bool shows = !table->style.one_line;
+        for (size_t n = 0; !shows && n < table->aligned; n++)
+            shows = json_string_length(json_object_get(row, table->columns[n].key)) > 0;
+        if (shows)
+            row_print(out, table, row);
+    }
+}
+
+/* Only the last column may fold in place, and only if that leaves it room to be read. */
+static void columns_fold(struct table *table)
+{
+    size_t used = table->style.indent;
+    for (; table->aligned < table->count; table->aligned++) {
+        size_t width = table->columns[table->aligned].width;
+        if (table->aligned + 1 == table->count && width > NARROWEST_PROSE)
             width = NARROWEST_PROSE;
-        if (layout->aligned > 0 && used + width > layout->width)
+        if (table->aligned > 0 && used + width > table->width)
             return;
         used += width + GAP;
     }
 }
 
-static void row_print(FILE *out, const struct layout *layout, const json_t *row)
+/* Each table has the names, which get two fifths of the width and whatever the others leave. */
+static void tables_print(FILE *out, struct table table, const json_t *headings, const json_t *rows)
 {
-    char cells[MAX_COLUMNS][CELL_SIZE];
-    size_t widths[MAX_COLUMNS] = {0};
-    size_t filled = 1; /* so that no line ends in spaces */
-    for (size_t i = 0; i < layout->count; i++) {
-        widths[i] = cell_show(json_object_get(row, layout->columns[i].key), cells[i]);
-        if (*cells[i] && i < layout->aligned)
-            filled = i + 1;
-    }
-    size_t place = (size_t)fprintf(out, "%*s", (int)layout->indent, "");
-    for (size_t i = 0; i < filled; i++) {
-        const struct column *column = &layout->columns[i];
-        const int padding = (int)(column->width - widths[i]);
-        place += (size_t)fprintf(out, "%*s", column->numeric ? padding : 0, "");
-        if (i + 1 == filled)
-            folded_print(out, cells[i], place, layout->width);
-        else
-            place +=
-                (size_t)fprintf(out, "%s%*s", cells[i], GAP + (column->numeric ? 0 : padding), "");
-    }
-    for (size_t i = layout->aligned; i < layout->count; i++) {
-        if (!*cells[i])
-            continue;
-        place = (size_t)fprintf(out, "%*s", (int)layout->indent + HANGING_INDENT, "");
-        folded_print(out, cells[i], place, layout->width);
+    const struct column names = {table.columns->key, table.columns->width, false};
+    const size_t least = names.width < table.width / 5 * 2 ? names.width : table.width / 5 * 2;
+    for (;;) {
+        size_t used = least;
+        for (table.aligned = 1; table.aligned < table.count; table.aligned++) {
+            const size_t width = GAP + table.columns[table.aligned].width;
+            if (table.aligned > 1 && used + width > table.width)
+                break;
+            used += width;
+        }
+        const size_t room = least + (used < table.width ? table.width - used : 0);
+        table.columns[0] =
+            (struct column){names.key, room < names.width ? room : names.width, false};
+        rows_print_aligned(out, &table, headings, rows);
+        if (table.aligned == table.count)
+            return;
+        fputc('\n', out);
+        table.columns += table.aligned - 1;
+        table.count -= table.aligned - 1;
     }
 }
 
 void table_print(FILE *out, json_t *rows, struct table_style style)
 {
-    struct layout layout = {.width = terminal_width(out), .indent = style.indent};
-    json_t *first = json_array_get(rows, 0);
     json_t *headings = json_object();
-    for (void *at = json_object_iter(first); at && layout.count < MAX_COLUMNS;
-         at = json_object_iter_next(first, at)) {
-        const struct column column = column_measure(rows, json_object_iter_key(at), style);
-        if (column.width == 0)
-            continue;
-        layout.columns[layout.count++] = column;
-        json_object_set_new(headings, column.key, table_heading(column.key));
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_update_missing(headings, json_array_get(rows, i));
+    struct table table = {.width = terminal_width(out),
+                          .style = style,
+                          .columns = allocate(json_object_size(headings) * sizeof(struct column))};
+    for (void *at = json_object_iter(headings); at; at = json_object_iter_next(headings, at)) {
+        const char *key = json_object_iter_key(at);
+        json_object_iter_set_new(headings, at,
+                                 style.one_line ? json_string(key) : table_heading(key));
+        table.columns[table.count] = column_measure(rows, key, json_object_iter_value(at), style);
+        table.count += table.columns[table.count].width > 0;
     }
-    layout_fit(&layout);
-    if (style.header && layout.count > 0)
-        row_print(out, &layout, headings);
-    for (size_t i = 0; layout.count > 0 && i < json_array_size(rows); i++)
-        row_print(out, &layout, json_array_get(rows, i));
+    if (table.count > 0 && style.one_line) {
+        tables_print(out, table, headings, rows);
+    } else if (table.count > 0) {
+        columns_fold(&table);
+        rows_print_aligned(out, &table, headings, rows);
+    }
+    free(table.columns);
     json_decref(headings);
 }

@@ -1,12 +1,10 @@
-#include "utils/commands/stat/components.h"
-
-#include <math.h>
+/* The events of PAPI's other components, and its figure for the clock rate. */
 #include <papi.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/results/output.h"
+#include "utils/commands/stat/stat.h"
 
 enum {
     MAX_COMPONENTS = 64
@@ -75,10 +73,10 @@ struct item *component_item_find(const char *name)
     return item;
 }
 
-char *component_item_unit(const struct item *item)
+const char *component_item_unit(const struct item *item)
 {
     PAPI_event_info_t info;
-    return duplicate(PAPI_get_event_info(item->papi_code, &info) == PAPI_OK ? info.units : "");
+    return text_keep(PAPI_get_event_info(item->papi_code, &info) == PAPI_OK ? info.units : "");
 }
 
 static bool succeeded(int outcome, const struct item *item, struct refusal *why)

@@ -1,5 +1,4 @@
-#include "utils/commands/stat/regions.h"
-
+/* Has the command's libpapi count its high-level regions, and collects what it has recorded. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,21 +6,18 @@
 #include "lib/base/host_files.h"
 #include "lib/base/launcher.h"
 #include "lib/base/text.h"
-#include "utils/output/stored.h"
-
-struct process {
-    long rank, job_size, pid;
-    unsigned age; /* ids go up from the command's, and wrap round */
-    const char *host;
-    struct region_records *records;
-};
+#include "lib/regions/records.h"
+#include "utils/commands/stat/stat.h"
 
 struct collection {
     const struct regions *regions;
+    struct session *session;
     pid_t command;
-    size_t count;
-    struct process *processes;
-    struct refusal *why;
+    size_t file_count, count;
+    struct process {
+        struct region_records *records;
+        unsigned age; /* ids go up from the command's, and wrap round */
+    } * processes;
 };
 
 static bool folder_make(struct regions *regions, const char *parent)
@@ -36,10 +32,11 @@ static bool folder_make(struct regions *regions, const char *parent)
     return made;
 }
 
-bool regions_prepare(struct regions *regions, const struct pass_items *items, struct refusal *why)
+bool regions_prepare(struct regions *regions, const struct session *session,
+                     const struct pass_items *items, struct refusal *why)
 {
     *regions = (struct regions){.items = items};
-    if (!measurement_gather(&regions->measurement, items->items, items->count, true, why))
+    if (!measurement_gather(&regions->measurement, items->items, items->count, why))
         return false;
     /* Ranks on other hosts are likelier to see the current folder than our /tmp. */
     const char *temporary = getenv("TMPDIR");
@@ -48,34 +45,12 @@ bool regions_prepare(struct regions *regions, const struct pass_items *items, st
     const char *names[SET_MAX_EVENTS];
     for (size_t i = 0; i < regions->measurement.event_count; i++)
         names[i] = regions->measurement.events[i]->name;
-    return region_records_request(regions->folder, names, regions->measurement.event_count, false,
-                                  why) &&
-           (setenv(REGIONS_VARIABLE, regions->folder, true) == 0 || refuse_no_memory(why));
+    if (setenv(REGIONS_VARIABLE, regions->folder, true) != 0)
+        out_of_memory();
+    return region_records_request(regions->folder, names, regions->measurement.event_count,
+                                  session->marked_threads, why);
 }
 
-static bool process_refuse(const struct collection *all, const struct process *process,
-                           const char *cause)
-{
-    char rank[32] = "";
-    if (process->rank >= 0)
-        text_append(rank, sizeof rank, " (rank %ld)", process->rank);
-    return refuse(all->why, REFUSAL_LOST, "--regions: process %ld%s has no counts: %s",
-                  process->pid, rank, cause);
-}
-
-static bool process_is_whole(const struct collection *all, const struct process *process)
-{
-    const struct region_records *records = process->records;
-    if (records->fault)
-        return process_refuse(all, process, records->fault);
-    for (size_t i = 0; i < records->row_count; i++)
-        if (records->rows[i].is_open && records->end == PROCESS_EXITED)
-            return process_refuse(all, process, "a region was begun and never ended");
-    return records->end == PROCESS_EXITED ||
-           process_refuse(all, process, "it was killed, called _exit or exec, or is still running");
-}
-
-/* Returns true to stop at a failure. */
 static bool process_add(const char *entry, void *context)
 {
     struct collection *all = context;
@@ -83,21 +58,21 @@ static bool process_add(const char *entry, void *context)
         return false;
     char path[PATH_MAX] = "";
     text_append(path, sizeof path, "%s/%s", all->regions->folder, entry);
+    struct refusal why;
     struct region_records *records =
-        region_records_read(path, all->regions->measurement.event_count, all->why);
-    if (!records)
-        return true;
+        region_records_read(path, all->regions->measurement.event_count, &why);
+    all->file_count++;
+    if (!records) {
+        job_note_fault(&all->session->job, why.reason);
+        return false;
+    }
     all->processes = array_grow(all->processes, all->count, sizeof *all->processes);
-    struct process *process = &all->processes[all->count++];
-    *process = (struct process){records->rank, records->job_size,
-                                records->pid,  (unsigned)(records->pid - all->command),
-                                records->host, records};
-    return !process_is_whole(all, process);
+    all->processes[all->count++] =
+        (struct process){records, (unsigned)(records->pid - all->command)};
+    return false;
 }
 
-#define COMPARE(one, other) (((one) > (other)) - ((one) < (other)))
-
-static int ranks_compare(const struct process *one, const struct process *other)
+static int ranks_compare(const struct region_records *one, const struct region_records *other)
 {
     return one->rank != other->rank ? COMPARE(one->rank, other->rank)
                                     : strcmp(one->host, other->host);
@@ -106,73 +81,106 @@ static int ranks_compare(const struct process *one, const struct process *other)
 static int processes_compare(const void *first, const void *second)
 {
     const struct process *one = first, *other = second;
-    const int order = ranks_compare(one, other);
+    const int order = ranks_compare(one->records, other->records);
     return order ? order : COMPARE(one->age, other->age);
 }
 
-static void record_file(const struct regions *regions, const struct region_row *row, json_t *labels,
-                        size_t pass, struct tally *tally)
+/* The rows are right for the calls that they count. This says what they do not count. */
+static void process_judge(const struct region_records *records, struct job *job)
 {
-    long long slots[SET_MAX_EVENTS];
-    for (size_t i = 0; i < regions->measurement.event_count; i++)
-        slots[i] = row->counts[i];
+    const char *open = NULL;
+    for (size_t i = 0; !open && i < records->row_count; i++)
+        if (records->rows[i].is_open && !records->rows[i].is_team)
+            open = records->rows[i].name;
+    char text[CELL_SIZE];
+    snprintf(text, sizeof text, "process %ld", records->pid);
+    if (records->rank >= 0)
+        text_append(text, sizeof text, " (rank %ld)", records->rank);
+    if (records->warning)
+        complain(STATUS_YES, "%s: %s", text, records->warning);
+    if (records->fault)
+        text_append(text, sizeof text, ": %s", records->fault);
+    else if (records->end == PROCESS_RUNNING)
+        text_append(text, sizeof text,
+                    " runs on, and only the calls that it has finished are counted");
+    else if (open && records->end == PROCESS_EXITED)
+        text_append(text, sizeof text, " began the region '%s' and never ended it", open);
+    else if (open)
+        text_append(text, sizeof text,
+                    " was ended inside the region '%s', and only its finished calls are counted",
+                    open);
+    else
+        return;
+    job_note_fault(job, text);
+}
+
+static void process_tally(const struct collection *all, const struct region_records *records,
+                          long number)
+{
+    const struct regions *regions = all->regions;
     struct item_counts *counts = allocate(regions->items->count * sizeof *counts);
-    measurement_spread(&regions->measurement, slots, NULL, counts);
-    json_object_set_new(labels, "region", value_of_text(row->name));
-    run_add(tally_run(tally, labels, pass, (double)row->nanoseconds / 1e9, row->calls),
-            regions->items, counts);
+    struct place place = NO_PLACE;
+    place.host = text_keep(records->host);
+    place.rank = records->rank;
+    place.process = number;
+    for (const struct region_row *row = records->rows; row < records->rows + records->row_count;
+         row++) {
+        if (row->calls == 0)
+            continue;
+        long long slots[SET_MAX_EVENTS];
+        for (size_t i = 0; i < regions->measurement.event_count; i++)
+            slots[i] = row->counts[i];
+        measurement_spread(&regions->measurement, slots, NULL, counts);
+        place.region = text_keep(row->name);
+        place.parent_region = text_keep(row->parent);
+        place.thread = row->thread;
+        place.is_team = row->is_team;
+        tally_add(all->session, &place,
+                  &(struct pass_counts){regions->items, counts, (double)row->nanoseconds / 1e9,
+                                        (double)row->self_nanoseconds / 1e9, (double)row->calls,
+                                        NULL});
+    }
     free(counts);
 }
 
-/* Ids differ between passes, so processes and threads are numbered in the order of their birth. */
-static void processes_file(const struct collection *all, size_t pass, struct tally *tally)
-{
-    if (all->count > 1)
-        qsort(all->processes, all->count, sizeof *all->processes, processes_compare);
-    int number = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        const struct process *process = &all->processes[i];
-        number = i > 0 && ranks_compare(process - 1, process) == 0 ? number + 1 : 0;
-        for (size_t n = 0; n < process->records->row_count; n++) {
-            const struct region_row *row = &process->records->rows[n];
-            json_t *labels = json_pack(
-                "{sn so so si si}", "region", "host", value_of_text(process->host), "rank",
-                value_of_rank(process->rank), "process", number, "thread", (int)row->thread);
-            record_file(all->regions, row, labels, pass, tally);
-        }
-    }
-}
-
 /* If all have stat's own rank, stat is inside the job, and the other ranks have their own. */
-static void ranks_account(const struct collection *all, struct ranks *ranks)
+static void ranks_account(const struct collection *all, struct job *job)
 {
     const struct launcher own = launcher_read();
     bool is_inside = true;
     for (size_t i = 0; i < all->count; i++)
-        is_inside &= all->processes[i].rank == own.rank && all->processes[i].job_size == own.size;
+        is_inside &= all->processes[i].records->rank == own.rank &&
+                     all->processes[i].records->job_size == own.size;
     for (size_t i = 0; !is_inside && i < all->count; i++)
-        ranks_note(ranks, all->processes[i].rank, all->processes[i].job_size);
-    ranks_find_gaps(ranks);
+        job_note_rank(job, all->processes[i].records->rank, all->processes[i].records->job_size);
+    job_find_gaps(job);
 }
 
-bool regions_collect(const struct regions *regions, size_t pass, pid_t command, struct tally *tally,
-                     struct ranks *ranks, struct refusal *why)
+/* Ids differ between passes, so the processes of a rank are numbered in the order of their birth.
+ */
+bool regions_collect(const struct regions *regions, struct session *session, pid_t command,
+                     struct refusal *why)
 {
-    struct collection all = {.regions = regions, .command = command, .why = why};
-    const bool whole =
-        !host_directory_visit(process_add, &all, "%s", regions->folder) &&
-        (all.count > 0 ||
-         refuse(why, REFUSAL_LOST,
-                "--regions: the command marked no region with PAPI_hl_region_begin, or did so in "
-                "another libpapi; see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS));
-    if (whole) {
-        processes_file(&all, pass, tally);
-        ranks_account(&all, ranks);
+    struct collection all = {.regions = regions, .session = session, .command = command};
+    host_directory_visit(process_add, &all, "%s", regions->folder);
+    if (all.count > 1)
+        qsort(all.processes, all.count, sizeof *all.processes, processes_compare);
+    long number = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct region_records *records = all.processes[i].records;
+        number =
+            i > 0 && ranks_compare(all.processes[i - 1].records, records) == 0 ? number + 1 : 0;
+        process_judge(records, &session->job);
+        process_tally(&all, records, number);
     }
+    ranks_account(&all, &session->job);
     for (size_t i = 0; i < all.count; i++)
         region_records_free(all.processes[i].records);
     free(all.processes);
-    return whole;
+    return all.file_count > 0 ||
+           refuse(why, REFUSAL_LOST,
+                  "--regions: the command marked no region with PAPI_hl_region_begin, or did so in "
+                  "another libpapi; see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS);
 }
 
 static bool entry_remove(const char *entry, void *folder)

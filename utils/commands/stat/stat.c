@@ -1,50 +1,178 @@
 /* pmumap stat: counts a command and its children, or a running process. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/base/launcher.h"
-#include "utils/commands/stat/child.h"
-#include "utils/commands/stat/pass.h"
-#include "utils/commands/stat/regions.h"
-#include "utils/input/lists.h"
-#include "utils/runs.h"
+#include "lib/base/text_file.h"
+#include "utils/commands/stat/stat.h"
 
-struct session {
-    const struct job *job;
-    struct results results;
-    struct tally sums;
-    struct ending ending;
-    size_t passes_run;
-    off_t input_start;
+/* How the command has gone so far. */
+struct progress {
+    size_t runs;            /* of the command */
+    size_t passes, repeats; /* whose counts are kept */
+    double mean, squares;   /* of the seconds of a repeat, and of their distances from that */
+    int status;
     bool failed;
+    off_t input_start;
 };
 
-static void progress_print(const struct job *job, size_t pass)
+/* Printing */
+
+static double time_now(void)
 {
-    const char *names[PLAN_MAX_ITEMS];
-    fprintf(stderr, "pmumap: pass %zu of %zu: ", pass + 1, job->plan.run_count);
-    run_print(stderr, names, run_names(&job->selection, &job->plan, pass, names));
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* Warns if the calls of a region differ between passes, whose counts are then not comparable. */
-static void calls_compare(const struct tally *tally, size_t passes)
+/* With the site's own definitions, so that the file can be read anywhere. */
+static json_t *metrics_describe(const struct session *session)
 {
-    for (size_t i = 0; i < tally->count; i++) {
-        const struct place *place = &tally->places[i];
-        for (size_t pass = 1; pass < passes; pass++) {
-            if (place->runs[pass].calls == place->runs[0].calls)
-                continue;
-            complain(STATUS_YES,
-                     "a thread entered the region '%s' %llu times in pass 1 and %llu in pass %zu, "
-                     "so the passes did different work",
-                     json_string_value(json_object_get(place->labels, "region")),
-                     (unsigned long long)place->runs[0].calls,
-                     (unsigned long long)place->runs[pass].calls, pass + 1);
-            return;
+    const char *path = getenv("PMUMAP_METRICS");
+    struct refusal ignored;
+    char *site = path && *path ? text_file_read(path, &ignored) : NULL;
+    json_t *facts =
+        json_pack("{so ss so}", "names", value_of_text(session->metric_names), "processor",
+                  session->schema->metrics->processor, "definitions", value_of_text(site));
+    free(site);
+    return facts;
+}
+
+static void head_write(const struct session *session, struct writer *writer)
+{
+    const struct launcher launcher = launcher_read();
+    const struct target *target = &session->scope.target;
+    const struct map *map = target->host_map;
+    json_t *command = json_array();
+    for (char *const *word = session->argv; *word; word++)
+        json_array_append_new(command, value_of_text(*word));
+    writer_members(
+        writer,
+        json_pack(
+            "{ss si so so so so* so* so* so* sf so* so* so*}", "format", STORED_FORMAT, "version",
+            STORED_VERSION, "command", command, "host", value_of_text(session->own.host), "rank",
+            value_of_rank(launcher.rank), "ranks",
+            launcher.size > 0 ? json_integer(launcher.size) : NULL, "job",
+            *launcher.job ? value_of_text(launcher.job) : NULL, "proxy",
+            launcher.proxy ? json_integer(launcher.proxy) : NULL, "map",
+            map ? json_sprintf("%s%s", map->name, target->map == map ? target->traits : "") : NULL,
+            "started", session->started, "pid", session->pid ? json_integer(session->pid) : NULL,
+            "interval", session->interval ? json_real((double)session->interval / 1e9) : NULL,
+            "metrics", session->schema->metrics ? metrics_describe(session) : NULL));
+}
+
+void interval_print(struct session *session, const struct result_sample *sample)
+{
+    struct writer *writer = &session->writer;
+    if (!writer->out) {
+        writer->out = output_file_begin(&session->file);
+        session->file.is_created = false; /* what a timeline has written stays */
+        head_write(session, writer);
+        writer_array(writer, "timeline");
+    }
+    if (writer->format == FORMAT_TEXT)
+        sample_print(writer, sample);
+    else
+        sample_write(writer, sample, NULL);
+    fflush(writer->out);
+}
+
+static void text_print(struct session *session, const struct progress *progress, FILE *out)
+{
+    struct summary summary = {.parts = session->parts, .job = session->job};
+    for (size_t i = 0; i < session->tally_count; i++) {
+        struct result_sample sample = session->tallies[i].sample;
+        const struct place *place = &sample.place;
+        if (!session->regions ||
+            (session->parts == PARTS_THREAD && place->host == session->own.host))
+            sample.place.host = NULL;
+        if (!sample.values[AT_SECONDS].present)
+            continue;
+        summary_enclose(&summary, place->thread, place->region, place->parent_region);
+        summary_add(&summary, &sample);
+        sample.values[AT_SECONDS].present = true;
+    }
+    summary_arrange(&summary);
+    summary_print_asked(out, &summary);
+    summary.job = (struct job){0};
+    summary_free(&summary);
+    if (progress->repeats < 2)
+        paragraph_print(out, "%.3f seconds elapsed", progress->mean);
+    else
+        paragraph_print(
+            out, "%.3f seconds elapsed, with a spread of %.2f%%, in the mean of %zu runs",
+            progress->mean,
+            100 * sqrt(progress->squares / (double)(progress->repeats - 1)) / progress->mean,
+            progress->repeats);
+}
+
+static void totals_print(struct session *session, const struct progress *progress,
+                         struct writer *writer)
+{
+    const struct job *job = &session->job;
+    if (writer->format == FORMAT_TEXT) {
+        fputs(writer->row_count > 0 ? "\n" : "", writer->out);
+        text_print(session, progress, writer->out);
+        return;
+    }
+    if (writer->format == FORMAT_CSV && writer->row_count > 0)
+        return; /* totals among a timeline's rows would be summed with them */
+    if (!writer->begun)
+        head_write(session, writer);
+    writer_members(
+        writer, json_pack("{si so sI sI sf so* so*}", "status", progress->status, "seconds",
+                          value_of_seconds(progress->mean), "passes", (json_int_t)progress->passes,
+                          "repeats", (json_int_t)progress->repeats, "ended", time_now(),
+                          "missing_ranks", job->gap_count ? job_missing_ranks(job) : NULL, "faults",
+                          job->faults ? object_values(job->faults) : NULL));
+    writer_array(writer, "counts");
+    for (const struct tally *tally = session->tallies;
+         tally < session->tallies + session->tally_count; tally++)
+        if (tally->sample.values[AT_SECONDS].present)
+            sample_write(writer, &tally->sample, session->repeats ? &tally->repeats : NULL);
+    writer_end(writer);
+}
+
+/* Counts that the file cannot take are not lost: they go to standard error. */
+static bool results_print(struct session *session, const struct progress *progress)
+{
+    struct writer *writer = &session->writer;
+    if (progress->passes > 0) {
+        writer->out = output_file_begin(&session->file);
+        totals_print(session, progress, writer);
+    }
+    struct refusal why;
+    if (output_file_close(&session->file, &why))
+        return true;
+    complain(STATUS_BAD_INPUT, "%s%s", why.reason,
+             progress->passes > 0 ? "; the counts follow" : "");
+    if (progress->passes > 0)
+        totals_print(session, progress, &(struct writer){.out = stderr, .format = writer->format});
+    return false;
+}
+
+/* Reports the first event that had no turn, and the first metric whose counts cannot be right. */
+static bool values_judge(const struct session *session)
+{
+    bool starved = false, impossible = false;
+    for (size_t i = 0; i < session->tally_count; i++) {
+        for (size_t n = 0; n < session->schema->count; n++) {
+            const struct value *value = &session->tallies[i].sample.values[n];
+            const char *name = session->schema->quantities[n].name;
+            if (value->present && value->share == 0 && isnan(value->number) && !starved)
+                starved = complain(STATUS_NO, "%s is undefined, as %s; give --passes", name,
+                                   value->reason);
+            if (value->impossible && !impossible)
+                impossible = complain(STATUS_NO, "%s is undefined: %s", name, value->reason);
         }
     }
+    return !starved && !impossible;
 }
+
+/* Running */
 
 /* Slurm gives a batch script a rank too, but no step. */
 static bool is_rank(void)
@@ -54,115 +182,120 @@ static bool is_rank(void)
            (launcher.size > 0 || strcmp(launcher.rank_variable, "SLURM_PROCID") != 0);
 }
 
-/* Returns whether it has counts. */
-static bool pass_take(struct session *session, size_t pass, struct tally *tally,
+/* Returns whether its counts are to be kept. */
+static bool pass_take(struct session *session, struct progress *progress, size_t pass,
                       struct outcome *outcome)
 {
-    if (session->job->plan.run_count > 1)
-        progress_print(session->job, pass);
-    if (session->passes_run > 0)
-        lseek(STDIN_FILENO, session->input_start, SEEK_SET);
+    if (session->plan.run_count > 1) {
+        fprintf(stderr, "pmumap: pass %zu of %zu: ", pass + 1, session->plan.run_count);
+        run_print(stderr, &session->selection, &session->plan, pass);
+    }
+    if (progress->runs > 0)
+        lseek(STDIN_FILENO, progress->input_start, SEEK_SET);
     struct refusal why;
-    const bool counted = pass_run(pass, tally, &session->results, outcome, &why);
-    const bool differs = session->passes_run++ > 0 && outcome->status != session->ending.status;
-    if (differs && is_rank() && !interruption()) {
+    const bool counted = pass_run(session, pass, outcome, &why);
+    const bool differs =
+        progress->runs++ > 0 && outcome->status != progress->status && !is_interrupted();
+    if (differs && is_rank()) {
         complain(STATUS_NO,
                  "this pass ended with status %d. Most launchers let a program call MPI_Init only "
                  "once; put stat before mpirun, with --regions",
                  outcome->status);
-        session->ending.status = outcome->status;
-        tally_drop_pass(tally, pass);
+        progress->status = outcome->status;
         return false;
     }
-    if (differs && counted && !interruption())
+    if (differs && counted)
         complain(STATUS_NO, "this pass ended with status %d, so it may have done other work",
                  outcome->status);
-    if (session->ending.status == 0 || outcome->signalled)
-        session->ending.status = outcome->status;
+    if (progress->status == 0 || outcome->signalled)
+        progress->status = outcome->status;
     if (!counted)
-        session->failed = complain(STATUS_NO, "%s", why.reason);
+        complain(STATUS_NO, "%s", why.reason);
     return counted;
 }
 
 /* Returns whether another may follow. One that was cut short is kept only if it is the first. */
-static bool repeat_take(struct session *session)
+static bool repeat_take(struct session *session, struct progress *progress)
 {
-    const size_t wanted = session->job->plan.run_count;
-    struct tally tally = {.job = session->job};
+    const size_t wanted = session->plan.run_count;
     struct outcome outcome;
     size_t passes = 0;
     double seconds = 0;
     bool goes_on = true;
-    while (goes_on && passes < wanted && pass_take(session, passes, &tally, &outcome)) {
+    while (goes_on && passes < wanted && pass_take(session, progress, passes, &outcome)) {
         passes++;
         seconds += outcome.seconds;
-        goes_on = !outcome.signalled && !interruption();
+        goes_on = !outcome.signalled && !is_interrupted();
     }
     const bool whole = goes_on && passes == wanted;
-    session->failed |= passes < wanted;
-    if (whole || (passes > 0 && session->ending.passes == 0)) {
-        calls_compare(&tally, passes);
-        tally_merge(&session->sums, &tally);
-        if (session->job->repeats)
-            figures_note_repeat(&session->results.figures, &tally, &session->sums);
-        spread_add(&session->ending.seconds, seconds);
-        session->ending.passes = passes;
+    const bool is_kept = whole || (passes > 0 && progress->repeats == 0);
+    progress->failed |= passes < wanted;
+    tallies_end_repeat(session, is_kept ? passes : 0, progress->repeats);
+    if (is_kept) {
+        const double step = seconds - progress->mean;
+        progress->mean += step / (double)++progress->repeats;
+        progress->squares += step * (seconds - progress->mean);
+        progress->passes = passes;
     }
-    tally_clear(&tally);
     return whole;
 }
 
-static void repeats_take(struct session *session)
+static void repeats_take(struct session *session, struct progress *progress)
 {
-    const struct job *job = session->job;
-    session->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    progress->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     struct stat input;
-    if ((job->plan.run_count > 1 || job->repeats > 1) && fstat(STDIN_FILENO, &input) == 0 &&
+    if ((session->plan.run_count > 1 || session->repeats > 1) && fstat(STDIN_FILENO, &input) == 0 &&
         S_ISFIFO(input.st_mode))
         complain(STATUS_YES, "standard input is a pipe; what one pass reads, the next will miss");
-    while (repeat_take(session) && session->ending.seconds.count < job->repeats)
+    while (repeat_take(session, progress) && progress->repeats < session->repeats)
         continue;
-    session->failed |= session->ending.seconds.count < job->repeats;
+    progress->failed |= progress->repeats < session->repeats;
+    tallies_finish(session);
 }
 
-static int job_run(const struct job *job, const struct invocation *invocation)
+static int session_run(struct session *session, const struct invocation *invocation)
 {
-    struct session session = {.job = job, .sums = {.job = job}};
     struct refusal why;
-    if (!results_open(&session.results, job, invocation->options[OPTION_OUTPUT], invocation->format,
-                      &why))
+    if (!output_file_open(&session->file, invocation->options[OPTION_OUTPUT], &why))
         return complain(STATUS_BAD_INPUT, "%s", why.reason);
-    interruptions_hold();
-    repeats_take(&session);
-    const bool has_counts = session.ending.passes > 0;
-    session.ending.missing_ranks = ranks_missing(&session.results.ranks);
-    if (has_counts)
-        results_write(&session.results, &session.sums, &session.ending);
-    tally_clear(&session.sums);
-    session.failed |=
-        missing_ranks_complain(session.ending.missing_ranks,
-                               "a rank reports only if it marks a region. " REGIONS_REMOTE_NEEDS) !=
+    signals_hold();
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    session->own = NO_PLACE;
+    session->own.host = text_keep(host);
+    session->own.rank = launcher_read().rank;
+    session->writer.format = invocation->format;
+    session->started = time_now();
+    tallies_prepare(session);
+
+    struct progress progress = {0};
+    repeats_take(session, &progress);
+    const bool printed = results_print(session, &progress);
+    progress.failed |= !values_judge(session);
+    progress.failed |=
+        job_complain(&session->job,
+                     "a rank reports only if it marks a region. " REGIONS_REMOTE_NEEDS) !=
         STATUS_YES;
-    json_decref(session.ending.missing_ranks);
-    if (session.results.unserved) {
-        complain(STATUS_NO,
-                 "%s is undefined, as the run was too short for each event to have a turn on the "
-                 "counters; give --passes",
-                 session.results.unserved);
-        session.failed = true;
-    }
-    if (!results_close(&session.results, has_counts || session.results.row_count > 0, &why))
-        return complain(STATUS_BAD_INPUT, "%s", why.reason);
-    return session.ending.status == 0 && session.failed ? STATUS_NO : session.ending.status;
+    if (!printed)
+        return STATUS_BAD_INPUT;
+    return progress.status == 0 && progress.failed ? STATUS_NO : progress.status;
 }
 
 static int stat_run(const struct invocation *invocation)
 {
-    static struct job job;
-    int status = job_read(&job, invocation);
+    static struct session session;
+    int status = options_read(&session, invocation);
     if (status == STATUS_YES)
-        status = job_run(&job, invocation);
-    job_free(&job);
+        status = session_run(&session, invocation);
+    for (size_t i = 0; i < session.event_count; i++) {
+        free(session.events[i].places);
+        free(session.events[i].scales);
+    }
+    free(session.events);
+    hwloc_bitmap_free(session.binding);
+    metrics_free(session.metrics);
+    tallies_free(&session);
+    job_free(&session.job);
     return status;
 }
 
@@ -183,10 +316,12 @@ const struct command stat_command = {
             "  -r, --repeat N           run it N times, and give the mean and spread\n"
             "  -I, --interval TIME      give a timeline as it runs, as in -I 100ms\n"
             "  -p, --pid PID            count a running process, until it ends or Ctrl-C\n"
-            "  --regions                count each PAPI_hl_region of each thread\n"
+            "  --regions                count each PAPI_hl_region, with its team of threads\n"
+            "  --marked-threads         there, count only the threads that mark a region\n"
             "  --bind core:0,2-3        pin the command; also package:0, numa:1, pu:5\n"
             "  --per core|package|numa  count all that the CPUs do while the command runs\n"
-            "  --per thread             with -p, give each thread's counts\n"
+            "  --per thread             give each thread's counts\n"
+            "  --per rank|host          with --regions, add a row for each of those\n"
             "  -o, --output FILE        write to FILE, with %r for rank, %h host and %p pid\n"
             "\n"
             "Examples:\n"
@@ -195,9 +330,9 @@ const struct command stat_command = {
             "  mpirun -n 4 pmumap stat --regions --json -o rank%r.json -- ./program\n"
             "  pmumap stat -e PAGE-FAULTS -I 1s -p 4711\n",
     .operands = OPERANDS_COMMAND,
-    .options = LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_PASSES | 1U << OPTION_MULTIPLEX |
-               1U << OPTION_REPEAT | 1U << OPTION_INTERVAL | 1U << OPTION_PID |
-               1U << OPTION_REGIONS | 1U << OPTION_BIND | 1U << OPTION_PER | 1U << OPTION_OUTPUT,
+    .options = LIST_OPTIONS | OPTION(METRICS) | OPTION(PASSES) | OPTION(MULTIPLEX) |
+               OPTION(REPEAT) | OPTION(INTERVAL) | OPTION(PID) | OPTION(REGIONS) | OPTION(BIND) |
+               OPTION(PER) | OPTION(OUTPUT) | OPTION(MARKED_THREADS),
     .counts = true,
     .run = stat_run,
 };

@@ -1,79 +1,328 @@
-#include "utils/commands/stat/tally.h"
-
+/* Turns the counts of passes and repeats into samples. */
 #include <stdlib.h>
+#include <string.h>
 
-struct place *tally_place(struct tally *tally, json_t *labels)
+#include "utils/commands/stat/stat.h"
+
+void pass_items_find(const struct session *session, size_t pass, struct pass_items *items)
 {
-    if (!tally->index)
-        tally->index = json_object();
-    char *key = json_dumps(labels, JSON_COMPACT);
-    const json_t *known = json_object_get(tally->index, key);
-    const size_t at = known ? (size_t)json_integer_value(known) : tally->count;
-    if (known) {
-        json_decref(labels);
-    } else {
-        json_object_set_new(tally->index, key, json_integer((json_int_t)at));
-        tally->places = array_grow(tally->places, tally->count, sizeof *tally->places);
-        tally->places[tally->count++] = (struct place){
-            .labels = labels, .runs = allocate(tally->job->plan.run_count * sizeof(struct run))};
+    size_t places[PLAN_MAX_ITEMS];
+    items->number = pass;
+    items->count = plan_run_items(&session->plan, session->selection.count, pass, places);
+    memset(items->columns, 0, session->selection.count * sizeof *items->columns);
+    for (size_t i = 0; i < items->count; i++) {
+        items->items[i] = session->selection.items[places[i]];
+        items->columns[places[i]] = (uint16_t)(i + 1);
     }
-    free(key);
-    return &tally->places[at];
 }
 
-struct run *tally_run(struct tally *tally, json_t *labels, size_t pass, double seconds,
-                      uint64_t calls)
+/* The schema */
+
+/* The definition of an event that is no sum, such as a ratio; or NULL. */
+static const struct definition *event_ratio(const struct session *session,
+                                            const struct stat_event *event)
 {
-    struct run *run = &tally_place(tally, labels)->runs[pass];
-    run->repeats += run->repeats == 0;
-    run->seconds += seconds;
-    run->calls += calls;
-    return run;
+    const struct definition *definition =
+        event->count == 1 ? session->selection.items[event->places[0]]->definition : NULL;
+    return definition && !definition->is_sum ? definition : NULL;
 }
 
-void run_add(struct run *run, const struct pass_items *items, const struct item_counts *counts)
+static const char *event_unit(const struct session *session, const struct stat_event *event)
 {
-    if (!run->counts)
-        run->counts = allocate(items->count * sizeof *run->counts);
-    for (size_t i = 0; i < items->count; i++)
-        item_counts_add(items->items[i], &run->counts[i], &counts[i], 1);
+    if (*event->unit || event_ratio(session, event))
+        return event->unit;
+    if (event->count == 0)
+        return strstr(event->name, "_time") ? "s" : "events";
+    const struct item *item = session->selection.items[event->places[0]];
+    if (item->papi_code)
+        return component_item_unit(item);
+    const struct event *first = item->events[0];
+    return first->unit == UNIT_SOFTWARE && software_is_clock(first->config) ? "ns" : "events";
 }
 
-void tally_merge(struct tally *sums, const struct tally *repeat)
+static void quantity_add(struct session *session, struct collected *collected, size_t event,
+                         struct quantity quantity)
+{
+    session->event_of =
+        array_grow(session->event_of, collected->count - TIME_COUNT, sizeof(size_t));
+    session->event_of[collected->count - TIME_COUNT] = event;
+    collected_add(collected, quantity);
+}
+
+static void event_add(struct session *session, struct collected *collected, size_t at, size_t pass,
+                      bool again)
+{
+    static const char *const names[DEFINITION_MAX_TERMS] = {"N0", "N1", "N2", "N3", "N4",  "N5",
+                                                            "N6", "N7", "N8", "N9", "N10", "N11"};
+    const struct stat_event *event = &session->events[at];
+    const struct definition *ratio = event_ratio(session, event);
+    const struct quantity operand = {
+        .kind = KIND_OPERAND,
+        .name = event->name,
+        .unit = text_keep(event_unit(session, event)),
+        .pass = (unsigned)pass,
+        .again = again,
+        .machine_wide =
+            event->count > 0 && item_is_machine_wide(session->selection.items[event->places[0]])};
+    struct quantity quantity = operand;
+    quantity.kind = KIND_EVENT;
+    quantity.asked = event->asked && !again;
+    if (ratio) {
+        char formula[FORMULA_TEXT_SIZE];
+        formula_print(ratio->formula, names, formula);
+        quantity.formula = text_keep(formula);
+        quantity.operand_count = (unsigned)ratio->term_count;
+    }
+    quantity_add(session, collected, at, quantity);
+    for (size_t i = 0; ratio && i <= ratio->term_count; i++) {
+        quantity = operand;
+        quantity.kind = i < ratio->term_count ? KIND_OPERAND : KIND_CLOCK_RATE;
+        quantity_add(session, collected, at, quantity);
+    }
+}
+
+/* An item that is in a second pass as another's companion keeps the count of its own. */
+void tallies_prepare(struct session *session)
 {
     static struct pass_items items;
-    for (size_t pass = 0; pass < sums->job->plan.run_count; pass++) {
-        job_pass_items(sums->job, pass, &items);
-        for (size_t i = 0; i < repeat->count; i++) {
-            const struct run *run = &repeat->places[i].runs[pass];
-            if (!run->counts)
-                continue;
-            struct run *sum = tally_run(sums, json_incref(repeat->places[i].labels), pass,
-                                        run->seconds, run->calls);
-            sum->repeats += sum->counts != NULL;
-            run_add(sum, &items, run->counts);
+    const size_t passes = session->plan.run_count;
+    bool *has = allocate(session->event_count * passes * sizeof *has); /* by event and pass */
+    for (size_t pass = 0; pass < passes; pass++) {
+        pass_items_find(session, pass, &items);
+        for (size_t i = 0; i < session->event_count; i++) {
+            has[i * passes + pass] = true;
+            for (size_t n = 0; n < session->events[i].count; n++)
+                has[i * passes + pass] &= items.columns[session->events[i].places[n]] > 0;
+        }
+    }
+    struct collected collected = {0};
+    collected_restart(&collected);
+    for (size_t i = 0; i < session->event_count; i++) {
+        const struct stat_event *event = &session->events[i];
+        size_t own = event->asked && event->count == 1 ? session->plan.run_of[event->places[0]] : 0;
+        own = own < passes ? own : 0;
+        while (own + 1 < passes && !has[i * passes + own])
+            own++;
+        event_add(session, &collected, i, own, false);
+        for (size_t pass = 0; event->is_term && pass < passes; pass++)
+            if (pass != own && has[i * passes + pass])
+                event_add(session, &collected, i, pass, true);
+    }
+    session->schema = schema_make(&collected, session->metrics);
+    session->metrics = NULL;
+    collected_free(&collected);
+    free(has);
+}
+
+/* Values */
+
+static long double usage_number(const struct rusage *usage, const char *name)
+{
+    if (!usage)
+        return NAN;
+    if (strcmp(name, RUSAGE_PREFIX "switches") == 0)
+        return (long double)usage->ru_nvcsw + (long double)usage->ru_nivcsw;
+    const struct timeval time =
+        strcmp(name, RUSAGE_PREFIX "user_time") == 0 ? usage->ru_utime : usage->ru_stime;
+    return (long double)time.tv_sec + (long double)time.tv_usec / 1e6L;
+}
+
+static long double item_number(const struct item *item, const struct item_counts *counts)
+{
+    double real = 0;
+    memcpy(&real, counts->terms, sizeof real);
+    if (!item->definition)
+        return item->is_real ? real : (long double)counts->terms[0];
+    long double sum = 0;
+    for (size_t i = 0; i < item->definition->term_count; i++)
+        sum += (long double)item->definition->weights[i] * (long double)counts->terms[i];
+    return sum;
+}
+
+/* Fills the event's value, and those of its operands after it. */
+static void event_fill(const struct session *session, const struct stat_event *event,
+                       const struct pass_counts *pass, struct value *value)
+{
+    *value = value_of_time(0);
+    value->number = event->count ? 0 : usage_number(pass->usage, event->name);
+    value->seconds = pass->seconds;
+    value->calls = pass->calls;
+    const struct item_counts *counts = NULL;
+    for (size_t i = 0; i < event->count; i++) {
+        const struct item *item = session->selection.items[event->places[i]];
+        counts = &pass->counts[pass->items->columns[event->places[i]] - 1];
+        value->number += event->scales[i] * item_number(item, counts);
+        value->share = fmin(value->share, item_share(item, counts));
+    }
+    value->estimate = counts && (session->multiplex_asked || value->share < 1);
+    if (value->share == 0) {
+        value->number = NAN;
+        value->reason = "the run was too short for each event to have a turn on the counters";
+    }
+    const struct definition *ratio = event_ratio(session, event);
+    for (size_t i = 0; ratio && counts && i <= ratio->term_count; i++) {
+        value[1 + i] = *value;
+        if (i < ratio->term_count)
+            value[1 + i].number = value->share > 0 ? (long double)counts->terms[i] : NAN;
+        else
+            value[1 + i].number =
+                formula_mentions(ratio->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE)
+                    ? papi_clock_rate()
+                    : NAN;
+    }
+}
+
+/* A place has the times of the first pass that reaches it. */
+static void values_fill(const struct session *session, const struct pass_counts *pass,
+                        struct value *values)
+{
+    const struct schema *schema = session->schema;
+    if (!values[AT_SECONDS].present) {
+        values[AT_SECONDS] = value_of_time(pass->seconds);
+        values[AT_CALLS] = value_of_time(pass->calls);
+        values[AT_SELF] = value_of_time(pass->self_seconds);
+    }
+    for (size_t i = TIME_COUNT; i < schema->collected_count; i++)
+        if (schema->quantities[i].kind == KIND_EVENT &&
+            schema->quantities[i].pass == pass->items->number)
+            event_fill(session, &session->events[session->event_of[i - TIME_COUNT]], pass,
+                       &values[i]);
+}
+
+static void values_clear(const struct schema *schema, struct value *values)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        values[i] = value_of_time(NAN);
+}
+
+static struct result_sample sample_make(const struct schema *schema, const struct place *place)
+{
+    const struct result_sample sample = {schema, *place,
+                                         allocate(schema->count * sizeof(struct value))};
+    values_clear(schema, sample.values);
+    return sample;
+}
+
+static struct tally *tally_find(struct session *session, const struct place *place)
+{
+    char key[192];
+    snprintf(key, sizeof key, "%p %p %p %ld %ld %ld %d", (const void *)place->region,
+             (const void *)place->host, (const void *)place->scope, place->rank, place->process,
+             place->thread, place->is_team);
+    if (!session->index)
+        session->index = json_object();
+    const json_t *known = json_object_get(session->index, key);
+    if (known)
+        return &session->tallies[json_integer_value(known)];
+    json_object_set_new(session->index, key, json_integer((json_int_t)session->tally_count));
+    session->tallies = array_grow(session->tallies, session->tally_count, sizeof *session->tallies);
+    session->tallies[session->tally_count] = (struct tally){
+        .sample = sample_make(session->schema, place), .repeats = {.schema = session->schema}};
+    return &session->tallies[session->tally_count++];
+}
+
+void tally_add(struct session *session, const struct place *place, const struct pass_counts *counts)
+{
+    if (isnan(place->time)) {
+        values_fill(session, counts, tally_find(session, place)->sample.values);
+        return;
+    }
+    const struct result_sample sample = sample_make(session->schema, place);
+    values_fill(session, counts, sample.values);
+    schema_compute(sample.schema, sample.values, true);
+    interval_print(session, &sample);
+    free(sample.values);
+}
+
+/* Repeats */
+
+/* Warns once if a region's calls differ between passes, whose counts are then not comparable. */
+static void calls_compare(const struct result_sample *sample, size_t passes)
+{
+    static bool warned;
+    const double first = (double)sample->values[AT_CALLS].number;
+    for (size_t i = TIME_COUNT; !warned && i < sample->schema->collected_count; i++) {
+        const unsigned pass = sample->schema->quantities[i].pass;
+        const double calls = sample->values[i].present ? sample->values[i].calls : 0;
+        warned = pass < passes && calls != first;
+        if (warned)
+            complain(STATUS_YES,
+                     "a thread entered the region '%s' %.0f times in one pass and %.0f in pass %u, "
+                     "so the passes did different work",
+                     sample->place.region, first, calls, pass + 1);
+    }
+}
+
+/* A thread of a team has no record of a pass in which it did no work in the region. */
+static void idle_fill(const struct result_sample *sample, size_t passes, struct value zero)
+{
+    for (size_t i = TIME_COUNT; i < sample->schema->collected_count; i++)
+        if (!sample->values[i].present && sample->schema->quantities[i].pass < passes)
+            sample->values[i] = zero;
+}
+
+static void tally_end_repeat(const struct session *session, struct tally *tally, size_t passes,
+                             size_t earlier)
+{
+    const struct result_sample *sample = &tally->sample;
+    const struct schema *schema = sample->schema;
+    bool has_counts = sample->values[AT_SECONDS].present && passes > 0;
+    for (size_t i = TIME_COUNT; i < schema->collected_count; i++)
+        if (schema->quantities[i].pass >= passes)
+            sample->values[i] = value_of_time(NAN);
+    if (has_counts && sample->place.is_team)
+        tally->idle = (struct value){.seconds = (double)sample->values[AT_SECONDS].number,
+                                     .calls = (double)sample->values[AT_CALLS].number,
+                                     .share = 1,
+                                     .stddev = NAN,
+                                     .present = true};
+    else if (has_counts && sample->place.region)
+        calls_compare(sample, passes);
+    has_counts |= tally->idle.present && passes > 0;
+    /* The second round makes up for the repeats before a team's thread first worked here. */
+    for (bool again = has_counts; again;
+         again = tally->idle.present && tally->repeats.count <= earlier) {
+        if (tally->idle.present)
+            idle_fill(sample, passes, tally->idle);
+        schema_compute(schema, sample->values, true);
+        if (!session->repeats)
+            return;
+        sum_add(&tally->repeats, sample);
+        values_clear(schema, sample->values);
+    }
+    values_clear(schema, sample->values);
+}
+
+void tallies_end_repeat(struct session *session, size_t passes, size_t earlier_repeats)
+{
+    for (size_t i = 0; i < session->tally_count; i++)
+        tally_end_repeat(session, &session->tallies[i], passes, earlier_repeats);
+}
+
+void tallies_finish(struct session *session)
+{
+    for (size_t i = 0; i < session->tally_count; i++) {
+        const struct sum *repeats = &session->tallies[i].repeats;
+        struct value *values = session->tallies[i].sample.values;
+        if (repeats->count == 0)
+            continue;
+        sum_evaluate(repeats, true, values);
+        for (size_t n = 0; n < session->schema->count; n++) {
+            const struct range range = sum_range(repeats, n);
+            values[n].stddev = range.defined < 2 ? NAN : sqrt(range.squares / (range.defined - 1));
         }
     }
 }
 
-void tally_drop_pass(struct tally *tally, size_t pass)
+void tallies_free(struct session *session)
 {
-    for (size_t i = 0; i < tally->count; i++) {
-        free(tally->places[i].runs[pass].counts);
-        tally->places[i].runs[pass] = (struct run){0};
+    for (size_t i = 0; i < session->tally_count; i++) {
+        free(session->tallies[i].sample.values);
+        sum_free(&session->tallies[i].repeats);
     }
-}
-
-void tally_clear(struct tally *tally)
-{
-    for (struct place *place = tally->places; tally->count > 0; tally->count--, place++) {
-        for (size_t pass = 0; pass < tally->job->plan.run_count; pass++)
-            free(place->runs[pass].counts);
-        json_decref(place->labels);
-        free(place->runs);
-        free(place->spreads);
-    }
-    free(tally->places);
-    json_decref(tally->index);
-    *tally = (struct tally){.job = tally->job};
+    free(session->tallies);
+    free(session->event_of);
+    json_decref(session->index);
+    if (session->schema)
+        schema_free(session->schema);
 }

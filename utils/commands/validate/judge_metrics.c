@@ -6,8 +6,8 @@
 
 #include "lib/base/text.h"
 #include "utils/commands/validate/judge.h"
+#include "utils/input/lists.h"
 #include "utils/results/output.h"
-#include "utils/runs.h"
 
 /* One metric, or topdown, with an event set for each run that `stat --passes` would make. */
 struct metric_subject {

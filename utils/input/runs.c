@@ -1,9 +1,7 @@
-#include "utils/runs.h"
-
+/* Divides a list into runs, and names those. */
 #include <stdlib.h>
 
-#include "utils/results/output.h"
-#include "utils/verdict.h"
+#include "utils/input/lists.h"
 
 struct planning {
     const struct scope *scope;
@@ -65,15 +63,16 @@ size_t run_names(const struct selection *selection, const struct plan *plan, siz
     return count;
 }
 
-void run_print(FILE *out, const char *const *names, size_t count)
+void run_print(FILE *out, const struct selection *selection, const struct plan *plan, size_t run)
 {
+    const char *names[PLAN_MAX_ITEMS];
+    const size_t count = run_names(selection, plan, run, names);
     for (size_t i = 0; i < count; i++)
         fprintf(out, "%s%c", names[i], i + 1 < count ? ',' : '\n');
 }
 
 void runs_print(FILE *out, const struct selection *selection, const struct plan *plan)
 {
-    const char *names[SET_MAX_EVENTS];
     for (size_t run = 0; run < plan->run_count; run++)
-        run_print(out, names, run_names(selection, plan, run, names));
+        run_print(out, selection, plan, run);
 }

@@ -1,1 +1,0 @@
-#include "utils/results/output.h"

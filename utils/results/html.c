@@ -1,0 +1,243 @@
+/* The page's frame and tables. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "utils/results/print.h"
+
+enum {
+    OPEN_SECTIONS = 3,
+    LONGEST_NAME = 72, /* in a table; the whole is in its tooltip */
+};
+
+/* An imbalance stands out if it costs this much of the whole run. */
+#define NOTABLE_IMBALANCE 0.02
+
+/* The colours are Okabe and Ito's, which readers with colour blindness can tell apart. */
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" "
+    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<title>pmumap report</title><style>\n"
+    ":root{color-scheme:light dark;--ink:#1c2430;--dim:#5d6878;--line:#dfe3e9;--paper:#fff;"
+    "--bar:#0072b2;--band:#b5d8ec;--hot:#b84a00}\n"
+    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--dim:#9aa5b4;--line:#333b47;"
+    "--paper:#161a20;--bar:#56b4e9;--band:#27506a;--hot:#ff9d57}}\n"
+    "body{font:14px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
+    "max-width:1900px;margin:20px auto;padding:0 16px}\n"
+    "h1{font-size:22px;margin:0 0 4px}h2{font-size:16px;margin:22px 0 6px}\n"
+    "p{margin:2px 0;color:var(--dim);overflow-wrap:anywhere}a{color:inherit;text-decoration:none}\n"
+    "a:hover{text-decoration:underline}.scroll{overflow-x:auto}\n"
+    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:2px 8px;text-align:right;border-bottom:1px solid var(--line);white-space:pre}\n"
+    "th{color:var(--dim);font-weight:500;vertical-align:top}.text{text-align:left}\n"
+    ".name{text-align:left;max-width:42vw;overflow:hidden;text-overflow:ellipsis;"
+    "position:sticky;left:0;background:var(--paper)}\n"
+    ".dim{color:var(--dim)}.hot{color:var(--hot);font-weight:600}\n"
+    ".stack{display:flex;height:18px;border-radius:3px;overflow:hidden;width:min(45vw,900px)}\n"
+    ".stack span{color:#000;font-size:12px;line-height:18px;text-align:center;overflow:hidden}\n"
+    ".time{width:12vw;height:12px}.self{background:var(--bar)}.inner{background:var(--band)}\n"
+    ".late{background:var(--hot)}\n"
+    ".key{display:inline-block;width:11px;height:11px;border-radius:2px;margin:0 5px 0 0}\n"
+    ".legend span{margin-right:16px;white-space:nowrap}\n"
+    ".c0{background:#3dbb95}.c1{background:#ee7c3b}.c2{background:#56b4e9}.c3{background:#e9b63c}"
+    ".c4{background:#cc79a7}.c5{background:#f0e442}.c6{background:#8f9cf0}.c7{background:#aaa}\n"
+    "svg{display:block}.solid{fill:var(--bar)}.faint{fill:var(--band)}\n"
+    ".curve{fill:none;stroke:var(--bar);stroke-width:1.5;stroke-linecap:round;"
+    "vector-effect:non-scaling-stroke}\n"
+    ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(250px,1fr));gap:14px "
+    "22px}\n"
+    "figure{margin:6px 0 0}figcaption{overflow-wrap:anywhere}\n"
+    "figure svg{width:100%;height:80px;border:solid var(--line);border-width:1px 0}\n"
+    ".axis{display:flex;justify-content:space-between;color:var(--dim);font-size:12px}\n"
+    ".beside{display:flex;flex-wrap:wrap;gap:8px 24px;align-items:flex-start}\n"
+    ".roofline{width:min(100%,780px);font-size:13px;fill:var(--dim);text-anchor:middle}\n"
+    ".grid{stroke:var(--line)}.roof{fill:none;stroke:var(--hot);stroke-width:2}\n"
+    ".roofline circle{fill:var(--bar);stroke:var(--paper);fill-opacity:.85}\n"
+    ".roofline a text{fill:var(--paper);font-size:11px}\n"
+    "details{margin:6px 0}summary{font-weight:600;cursor:pointer;overflow-wrap:anywhere}\n"
+    "</style></head><body>\n<h1>pmumap report</h1>\n";
+
+void html_text(FILE *out, const char *before, const char *text, const char *after)
+{
+    json_t *valid = value_of_text(text);
+    fputs(before, out);
+    for (text = json_string_value(valid); text && *text; text++) {
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc((unsigned char)*text < ' ' ? ' ' : *text, out);
+    }
+    fputs(after, out);
+    json_decref(valid);
+}
+
+static void lines_print(FILE *out, const char *before, json_t *lines)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++)
+        html_text(out, before, json_string_value(json_array_get(lines, i)), "</p>\n");
+    json_decref(lines);
+}
+
+void section_link(FILE *out, const struct section *section)
+{
+    char name[CELL_SIZE];
+    section_title(section, name);
+    html_text(out, "<td class=name title=\"", name, "\">");
+    section_name(section, name);
+    name_shorten(name, LONGEST_NAME);
+    fprintf(out, "<a href='#s%zu'>", section->number);
+    html_text(out, "", name, "</a></td>");
+}
+
+/* Notes which of the row's columns have something in them. It takes the row over. */
+static void columns_note(json_t *columns, json_t *cells)
+{
+    for (void *at = json_object_iter(cells); at; at = json_object_iter_next(cells, at)) {
+        const char *heading = json_object_iter_key(at);
+        const bool is_filled = json_string_length(json_object_iter_value(at)) > 0;
+        if (is_filled || !json_object_get(columns, heading))
+            json_object_set_new(columns, heading, json_boolean(is_filled));
+    }
+    json_decref(cells);
+}
+
+static const char *column_class(const char *heading)
+{
+    if (strcmp(heading, "Name") == 0)
+        return "name";
+    return strstr("|Unit|Max at|Note|", heading) ? "text dim" : "";
+}
+
+static void headings_print(FILE *out, json_t *columns, const json_t *units)
+{
+    for (void *at = json_object_iter(columns); at; at = json_object_iter_next(columns, at)) {
+        const char *heading = json_object_iter_key(at);
+        if (json_is_false(json_object_iter_value(at)))
+            continue;
+        fprintf(out, "<th class='%s'>", column_class(heading));
+        html_text(out, "", heading, "");
+        if (json_string_length(json_object_get(units, heading)) > 0)
+            html_text(out, "<br>", json_string_value(json_object_get(units, heading)), "");
+    }
+}
+
+/* It takes the row over. A change that exceeds its spread stands out, as does the column `hot`. */
+static void cells_print(FILE *out, json_t *columns, json_t *cells, const char *hot)
+{
+    for (void *at = json_object_iter(columns); at; at = json_object_iter_next(columns, at)) {
+        const char *heading = json_object_iter_key(at);
+        const char *cell = json_string_value(json_object_get(cells, heading));
+        if (json_is_false(json_object_iter_value(at)))
+            continue;
+        const bool is_hot = strcmp(heading, hot) == 0 || (cell && strstr(cell, "%*"));
+        fprintf(out, "<td class='%s'>", is_hot ? "hot" : column_class(heading));
+        html_text(out, "", cell, "</td>");
+    }
+    json_decref(cells);
+}
+
+static void time_bar_print(FILE *out, const struct summary *summary, const struct row *rows)
+{
+    const struct row *seconds = row_find(rows, KIND_TIME, "seconds");
+    const struct row *self = row_find(rows, KIND_TIME, "self_seconds");
+    const long double mean = seconds ? seconds->mean : 0, own = self ? self->mean : mean;
+    const double whole = summary->seconds;
+    fprintf(out,
+            "<td><div class='stack time'><span class=self style='width:%.1f%%'></span>"
+            "<span class=inner style='width:%.1f%%'></span>"
+            "<span class=late style='width:%.1f%%'></span></div></td>",
+            100 * fraction_of(own, whole), 100 * fraction_of(mean - own, whole),
+            100 * fraction_of(seconds ? seconds->range.most - mean : 0, whole));
+}
+
+static void tree_row_print(FILE *out, const struct summary *summary, const struct section *section,
+                           json_t *times, json_t *figures)
+{
+    struct row *rows = section_rows(section);
+    const struct row *seconds = row_find(rows, KIND_TIME, "seconds");
+    const bool is_late =
+        seconds && seconds->range.most - seconds->mean > NOTABLE_IMBALANCE * summary->seconds;
+    fputs("<tr>", out);
+    section_link(out, section);
+    cells_print(out, times, cells_of_time(summary, section, rows), is_late ? "Imbalance" : "");
+    time_bar_print(out, summary, rows);
+    profile_draw(out, section, seconds);
+    json_t *cells = json_object();
+    cells_add_asked(summary, rows, cells, NULL);
+    cells_print(out, figures, cells, "");
+    fputs("</tr>\n", out);
+    free(rows);
+}
+
+static void tree_print(FILE *out, const struct summary *summary)
+{
+    json_t *times = json_object(), *figures = json_object(), *units = json_object();
+    for (struct section *const *at = summary->tree; *at; at++) {
+        struct row *rows = section_rows(*at);
+        json_t *cells = json_object();
+        cells_add_asked(summary, rows, cells, units);
+        columns_note(figures, cells);
+        columns_note(times, cells_of_time(summary, *at, rows));
+        free(rows);
+    }
+    fputs("<h2>Where the time goes</h2>\n<div class=scroll><table><tr><th class=name>Region", out);
+    headings_print(out, times, NULL);
+    fprintf(out, "<th><th class=text>%s", summary->has_spread ? "By rank" : "");
+    headings_print(out, figures, units);
+    fputs("</tr>\n", out);
+    for (struct section *const *at = summary->tree; *at; at++)
+        tree_row_print(out, summary, *at, times, figures);
+    fputs("</table></div>\n<p class=legend><span><i class='key self'></i>self</span> "
+          "<span><i class='key inner'></i>inner regions</span> "
+          "<span><i class='key late'></i>imbalance</span> <span>~ an estimate</span></p>\n",
+          out);
+    html_text(out, "<p>", summary_legend(summary), "</p>\n");
+    json_decref(times);
+    json_decref(figures);
+    json_decref(units);
+}
+
+static void details_print(FILE *out, const struct summary *summary, const struct section *section,
+                          bool open)
+{
+    char title[CELL_SIZE];
+    section_title(section, title);
+    html_text(out, open ? "<details open><summary>" : "<details><summary>", title, "</summary>");
+    struct row *rows = section_rows(section);
+    json_t *columns = json_object();
+    for (const struct row *row = rows; row->quantity; row++)
+        columns_note(columns, cells_of_row(summary, row));
+    json_object_del(columns, "Breakdown"); /* which has a chart of its own */
+    fprintf(out, "<div class=scroll><table id=s%zu><tr>", section->number);
+    headings_print(out, columns, NULL);
+    fprintf(out, "<th class=text>%s</tr>\n",
+            section->sample_count > 1 && !section->part ? "By rank" : "");
+    for (const struct row *row = rows; row->quantity; row++) {
+        fputs("<tr>", out);
+        cells_print(out, columns, cells_of_row(summary, row), "");
+        profile_draw(out, section, row);
+        fputs("</tr>\n", out);
+    }
+    fputs("</table></div></details>\n", out);
+    json_decref(columns);
+    free(rows);
+}
+
+void summary_print_page(FILE *out, const struct summary *summary, struct peak peak)
+{
+    fputs(head, out);
+    lines_print(out, "<p>", summary_describe(summary));
+    lines_print(out, "<p class=hot>", job_warnings(&summary->job));
+    tree_print(out, summary);
+    lines_print(out, "<p>", summary_reasons(summary));
+    breakdowns_draw(out, summary);
+    roofline_draw(out, summary, peak);
+    timeline_draw(out, summary);
+    fputs("<h2>Events and metrics</h2><p>A metric's total and mean come from the summed counts. "
+          "Here, imbalance is how far the maximum lies above the mean.</p>\n",
+          out);
+    for (size_t i = 0; summary->tree[i]; i++)
+        details_print(out, summary, summary->tree[i], i < OPEN_SECTIONS);
+    fputs("</body></html>\n", out);
+}
