@@ -57,7 +57,7 @@ has out '^last$' '^  step .* 10[0-9] ' '^The counts are incomplete'
 rm limit.json
 # shellcheck disable=SC2016 # for the command to expand
 run 1 pmumap stat --regions -e PAGE-FAULTS sh -c 'marked; : >"$PMUMAP_REGIONS/process-lost"'
-has err process-lost
+has err 'a process has no counts'
 has out '^  inner '
 
 # A region around a team has a row for each thread, but only one time and one call.
