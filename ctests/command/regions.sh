@@ -75,13 +75,14 @@ run 1 pmumap stat --regions -e PAGE-FAULTS true
 has err 'marked no region'
 equal "$(find . -mindepth 1 | sort | xargs)" './err ./many ./out'
 
-# Without stat, PAPI's own output is as it was.
+# Without stat, the library writes PAPI's files, and report gives their metrics.
 run 0 env PAPI_EVENTS=perf::PAGE-FAULTS marked
 run 0 pmumap report --csv papi_hl_output
 between 600 "$(cell total ^inner,perf::PAGE-FAULTS,)" 610
 run 0 env PAPI_EVENTS=page_fault_rate,cpu_time PMI_RANK=1 PMI_SIZE=2 PAPI_OUTPUT_DIRECTORY=job marked fork
 run 1 pmumap report job/papi_hl_output
 has out 'page_fault_rate +cpu_time$' '^  inner ' '^child ' '^=1\+1 <b>"q\\",' 'it lacks rank 0'
-run 0 env PAPI_EVENTS=page_fault_rate PAPI_MULTIPLEX=1 PAPI_OUTPUT_DIRECTORY=shared marked
-run 0 pmumap report --csv shared/papi_hl_output
-equal "$(cell estimate ^inner,page_fault_rate)" yes
+# Software events never take turns, so the mark is added here.
+sed 's/"type":"delta"/&,"estimate":true/' papi_hl_output/* >estimates.json
+run 0 pmumap report estimates.json
+has out '^  inner .* ~60[0-9] +~[0-9]' 'with ~ is an estimate'
