@@ -215,6 +215,34 @@ static void set_memory_report(void)
     figure_report((double)(resident_kilobytes() - before) / sets);
 }
 
+static pthread_barrier_t meeting;
+
+static void *member_run(void *unused)
+{
+    while (pthread_barrier_wait(&meeting) <= 0)
+        continue;
+    return unused;
+}
+
+static void parallel_step(void)
+{
+    MUST(PAPI_hl_region_begin("loop"));
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    MUST(PAPI_hl_region_end("loop"));
+}
+
+/* For stat --regions. The other threads sleep, or else each region wakes them. */
+static void team_report(unsigned count, bool wakes)
+{
+    run_anywhere();
+    MUST(pthread_barrier_init(&meeting, NULL, count));
+    for (pthread_t thread; --count > 0;)
+        MUST(pthread_create(&thread, NULL, member_run, NULL));
+    figure_report(step_time(wakes ? parallel_step : region_step));
+    exit(EXIT_SUCCESS);
+}
+
 static void region_memory_report(void)
 {
     region_step();
@@ -290,6 +318,8 @@ int main(int argc, char **argv)
         first_look_ups_report();
     else if (strcmp(argv[1], "set-memory") == 0)
         set_memory_report();
+    else if (strcmp(argv[1], "team") == 0 && argc > 3)
+        team_report((unsigned)strtol(argv[3], NULL, 10), kind_is("waking"));
     else if (strcmp(argv[1], "region-memory") == 0)
         region_memory_report();
     else

@@ -6,8 +6,8 @@
 
 #include <errno.h>
 
+#include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/count/clock.h"
@@ -127,8 +127,10 @@ static int sets_create(struct marking_thread *thread)
         int code = PAPI_NULL;
         if ((outcome = PAPI_event_name_to_code(column->name, &code)) == PAPI_OK)
             outcome = PAPI_add_event(thread->handles[column->set], code);
-        if (column->code != code)
-            column->code = code;
+        const struct definition *formula =
+            column->formula && outcome == PAPI_OK ? definition_of_column(code) : column->formula;
+        if (column->formula != formula) /* PAPI has been initialised again */
+            column->formula = formula;
     }
     return outcome;
 }
@@ -328,6 +330,8 @@ void high_level_release(const char *cause)
     for (struct region_thread *each = regions->threads; each; each = each->next) {
         struct marking_thread *thread = (void *)each;
         counting_end(thread, cause);
+        if (!events.all_grow && each->open)
+            calls_lose(thread, PAPI_ENOINIT, "PAPI has forgotten the definitions of its events");
         if (thread == own)
             sets_destroy(thread);
         thread->has_sets = false;
@@ -402,10 +406,7 @@ OUT_OF_LINE void values_derive(const long long *now, const long long *first, lon
             count_less(column, now[place_of(column)], first[place_of(column)]);
     for (const struct region_column *column = events.columns; column < end; column++) {
         const size_t place = place_of(column);
-        struct refusal unheard;
-        const struct definition *definition = column->is_formula && !column->is_instant
-                                                  ? definition_of_code(column->code, &unheard)
-                                                  : NULL;
+        const struct definition *definition = column->is_instant ? NULL : column->formula;
         double terms[DEFINITION_MAX_TERMS], exact = 0;
         for (size_t i = 0; definition && i < definition->term_count; i++)
             terms[i] = (double)growth[place - column->position + column->terms[i]];
@@ -419,12 +420,13 @@ OUT_OF_LINE void values_derive(const long long *now, const long long *first, lon
 }
 
 /* What a call has gained up to the thread's last values. */
-HOT void values_grow(const long long *now, const long long *first, long long *values)
+HOT void values_grow(const long long *now, const struct call *call, long long *values)
 {
+    const long long *first = call->values;
     const size_t width = VALUE_COUNTS + (likely(events.all_grow) ? events.column_count : 0);
     for (size_t i = 0; i < width; i++)
         values[i] = (long long)((unsigned long long)now[i] - (unsigned long long)first[i]);
-    if (unlikely(!events.all_grow))
+    if (unlikely(!events.all_grow) && call->state == CALL_OPEN)
         values_derive(now, first, values);
 }
 
@@ -463,7 +465,7 @@ PUBLIC int PAPI_hl_region_end(const char *region)
     struct call *call = call_find(&thread->calls, region);
     if (unlikely(!call))
         return stray_complain(__func__, region, PAPI_EINVAL);
-    values_grow(thread->now, call->values, call->values);
+    values_grow(thread->now, call, call->values);
     call_end(&thread->calls, call, (uint64_t)thread->now[VALUE_NANOSECONDS]);
     return outcome;
 }
@@ -484,7 +486,7 @@ PUBLIC int PAPI_hl_read(const char *region)
     long long *values = call_add_reading(&thread->calls, call);
     if (!values)
         return calls_lose(thread, PAPI_ENOMEM, "out of memory");
-    values_grow(thread->now, call->values, values);
+    values_grow(thread->now, call, values);
     return outcome;
 }
 

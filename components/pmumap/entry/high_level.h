@@ -9,11 +9,11 @@
 /* One event of one set. */
 struct region_column {
     const char *name; /* by which each thread adds it */
-    int code;         /* until the next PAPI_shutdown */
+    int code;         /* while the events are chosen */
     size_t set, position;
     bool is_instant;
     bool is_real;                       /* its counts are the bits of doubles */
-    bool is_formula;                    /* so its value is not the growth of its count */
+    const struct definition *formula;   /* if its value is not the growth of its count */
     size_t terms[DEFINITION_MAX_TERMS]; /* a formula's positions in its set */
 };
 

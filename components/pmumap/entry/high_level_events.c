@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "components/pmumap/entry/high_level.h"
+#include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/pmumap.h"
@@ -93,20 +93,19 @@ static struct region_column *column_provide(struct trial *trial, const char *nam
     struct region_column *column = column_find(events, code);
     if (column)
         return column;
-    struct refusal unheard;
-    const struct definition *definition =
-        IS_NATIVE(code) ? NULL : definition_of_code(code, &unheard);
+    const struct definition *definition = definition_of_column(code);
     PAPI_event_info_t info;
     column = &events->columns[events->column_count++];
-    *column = (struct region_column){.name = text_keep(trial, name),
-                                     .code = code,
-                                     .set = set,
-                                     .position = events->sets[set].count++,
-                                     .is_real = !component_is_ours(events->sets[set].component) &&
-                                                PAPI_get_event_info(code, &info) == PAPI_OK &&
-                                                info.data_type == PAPI_DATATYPE_FP64,
-                                     .is_formula = definition && !definition->is_sum};
-    for (size_t i = 0; column->is_formula && i < definition->term_count; i++) {
+    *column =
+        (struct region_column){.name = text_keep(trial, name),
+                               .code = code,
+                               .set = set,
+                               .position = events->sets[set].count++,
+                               .is_real = !component_is_ours(events->sets[set].component) &&
+                                          PAPI_get_event_info(code, &info) == PAPI_OK &&
+                                          info.data_type == PAPI_DATATYPE_FP64,
+                               .formula = definition && !definition->is_sum ? definition : NULL};
+    for (size_t i = 0; column->formula && i < definition->term_count; i++) {
         char term[2 * EVENT_NAME_SIZE] = "";
         text_append(term, sizeof term, "perf_event:::%s", definition->terms[i]);
         column->terms[i] =
@@ -135,7 +134,7 @@ static struct file_event *file_event_add(struct trial *trial, const char *name,
                                  .component = _papi_hwd[component]->cmp_info.name,
                                  .column = (size_t)(column - trial->events->columns),
                                  .is_instant = column->is_instant,
-                                 .has_no_sum = column->is_formula};
+                                 .has_no_sum = column->formula != NULL};
     return event;
 }
 
@@ -340,7 +339,7 @@ static void trial_finish(struct trial *trial)
     events->all_grow = true;
     for (const struct region_column *column = events->columns;
          column < events->columns + events->column_count; column++)
-        events->all_grow &= !column->is_instant && !column->is_real && !column->is_formula;
+        events->all_grow &= !column->is_instant && !column->is_real && !column->formula;
     for (size_t i = 0; i < events->set_count; i++) {
         PAPI_cleanup_eventset(trial->handles[i]);
         PAPI_destroy_eventset(&trial->handles[i]);

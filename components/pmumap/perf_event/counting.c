@@ -6,6 +6,7 @@
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/report.h"
+#include "lib/count/threads.h"
 
 #define ON_STACK(count) ((long long *)__builtin_alloca((size_t)(count) * sizeof(long long)))
 
@@ -19,6 +20,14 @@ void columns_free(struct columns *columns)
     *columns = (struct columns){0};
 }
 
+const struct definition *definition_of_column(int code)
+{
+    const hwi_presets_t *entry = IS_NATIVE(code) ? NULL : definition_entry(code);
+    const int place =
+        entry ? definitions_find(host.target.definitions, entry->symbol) : NOT_DEFINED;
+    return place == NOT_DEFINED ? NULL : host.target.definitions->entries[place];
+}
+
 static size_t term_count_of(const EventInfo_t *event)
 {
     size_t count = 0;
@@ -30,10 +39,9 @@ static size_t term_count_of(const EventInfo_t *event)
 static struct column_term *column_add(struct columns *columns, const EventInfo_t *event,
                                       size_t column, bool multiplexed, struct column_term *term)
 {
-    struct refusal unheard;
     const int code = (int)event->event_code;
-    const struct definition *definition =
-        IS_NATIVE(code) ? NULL : definition_of_code(code, &unheard);
+    const struct definition *definition = definition_of_column(code);
+    columns->has_conditions |= definition && definition_has_conditions(definition);
     const size_t count = term_count_of(event);
     const bool never_negative = multiplexed && IS_PRESET(code) && count > 1;
     if (definition && (!definition->is_sum || never_negative))
@@ -108,16 +116,6 @@ bool columns_evaluate(const struct columns *columns, const long long *counts, lo
 
 /* The calls on a set */
 
-static const struct event *weighted_term_find(const struct event_set *set)
-{
-    for (const struct column_term *term = set->columns.terms; term < set->columns.terms_end; term++)
-        for (size_t i = 0; i < set->member_count; i++)
-            if (set->members[i].slot == term->slot && set->members[i].event->weight_fault &&
-                !(term->last && (term == set->columns.terms || term[-1].last)))
-                return set->members[i].event;
-    return NULL;
-}
-
 static bool columns_prepare(struct event_set *set, struct refusal *why)
 {
     if (set->unopened) {
@@ -128,7 +126,6 @@ static bool columns_prepare(struct event_set *set, struct refusal *why)
     if (!columns_build(&set->columns, set->info, set->options.multiplex, why))
         return false;
     set->prepared = true;
-    set->weighted = weighted_term_find(set);
     static const struct registers never_open = {.reader = NO_READER};
     const struct registers *registers = counter_set_registers(set->counters);
     set->registers = set->columns.plain && registers ? registers : &never_open;
@@ -136,12 +133,31 @@ static bool columns_prepare(struct event_set *set, struct refusal *why)
     return true;
 }
 
+static bool conditions_hold(const struct event_set *set, pid_t task, struct refusal *why)
+{
+    const struct count_options scope = count_options_of(&set->options);
+    for (int i = 0; i < set->info->NumberOfEvents; i++) {
+        const struct definition *definition =
+            definition_of_column((int)set->info->EventInfoArray[i].event_code);
+        if (definition && !definition_holds(&host.target, definition, task, scope.cpu, why))
+            return false;
+    }
+    return true;
+}
+
 bool counting_prepare_anew(struct event_set *set, struct refusal *why)
 {
     if (!set->prepared && !columns_prepare(set, why))
         return false;
-    const char *fault = set->weighted ? set->weighted->weight_fault(&host.target) : NULL;
-    return !fault || refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", set->weighted->name, fault);
+    const pid_t task = set->options.task;
+    if (!set->columns.has_conditions || !set->options.all_threads)
+        return !set->columns.has_conditions || conditions_hold(set, task, why);
+    struct thread_list threads;
+    bool hold = threads_list(task, &threads, why);
+    for (size_t i = 0; hold && i < threads.count; i++)
+        hold = conditions_hold(set, threads.ids[i], why) || !thread_is_alive(task, threads.ids[i]);
+    free(threads.ids);
+    return hold;
 }
 
 int counting_start(hwd_context_t *context, hwd_control_state_t *state)

@@ -38,12 +38,16 @@ static inline void columns_sum(const struct columns *columns, const long long *c
 bool columns_evaluate(const struct columns *columns, const long long *counts, long long *values,
                       struct refusal *why);
 
-/* Before a start: builds the columns if the set has changed, and checks their weights. */
+/* The definition of an event that a set has, whether or not its conditions hold. NULL for a native.
+ */
+const struct definition *definition_of_column(int code);
+
+/* Before a start: builds the columns if the set has changed, and checks their conditions. */
 bool counting_prepare_anew(struct event_set *set, struct refusal *why);
 
 static inline bool counting_prepare(struct event_set *set, struct refusal *why)
 {
-    return (set->prepared && !set->weighted) || counting_prepare_anew(set, why);
+    return (set->prepared && !set->columns.has_conditions) || counting_prepare_anew(set, why);
 }
 
 bool counting_read_columns(struct event_set *set, long long *values, struct refusal *why);

@@ -47,7 +47,7 @@ int event_set_note_add(EventSetInfo_t *info)
     return PAPI_OK;
 }
 
-static struct count_options count_options_of(const struct set_options *options)
+struct count_options count_options_of(const struct set_options *options)
 {
     const int domain = options->domain;
     const bool whole_cpu = options->whole_cpu && !options->task;

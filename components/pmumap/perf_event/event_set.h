@@ -29,6 +29,7 @@ enum {
 struct columns {
     bool summed; /* every column is a sum, and there are at most FEW_SLOTS slots */
     bool plain;  /* each column is the slot of its own number, and there are no other slots */
+    bool has_conditions; /* some definition has, which each start must check */
     size_t slot_count;
     long long *counts;                    /* by slot, for the framework's own reads */
     long long *last_counts, *last_values; /* room for a stop or an accum */
@@ -55,9 +56,8 @@ struct event_set {
     /* The quickest reads, while it is running. The first serves a set whose columns are its slots,
      * and always fails for another. The second serves one whose columns are sums, or is NULL. */
     const struct registers *registers, *term_registers;
-    bool prepared;                /* nothing has changed since the last start */
-    bool unopened;                /* reopening failed after a removal; the next start tries again */
-    const struct event *weighted; /* a term whose weight must be checked at each start, or NULL */
+    bool prepared; /* nothing has changed since the last start */
+    bool unopened; /* reopening failed after a removal; the next start tries again */
     struct columns columns;
     EventSetInfo_t *info; /* known from the first add */
     struct set_options options;
@@ -91,6 +91,7 @@ int event_set_update(hwd_control_state_t *state, NativeInfo_t *natives, int coun
 int event_set_domain(hwd_control_state_t *state, int domain);
 int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *value);
 
+struct count_options count_options_of(const struct set_options *options);
 void columns_free(struct columns *columns);
 
 int event_set_remove(EventSetInfo_t *info, int code);
