@@ -355,8 +355,9 @@ struct region_records *region_records_read(const char *path, size_t event_count,
     all->end = header->has_exited ? PROCESS_EXITED : all->end;
     if (header->magic != MAGIC || header->event_count != event_count)
         refuse(why, REFUSAL_LOST,
-               "a process has no counts: it ran out of descriptors or disk space, has another "
-               "release of libpapi, or did not call exit on a file system that cannot map files");
+               "the process of %s has no counts: it ran out of descriptors or disk space, has "
+               "another release of libpapi, or was killed on a file system that cannot map files",
+               basename(path));
     else if (rows_make(all, size, event_count) || refuse_no_memory(why))
         return all;
     region_records_free(all);
