@@ -192,16 +192,16 @@ static size_t sums_size(size_t event_count)
     return 2 * (SUM_COUNTS + event_count) * sizeof(int64_t);
 }
 
-struct record *records_append(struct records *records, struct record head, const char *name)
+struct record *records_append(struct records *records, const struct record *head, const char *name)
 {
-    const size_t name_at = sizeof head + sums_size(records->header->event_count);
+    const size_t name_at = sizeof *head + sums_size(records->header->event_count);
     const size_t size = name_at + (strlen(name) / sizeof(int64_t) + 1) * sizeof(int64_t);
     struct record *record = NULL;
     pthread_mutex_lock(&records->lock);
     if (size <= records->last->size - records->used || part_add(records, size)) {
         /* This touches its pages, which would otherwise fault in the middle of a count. */
         record = memset(records->last->memory + records->used, 0, size);
-        *record = head;
+        *record = *head;
         record->number = ++records->count;
         memcpy((char *)record + name_at, name, strlen(name) + 1);
         __atomic_store_n(&record->size, (uint32_t)size, __ATOMIC_RELEASE);
@@ -355,7 +355,7 @@ struct region_records *region_records_read(const char *path, size_t event_count,
     all->end = header->has_exited ? PROCESS_EXITED : all->end;
     if (header->magic != MAGIC || header->event_count != event_count)
         refuse(why, REFUSAL_LOST,
-               "the process of %s has no counts: it ran out of descriptors or disk space, has "
+               "a process has no counts (%s): it ran out of descriptors or disk space, has "
                "another release of libpapi, or was killed on a file system that cannot map files",
                basename(path));
     else if (rows_make(all, size, event_count) || refuse_no_memory(why))

@@ -94,7 +94,7 @@ struct record {
 struct records *records_create(const char *folder, size_t event_count);
 
 /* For any thread. `head` gives the fields from thread_id to parent. NULL if memory is short. */
-struct record *records_append(struct records *records, struct record head, const char *name);
+struct record *records_append(struct records *records, const struct record *head, const char *name);
 
 /* The first of each kind stands. */
 void records_note(struct records *records, bool is_fault, const char *text);

@@ -100,7 +100,7 @@ static bool region_record(struct region_thread *thread, struct region *region, s
     region->parent = thread->open ? thread->open->region : NULL;
     const struct record head = {.thread = thread->record,
                                 .parent = region->parent ? region->parent->record->number : 0};
-    if (!(region->record = records_append(thread->process->records, head, name->text)))
+    if (!(region->record = records_append(thread->process->records, &head, name->text)))
         return false;
     name->initial_record = thread->team ? region->record : name->initial_record;
     name->is_marked_by_others |= !thread->team;

@@ -159,7 +159,7 @@ static struct team_member *member_add(struct team *team, pid_t id)
         member_retire(team, member);
     member = allocate_or_note(team, sizeof *member + 2 * team->event_count * sizeof(long long));
     const struct record *record =
-        member ? records_append(team->records, (struct record){.thread_id = (uint32_t)id}, "")
+        member ? records_append(team->records, &(struct record){.thread_id = (uint32_t)id}, "")
                : NULL;
     if (record)
         *member = (struct team_member){.id = id,
@@ -363,7 +363,7 @@ static void rows_finish(const struct team *team, const struct call *call)
     const bool counts = call->state == CALL_OPEN && !READ_ONCE(region->record->is_marked_by_others);
     for (struct team_row *row = region->unfinished_rows; row; row = row->next) {
         const struct record head = {.thread = row->thread, .marked = region->record->number};
-        if (counts && !row->record && !(row->record = records_append(team->records, head, "")))
+        if (counts && !row->record && !(row->record = records_append(team->records, &head, "")))
             records_note(team->records, true, "out of memory");
         if (counts && row->record)
             record_add(row->record, region->figures, row->counts, team->event_count);
