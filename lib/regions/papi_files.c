@@ -108,9 +108,9 @@ static void member_write(FILE *out, const char *before, const char *key, const c
 /* The folder */
 
 /* The same in all files of one job, as far as its launcher tells. */
-static void job_write(FILE *out, const struct launcher *launcher)
+static void job_write(FILE *out, const struct file_facts *facts, const struct launcher *launcher)
 {
-    fputs("  \"pmumap\":{\n    \"version\":\"" PMUMAP_VERSION "\"", out);
+    fprintf(out, "  \"pmumap\":{\n    \"version\":\"%s\"", facts->version);
     member_write(out, ",\n    ", "job", launcher->job);
     if (launcher->size > 0)
         fprintf(out, ",\n    \"ranks\":%ld", launcher->size);
@@ -123,8 +123,9 @@ static int is_rank_file(const struct dirent *entry)
 }
 
 /* Whether the folder has files of this job, and lacks this rank's. */
-static bool folder_awaits_rank(const char *folder)
+static bool folder_awaits_rank(const struct file_facts *facts)
 {
+    const char *folder = facts->folder;
     const struct launcher launcher = launcher_read();
     char path[PATH_MAX] = "", job[HEAD_SIZE] = "", head[HEAD_SIZE] = "";
     text_append(path, sizeof path, "%s/rank_%06ld.json", folder, launcher.rank);
@@ -139,7 +140,7 @@ static bool folder_awaits_rank(const char *folder)
                          ? fmemopen(job, sizeof job - 1, "w")
                          : NULL;
     if (expected) {
-        job_write(expected, &launcher);
+        job_write(expected, facts, &launcher);
         fclose(expected);
     }
     if (file >= 0)
@@ -181,7 +182,7 @@ void papi_folder_prepare(struct regions *regions, struct file_facts *facts)
     const struct timespec written = old.st_mtim;
     const bool is_older = written.tv_sec != loaded_at.tv_sec ? written.tv_sec < loaded_at.tv_sec
                                                              : written.tv_nsec < loaded_at.tv_nsec;
-    if (!is_older || folder_awaits_rank(folder))
+    if (!is_older || folder_awaits_rank(facts))
         return;
     /* All ranks find the same name, so only one of them can move a folder there. */
     char date[32] = "", aside[PATH_MAX] = "";
@@ -209,7 +210,7 @@ static void head_write(FILE *out, const struct file_facts *facts, const struct l
     string_write(out, facts->cpu);
     fprintf(out, ",\n  \"max_cpu_rate_mhz\":\"%d\",\n  \"min_cpu_rate_mhz\":\"%d\",\n",
             facts->max_megahertz, facts->min_megahertz);
-    job_write(out, launcher);
+    job_write(out, facts, launcher);
     fprintf(out, launcher->rank == NO_RANK ? "null" : "%ld", launcher->rank);
     if (launcher->proxy)
         fprintf(out, ",\n    \"proxy\":%ld", launcher->proxy);

@@ -111,7 +111,7 @@ struct file_event {
 
 /* All texts are copies, which outlive PAPI_shutdown. Those after `cpu` may be NULL. */
 struct file_facts {
-    const char *papi_version, *cpu;
+    const char *version, *papi_version, *cpu;
     const char *map, *processor, *metrics, *metric_definitions;
     int max_megahertz, min_megahertz;
     uint64_t rotation_nanoseconds; /* in which each multiplexed event has a turn */

@@ -283,6 +283,7 @@ static void facts_note(struct trial *trial)
     text_append(text, sizeof text, "%d.%d.%d.%d", PAPI_VERSION_MAJOR(PAPI_VERSION),
                 PAPI_VERSION_MINOR(PAPI_VERSION), PAPI_VERSION_REVISION(PAPI_VERSION),
                 PAPI_VERSION_INCREMENT(PAPI_VERSION));
+    facts->version = _perf_event_vector.cmp_info.version;
     facts->papi_version = text_keep(trial, text);
     size_t length = 0;
     for (const char *at = hardware->model_string; *at; at++)
