@@ -123,7 +123,8 @@ calls rank_0.json 'main|-1|10' 'setup|0|2' 'halo|1|1' "$solver|0|7" 'halo|3|2' '
 calls rank_1.json 'main|-1|10' 'setup|0|2' 'halo|1|1' "$solver|0|5" 'halo|3|2' 'tiny|3|0.003'
 run 0 env COLUMNS=80 pmumap report rank_0.json rank_1.json
 equal "$(sed -n '/^main/,/setup/p' out | tr -s ' ' | tr '\n' '|')" \
-    'main 10.000 2.000 20.0% 0.000 1| ConjugateGradient<..>::iterate 6.000 3.998 40.0% 1.000 1| tiny 0.002 0.002 0.0% 0.001 1| halo 3.000 3.000 30.0% 0.000 2| setup 2.000 1.000 10.0% 0.000 1|'
+    "$(printf '%s|' 'main 10.000 2.000 20.0 0.000 1' ' ConjugateGradient<..>::iterate 6.000 3.998 40.0 1.000 1' \
+        ' tiny 0.002 0.002 0.0 0.001 1' ' halo 3.000 3.000 30.0 0.000 2' ' setup 2.000 1.000 10.0 0.000 1')"
 lacks out '.{81}'
 run 0 pmumap report --per rank --details rank_0.json rank_1.json
 has out '^    @ rank 1 +5\.000 ' 'Vector&, int\) const +6\.000 ' '^Region tiny: 2 samples'

@@ -93,7 +93,7 @@ static void breakdown_draw(FILE *out, const struct summary *summary, const char 
         const char *parent = stack_parent(rows, group);
         if (parent) {
             fputs("<tr>", out);
-            section_link(out, *at);
+            section_link(out, *at, true);
             stacks_draw(out, rows, parent, colours);
             fputs("</tr>\n", out);
         }
@@ -313,12 +313,12 @@ static void dots_list(FILE *out, const struct dot *dots, size_t count, struct pe
     fprintf(out,
             "<div class=scroll><table><tr><th><th class=name>Region<th>FLOPs a "
             "byte<th>GFLOP/s%s</tr>\n",
-            peak.flop_rate > 0 ? "<th>Of its ceiling<th class=text>Which is" : "");
+            peak.flop_rate > 0 ? "<th>Of ceiling<th class=text>Ceiling" : "");
     for (const struct dot *dot = dots; dot < dots + count; dot++) {
         const char *mark = dot->estimate ? "~" : "";
         const double by_memory = dot->intensity * peak.bandwidth;
         fprintf(out, "<tr><td class=dim>%td</td>", dot - dots + 1);
-        section_link(out, dot->section);
+        section_link(out, dot->section, false);
         fprintf(out, "<td>%s%.3g</td><td>%s%.4g</td>", mark, dot->intensity, mark, dot->flop_rate);
         if (peak.flop_rate > 0)
             fprintf(out, "<td>%.1f%%</td><td class=text>%s</td>",

@@ -6,7 +6,9 @@
 
 enum {
     OPEN_SECTIONS = 3,
-    LONGEST_NAME = 72, /* in a table; the whole is in its tooltip */
+    /* In a table, in a wide window and in a narrow one. The whole name is in its tooltip. */
+    LONGEST_NAME = 72,
+    LONGEST_NARROW_NAME = 32,
 };
 
 /* An imbalance stands out if it costs this much of the whole run. */
@@ -31,7 +33,7 @@ static const char head[] =
     "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:2px 8px;text-align:right;border-bottom:1px solid var(--line);white-space:pre}\n"
     "th{color:var(--dim);font-weight:500;vertical-align:top}.text{text-align:left}\n"
-    ".name{text-align:left;max-width:42vw;overflow:hidden;text-overflow:ellipsis;"
+    ".name{text-align:left;max-width:50vw;overflow:hidden;text-overflow:ellipsis;"
     "position:sticky;left:0;background:var(--paper)}\n"
     ".dim{color:var(--dim)}.hot{color:var(--hot);font-weight:600}\n"
     ".stack{display:flex;height:18px;border-radius:3px;overflow:hidden;width:min(45vw,900px)}\n"
@@ -56,6 +58,8 @@ static const char head[] =
     ".roofline circle{fill:var(--bar);stroke:var(--paper);fill-opacity:.85}\n"
     ".roofline a text{fill:var(--paper);font-size:11px}\n"
     "details{margin:6px 0}summary{font-weight:600;cursor:pointer;overflow-wrap:anywhere}\n"
+    ".narrow{display:none}@media(max-width:1100px){.narrow{display:inline}.wide{display:none}}\n"
+    "@media(max-width:700px){body{font-size:12px;padding:0 8px}th,td{padding:2px 4px}}\n"
     "</style></head><body>\n<h1>pmumap report</h1>\n";
 
 void html_text(FILE *out, const char *before, const char *text, const char *after)
@@ -79,15 +83,20 @@ static void lines_print(FILE *out, const char *before, json_t *lines)
     json_decref(lines);
 }
 
-void section_link(FILE *out, const struct section *section)
+void section_link(FILE *out, const struct section *section, bool in_tree)
 {
     char name[CELL_SIZE];
     section_title(section, name);
-    html_text(out, "<td class=name title=\"", name, "\">");
+    html_text(out, "<td class=name title=\"", name, "\"");
     section_name(section, name);
-    name_shorten(name, LONGEST_NAME);
-    fprintf(out, "<a href='#s%zu'>", section->number);
-    html_text(out, "", name, "</a></td>");
+    char *bare = name + strspn(name, " ");
+    fprintf(out, " style='text-indent:%.1fem'>", in_tree ? 0.4 * (double)(bare - name) : 0);
+    name_shorten(bare, LONGEST_NAME);
+    fprintf(out, "<a class=wide href='#s%zu'>", section->number);
+    html_text(out, "", bare, "</a>");
+    name_shorten(bare, LONGEST_NARROW_NAME);
+    fprintf(out, "<a class=narrow href='#s%zu'>", section->number);
+    html_text(out, "", bare, "</a></td>");
 }
 
 /* Notes which of the row's columns have something in them. It takes the row over. */
@@ -106,7 +115,9 @@ static const char *column_class(const char *heading)
 {
     if (strcmp(heading, "Name") == 0)
         return "name";
-    return strstr("|Unit|Max at|Note|", heading) ? "text dim" : "";
+    const bool is_text = strcmp(heading, "Unit") == 0 || strcmp(heading, "Max at") == 0 ||
+                         strcmp(heading, "Note") == 0;
+    return is_text ? "text dim" : "";
 }
 
 static void headings_print(FILE *out, json_t *columns, const json_t *units)
@@ -159,7 +170,7 @@ static void tree_row_print(FILE *out, const struct summary *summary, const struc
     const bool is_late =
         seconds && seconds->range.most - seconds->mean > NOTABLE_IMBALANCE * summary->seconds;
     fputs("<tr>", out);
-    section_link(out, section);
+    section_link(out, section, true);
     cells_print(out, times, cells_of_time(summary, section, rows), is_late ? "Imbalance" : "");
     time_bar_print(out, summary, rows);
     profile_draw(out, section, seconds);

@@ -89,7 +89,7 @@ void roofline_draw(FILE *out, const struct summary *summary, struct peak peak);
 void profile_draw(FILE *out, const struct section *section, const struct row *row);
 
 /* Begins a table's row with the section's name, as a link to its figures. */
-void section_link(FILE *out, const struct section *section);
+void section_link(FILE *out, const struct section *section, bool in_tree);
 
 /* From 0 to 1. */
 double fraction_of(long double part, long double whole);

@@ -145,7 +145,8 @@ static bool detail_drop(enum detail detail, const char *name, char *at)
     if (end == at || strncmp(end, "::", 2) != 0 ||
         strncmp(end, "::operator", strlen("::operator")) == 0)
         return false;
-    return (detail == DETAIL_CLASS || strstr(end + 2, "::")) && stretch_replace(at, end + 2, "");
+    return (detail == DETAIL_CLASS || *at == '(' || strstr(end + 2, "::")) &&
+           stretch_replace(at, end + 2, "");
 }
 
 static bool details_drop_one(char *name)

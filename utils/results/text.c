@@ -170,8 +170,8 @@ json_t *cells_of_time(const struct summary *summary, const struct section *secti
     const double share = (double)(100 * self->mean / summary->self_seconds);
     return json_pack(
         "{so so so so so so}", "Seconds", seconds_show(summary, seconds->mean), "Spread",
-        spread_show(&seconds->total), "Self", seconds_show(summary, self->mean), "Share",
-        section->part || isnan(share) ? json_null() : json_sprintf("%.1f%%", share), "Imbalance",
+        spread_show(&seconds->total), "Self", seconds_show(summary, self->mean), "Self %",
+        section->part || isnan(share) ? json_null() : json_sprintf("%.1f", share), "Imbalance",
         seconds_show(summary, seconds->range.present > 1
                                   ? fmaxl(seconds->range.most - seconds->mean, 0)
                                   : NAN),
