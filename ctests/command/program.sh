@@ -26,3 +26,13 @@ done
 seq 100000 | sed 's/^/PM_CYC:period=/' >sets
 run 0 prlimit --data=8000000 "$program" check --each sets
 lines 100000
+
+# report streams what it reads and what it prints: 5,000 regions are 3 MB of text, and far more as objects.
+awk 'BEGIN { printf "{\"format\": \"pmumap-stat\", \"version\": 2, \"command\": [], \"rank\": 0, \"seconds\": 1, \"passes\": 1, \"counts\": ["
+    for (i = 0; i < 40000; i++)
+        printf "%s{\"event\": \"e%d\", \"count\": %d, \"region\": \"r%d\", \"calls\": 1}\n", (i ? "," : ""), i % 8, i, i / 8
+    print "]}" }' >regions.json
+run 0 env -u PMUMAP_CPU prlimit --data=16000000 "$program" report --html page --csv regions.json
+lines 50001
+run 0 env -u PMUMAP_CPU prlimit --data=16000000 "$program" report regions.json
+has out '^r4999 .* 39999$'

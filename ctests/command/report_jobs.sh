@@ -60,12 +60,12 @@ for rank in 0 1; do
     stored after/$rank.json "\"rank\": $rank" 1100 '"stddev": 20, "seconds": 1.9, "seconds_stddev": 0.1'
 done
 run 0 pmumap report --baseline before after
-has out '^Before: 2 files' '^perf::PAGE-FAULTS +2000 +2200 +\+10\.0% +exceeds the spread of 4\.0%' \
-    '^seconds +2 +1\.900 +-5\.0% +s +within the spread of 10\.0%'
+has out '^Before: 2 files' '^perf::PAGE-FAULTS +2000 +2200 +\+10\.0% +exceeds 4\.0%' \
+    '^seconds +2 +1\.900 +-5\.0% +within 10\.0% +s$'
 run 0 pmumap report --baseline before/0.json --baseline before/1.json --csv --html page after
 equal "$(cell before FAULTS) $(cell after FAULTS) $(cell change FAULTS) $(cell exceeds_spread ',(seconds|perf.*S),')" \
     '2000 2200 10 no yes'
-has page "class='hot'>\\+10.0%\\*" 'exceeds the spread'
+has page "class='hot'>\\+10.0%\\*" 'exceeds 4.0%'
 run 0 pmumap report --baseline before --json after
 equal "$(json rows 1 change) $(json rows 1 exceeds_spread)" '10 true'
 
@@ -96,4 +96,4 @@ run 0 pmumap stat -r 3 -e PAGE-FAULTS --json -o more.json touch_pages 2000
 run 2 pmumap report less.json more.json
 has err 'less.json: it is of another run than more.json'
 run 1 pmumap report --baseline less.json --fail-above page-faults=50% more.json
-has out '^seconds .* the spread of' '^perf::PAGE-FAULTS .* \+[89][0-9]\.[0-9]% +exceeds'
+has out '^seconds .* (within|exceeds) ' '^perf::PAGE-FAULTS .* \+[89][0-9]\.[0-9]% +exceeds'

@@ -158,3 +158,22 @@ else
     run 1 pmumap stat -e PAGE-FAULTS --per core true
     has err perf_event_paranoid
 fi
+
+# Two units of a made-up uncore PMU, whose event is the kernel's clock. A count is half a MiB.
+for unit in 0 1; do
+    mkdir -p pmus/made_$unit/events pmus/made_$unit/format
+    (cd pmus/made_$unit && echo 1 >type && echo 0 >cpumask && echo config:0-7 >format/event &&
+        echo event=0 >events/tick && echo 0.5 >events/tick.scale && echo MiB >events/tick.unit)
+done
+if host_counts cpus && unshare -m mount --bind pmus /sys/bus/event_source/devices 2>/dev/null; then
+    run 0 unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices &&
+        pmumap stat --csv -e made/tick/,made_1/tick/,made_0/tick/:cpu=0 sleep 0.1'
+    equal "$(cell unit tick)" 'bytes bytes bytes'
+    # shellcheck disable=SC2046 # three numbers
+    set -- $(cell count tick)
+    between $((50000000 << 20)) "$2" $((5000000000 << 20))
+    between 15 $((10 * $1 / $2)) 25
+    between 7 $((10 * $3 / $2)) 13
+else
+    echo 'SKIPPED: a made-up PMU needs a mount namespace, and CPU-wide counting'
+fi

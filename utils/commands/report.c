@@ -1,7 +1,6 @@
 /* pmumap report: sums stored counts by region, over ranks and threads, and compares two runs. */
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
@@ -110,7 +109,7 @@ static bool limit_names(const struct report *report, const struct limit *limit,
                         const struct row *row)
 {
     const struct metric_set *metrics = row->schema->metrics;
-    return strcasecmp(row->quantity->name, limit->name) == 0 ||
+    return metric_names_match(row->quantity->name, limit->name) ||
            (row->quantity->kind == KIND_EVENT && metrics &&
             row->quantity->key ==
                 event_key(report->schemas.target, metrics->processor, limit->name));

@@ -182,7 +182,8 @@ static void region_end(struct file_reader *reader, const struct region *region, 
         value->number = region->counts[member->quantity] / (member->is_level ? region->calls : 1);
         value->seconds = region->seconds;
         value->estimate = member->is_estimate;
-        value->share = member->is_estimate ? NAN : 1;
+        value->share =
+            member->is_estimate || !reader->document.pid ? NAN : 1; /* stock does not say */
         if (member->is_estimate && value->number == 0 && region->seconds < rotation) {
             value->number = NAN;
             value->reason =

@@ -8,7 +8,7 @@
 
 #include "lib/model/map.h"
 
-/* status.c: exit statuses, messages and memory */
+/* output.c: exit statuses, messages and memory */
 
 enum status {
     STATUS_YES,
@@ -33,7 +33,7 @@ char *duplicate(const char *text);
 /* Makes room for one more element in an array of `count`, which begins as NULL. */
 void *array_grow(void *array, size_t count, size_t element_size);
 
-/* output.c: results are built as JSON values, whichever format they are printed in */
+/* Results are built as JSON values, whichever format they are printed in */
 
 enum {
     CELL_SIZE = 4096
@@ -88,6 +88,16 @@ struct table_style {
 
 /* `rows` is an array of objects, whose keys are the columns. Empty columns are left out. */
 void table_print(FILE *out, json_t *rows, struct table_style style);
+
+/* The same for more rows than should be in memory. Each is made several times. */
+struct table_rows {
+    size_t count;
+    json_t *(*make)(size_t place, void *context);
+    void *context;
+    json_t *units; /* a second line of headings, which make() may fill; or NULL */
+};
+
+void table_print_rows(FILE *out, struct table_rows rows, struct table_style style);
 
 __attribute__((format(printf, 2, 3))) void paragraph_print(FILE *out, const char *format, ...);
 

@@ -260,6 +260,7 @@ void job_free(struct job *job);
 struct section {
     const char *region, *part, *cpus;
     double time;
+    long rank; /* of a part's first sample */
     size_t sample_count, sum_count;
     struct sum *sums;
     const struct section *baseline; /* the same section of the run that it is compared with */

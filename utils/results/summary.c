@@ -17,7 +17,7 @@ enum parts parts_parse(const char *text)
     return PARTS_NONE;
 }
 
-/* Finds or adds the section with the first four members of this one. */
+/* Finds or adds the section of this region, part and time. */
 static struct section *section_find(struct summary *summary, struct section wanted)
 {
     char key[128];
@@ -30,8 +30,8 @@ static struct section *section_find(struct summary *summary, struct section want
         return summary->sections[json_integer_value(known)];
     json_object_set_new_nocheck(summary->index, key, json_integer((json_int_t)summary->count));
     struct section *section = allocate(sizeof *section);
-    *section = (struct section){wanted.region, wanted.part, wanted.cpus, wanted.time,
-                                .number = summary->count};
+    *section = (struct section){wanted.region, wanted.part,         wanted.cpus,
+                                wanted.time,   .rank = wanted.rank, .number = summary->count};
     summary->sections =
         array_grow((void *)summary->sections, summary->count, sizeof(struct section *));
     summary->sections[summary->count++] = section;
@@ -80,6 +80,7 @@ void summary_add(struct summary *summary, const struct result_sample *sample)
     section_add(section_find(summary, wanted), sample, summary->keeps_points);
     wanted.part = isnan(place->time) ? part_name(summary->parts, place) : NULL;
     wanted.cpus = wanted.part == place->scope ? place->cpus : NULL;
+    wanted.rank = summary->parts == PARTS_NONE ? 0 : place->rank;
     if (wanted.part)
         section_add(section_find(summary, wanted), sample, false);
 }
@@ -142,7 +143,8 @@ static int siblings_compare(const void *first, const void *second)
     const struct section *one = *(struct section *const *)first;
     const struct section *other = *(struct section *const *)second;
     if (one->part && other->part)
-        return strverscmp(one->part, other->part);
+        return one->rank != other->rank ? COMPARE(one->rank, other->rank)
+                                        : COMPARE(one->number, other->number);
     if (one->part || other->part)
         return one->part ? -1 : 1;
     const int order = COMPARE(other->weight, one->weight);

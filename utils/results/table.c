@@ -23,8 +23,11 @@ struct column {
 };
 
 struct table {
+    FILE *out;
     size_t width;
     struct table_style style;
+    struct table_rows rows;
+    json_t *headings;
     size_t count;
     size_t aligned; /* the columns after these go below their row */
     struct column *columns;
@@ -190,26 +193,51 @@ static bool is_figure(const char *cell)
            (strpbrk(cell, "0123456789") && !cell[strspn(cell, "0123456789.e+-%~*")]);
 }
 
-static struct column column_measure(const json_t *rows, const char *key, const json_t *heading,
-                                    struct table_style style)
+/* Widens the row's columns, and adds those that are new. `places` has each one's, by key. */
+static void row_measure(struct table *table, json_t *places, json_t *row)
 {
-    struct column column = {.key = key};
-    char cell[CELL_SIZE];
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *value = json_object_get(json_array_get(rows, i), key);
+    for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
+        const char *key = json_object_iter_key(at);
+        if (!json_object_get(places, key)) {
+            json_object_set_new(places, key, json_integer((json_int_t)table->count));
+            table->columns = array_grow(table->columns, table->count, sizeof *table->columns);
+            table->columns[table->count++] =
+                (struct column){.key = json_object_iter_key(json_object_iter_at(places, key))};
+        }
+        struct column *column = &table->columns[json_integer_value(json_object_get(places, key))];
+        char cell[CELL_SIZE];
+        const json_t *value = json_object_iter_value(at);
         const size_t width = cell_show(value, cell);
-        if (width > column.width)
-            column.width = width;
-        column.numeric |= json_is_number(value) || (style.figures && is_figure(cell));
+        column->width = width > column->width ? width : column->width;
+        column->numeric |= json_is_number(value) || (table->style.figures && is_figure(cell));
     }
-    const size_t width = cell_show(heading, cell);
-    if (style.header && column.width > 0 && column.width < width)
-        column.width = width;
-    return column;
 }
 
-static void row_print(FILE *out, const struct table *table, const json_t *row)
+static void table_measure(struct table *table, json_t *places)
 {
+    for (size_t i = 0; i < table->rows.count; i++) {
+        json_t *row = table->rows.make(i, table->rows.context);
+        row_measure(table, places, row);
+        json_decref(row);
+    }
+    for (size_t i = 0; table->style.header && i < table->count; i++) {
+        const char *key = table->columns[i].key;
+        if (table->columns[i].width > 0)
+            json_object_set_new(table->headings, key,
+                                table->style.one_line ? json_string(key) : table_heading(key));
+    }
+    row_measure(table, places, table->headings);
+    row_measure(table, places, table->rows.units);
+    size_t filled = 0;
+    for (size_t i = 0; i < table->count; i++)
+        if (table->columns[i].width > 0)
+            table->columns[filled++] = table->columns[i];
+    table->count = filled;
+}
+
+static void row_print(const struct table *table, const json_t *row)
+{
+    FILE *out = table->out;
     char cell[CELL_SIZE];
     size_t place = 0, blanks = table->style.indent; /* held back, so that no line ends in spaces */
     bool ended = false;
@@ -242,18 +270,25 @@ static void row_print(FILE *out, const struct table *table, const json_t *row)
     }
 }
 
-static void rows_print_aligned(FILE *out, const struct table *table, const json_t *headings,
-                               const json_t *rows)
+static bool row_has_figures(const struct table *table, const json_t *row)
+{
+    for (size_t i = 1; i < table->aligned; i++)
+        if (json_string_length(json_object_get(row, table->columns[i].key)) > 0)
+            return true;
+    return false;
+}
+
+static void table_write(const struct table *table, bool skips_empty_rows)
 {
     if (table->style.header)
-        row_print(out, table, headings);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        bool shows = !table->style.one_line;
-        for (size_t n = 0; !shows && n < table->aligned; n++)
-            shows = json_string_length(json_object_get(row, table->columns[n].key)) > 0;
-        if (shows)
-            row_print(out, table, row);
+        row_print(table, table->headings);
+    if (row_has_figures(table, table->rows.units))
+        row_print(table, table->rows.units);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        json_t *row = table->rows.make(i, table->rows.context);
+        if (!skips_empty_rows || row_has_figures(table, row))
+            row_print(table, row);
+        json_decref(row);
     }
 }
 
@@ -272,11 +307,11 @@ static void columns_fold(struct table *table)
 }
 
 /* Each table has the names, which get two fifths of the width and whatever the others leave. */
-static void tables_print(FILE *out, struct table table, const json_t *headings, const json_t *rows)
+static void tables_write(struct table table)
 {
     const struct column names = {table.columns->key, table.columns->width, false};
     const size_t least = names.width < table.width / 5 * 2 ? names.width : table.width / 5 * 2;
-    for (;;) {
+    for (bool is_further = false;; is_further = true) {
         size_t used = least;
         for (table.aligned = 1; table.aligned < table.count; table.aligned++) {
             const size_t width = GAP + table.columns[table.aligned].width;
@@ -287,36 +322,37 @@ static void tables_print(FILE *out, struct table table, const json_t *headings, 
         const size_t room = least + (used < table.width ? table.width - used : 0);
         table.columns[0] =
             (struct column){names.key, room < names.width ? room : names.width, false};
-        rows_print_aligned(out, &table, headings, rows);
+        table_write(&table, is_further);
         if (table.aligned == table.count)
             return;
-        fputc('\n', out);
+        fputc('\n', table.out);
         table.columns += table.aligned - 1;
         table.count -= table.aligned - 1;
     }
 }
 
-void table_print(FILE *out, json_t *rows, struct table_style style)
+void table_print_rows(FILE *out, struct table_rows rows, struct table_style style)
 {
-    json_t *headings = json_object();
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        json_object_update_missing(headings, json_array_get(rows, i));
-    struct table table = {.width = terminal_width(out),
-                          .style = style,
-                          .columns = allocate(json_object_size(headings) * sizeof(struct column))};
-    for (void *at = json_object_iter(headings); at; at = json_object_iter_next(headings, at)) {
-        const char *key = json_object_iter_key(at);
-        json_object_iter_set_new(headings, at,
-                                 style.one_line ? json_string(key) : table_heading(key));
-        table.columns[table.count] = column_measure(rows, key, json_object_iter_value(at), style);
-        table.count += table.columns[table.count].width > 0;
-    }
+    json_t *places = json_object();
+    struct table table = {out, terminal_width(out), style, rows, .headings = json_object()};
+    table_measure(&table, places);
     if (table.count > 0 && style.one_line) {
-        tables_print(out, table, headings, rows);
+        tables_write(table);
     } else if (table.count > 0) {
         columns_fold(&table);
-        rows_print_aligned(out, &table, headings, rows);
+        table_write(&table, false);
     }
     free(table.columns);
-    json_decref(headings);
+    json_decref(table.headings);
+    json_decref(places);
+}
+
+static json_t *array_row(size_t place, void *array)
+{
+    return json_incref(json_array_get(array, place));
+}
+
+void table_print(FILE *out, json_t *rows, struct table_style style)
+{
+    table_print_rows(out, (struct table_rows){json_array_size(rows), array_row, rows, NULL}, style);
 }

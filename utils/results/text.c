@@ -94,14 +94,12 @@ static json_t *change_show(const struct row *row, bool marks)
                         marks && fabs(row->change) > row->spread ? "*" : "");
 }
 
-static json_t *change_note(const struct row *row)
+static json_t *change_judge(const struct row *row)
 {
-    const char *estimate = row->total.estimate ? "estimate" : "";
     if (!isfinite(row->spread) || isnan(row->change))
-        return json_string(estimate);
-    return json_sprintf("%s the spread of %.1f%%%s%s",
-                        fabs(row->change) > row->spread ? "exceeds" : "within", row->spread,
-                        *estimate ? ", " : "", estimate);
+        return json_null();
+    return json_sprintf("%s %.1f%%", fabs(row->change) > row->spread ? "exceeds" : "within",
+                        row->spread);
 }
 
 static json_t *name_show(const struct row *row, unsigned depth)
@@ -121,11 +119,11 @@ json_t *cells_of_row(const struct summary *summary, const struct row *row)
     if (summary->baseline) {
         json_object_update_new(
             cells,
-            json_pack("{so so so so so}", "Before",
+            json_pack("{so so so so so ss}", "Before",
                       row->was_present ? figure_show(quantity, row->before) : json_string(""),
                       "After", total_show(row, row->total.number), "Change",
-                      change_show(row, false), "Unit", unit_show(quantity), "Note",
-                      change_note(row)));
+                      change_show(row, false), "Spread", change_judge(row), "Unit",
+                      unit_show(quantity), "Note", row->total.estimate ? "estimate" : ""));
         return cells;
     }
     const bool varies = range->present > 1;
@@ -270,36 +268,45 @@ static void lines_print(FILE *out, json_t *lines)
     json_decref(lines);
 }
 
+struct tree {
+    const struct summary *summary;
+    bool has_regions, has_times, has_estimates;
+    json_t *units;
+};
+
+static json_t *tree_row(size_t place, void *context)
+{
+    struct tree *tree = context;
+    const struct section *section = tree->summary->tree[place];
+    char name[CELL_SIZE];
+    section_name(section, name);
+    struct row *rows = section_rows(section);
+    json_t *cells = json_pack("{so}", tree->has_regions ? "Region" : "Scope", value_of_text(name));
+    if (tree->has_times)
+        json_object_update_new(cells, cells_of_time(tree->summary, section, rows));
+    cells_add_asked(tree->summary, rows, cells, tree->units);
+    for (const struct row *row = rows; row->quantity; row++)
+        tree->has_estimates |= row->total.estimate;
+    free(rows);
+    return cells;
+}
+
 /* A row for each section, and a column for each figure that was asked for. */
 static void tree_print(FILE *out, const struct summary *summary)
 {
-    json_t *table = json_array(), *units = json_object();
-    const bool has_regions = summary->tree[0]->region || summary->tree[1]->region;
-    bool has_estimates = false;
-    for (struct section *const *at = summary->tree; *at; at++) {
-        char name[CELL_SIZE];
-        section_name(*at, name);
-        struct row *rows = section_rows(*at);
-        json_t *cells = json_pack("{so}", has_regions ? "Region" : "Scope", value_of_text(name));
-        json_object_update_new(cells, cells_of_time(summary, *at, rows));
-        cells_add_asked(summary, rows, cells, units);
-        json_array_append_new(table, cells);
-        for (const struct row *row = rows; row->quantity; row++)
-            has_estimates |= row->total.estimate;
-        free(rows);
-    }
-    /* The units stand below the headings, but must not decide the order of the columns. */
-    json_t *second_line = json_object();
-    json_t *first = json_array_get(table, 0);
-    for (void *at = json_object_iter(first); at; at = json_object_iter_next(first, at))
-        json_object_set_new(second_line, json_object_iter_key(at), json_null());
-    json_object_update_new(second_line, units);
-    json_array_insert_new(table, 0, second_line);
-    table_print(out, table, style);
-    json_decref(table);
-    if (*summary_legend(summary))
+    struct tree tree = {.summary = summary, .has_times = summary->baseline, .units = json_object()};
+    size_t count = 0;
+    for (; summary->tree[count]; count++)
+        tree.has_regions |= summary->tree[count]->region != NULL;
+    /* The cores or threads of one run all have its time. */
+    struct row *first = section_rows(summary->tree[0]);
+    tree.has_times |= tree.has_regions || first->range.most > first->range.least;
+    free(first);
+    table_print_rows(out, (struct table_rows){count, tree_row, &tree, tree.units}, style);
+    json_decref(tree.units);
+    if (tree.has_times && *summary_legend(summary))
         paragraph_print(out, "%s", summary_legend(summary));
-    if (has_estimates)
+    if (tree.has_estimates)
         paragraph_print(out, "A figure with ~ is an estimate, from multiplexed counts.");
 }
 
@@ -389,6 +396,8 @@ void sample_print(struct writer *writer, const struct result_sample *sample)
     char part[64] = "";
     if (place->scope)
         text_append(part, sizeof part, "%-12s", place->scope);
+    else if (place->process >= 0)
+        text_append(part, sizeof part, "%4ld.%-7ld", place->process, place->thread);
     else if (place->thread >= 0)
         text_append(part, sizeof part, "%-12ld", place->thread);
     if (writer->row_count++ == 0)
