@@ -128,6 +128,9 @@ static void both_run(void)
     loop_mark("around", share_mark);
     team_run(marking_stop);
     loop_mark("after", share_do);
+    PAPI_hl_stop();
+    if (perf_descriptor_count() != 3 * 2) /* only the threads' own sets are left */
+        abort();
     team_run(NULL);
 }
 
@@ -158,6 +161,22 @@ static void unseen_run(void)
     PAPI_hl_region_begin("loop");
     create(team, NULL, stranger_run, NULL);
     pthread_barrier_wait(&meeting);
+    PAPI_hl_region_end("loop");
+}
+
+static void *cancelled_run(void *unused)
+{
+    pthread_cancel(pthread_self());
+    PAPI_hl_region_begin("cancelled");
+    return unused;
+}
+
+static void cancel_run(void)
+{
+    alarm(10);
+    PAPI_hl_region_begin("loop");
+    pthread_create(team, NULL, cancelled_run, NULL);
+    pthread_join(team[0], NULL);
     PAPI_hl_region_end("loop");
 }
 
@@ -199,8 +218,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(alone),  CASE(old),   CASE(born),   CASE(both),   CASE(many),
-                 CASE(unseen), CASE(names), CASE(killed), CASE(starved)};
+    } cases[] = {CASE(alone),  CASE(old),   CASE(born),   CASE(both),    CASE(many),
+                 CASE(unseen), CASE(names), CASE(killed), CASE(starved), CASE(cancel)};
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof cases[0]; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
             cases[i].run();

@@ -147,6 +147,14 @@ static void a_thread_that_began_unseen_is_a_fault(void)
     run_forget();
 }
 
+static void a_cancelled_thread_blocks_nobody(void)
+{
+    BEGIN();
+    team_run("cancel", false);
+    CU_ASSERT(records->end == PROCESS_EXITED && row_of("loop", 0)->calls == 1);
+    run_forget();
+}
+
 static void finished_calls_survive_a_kill(void)
 {
     BEGIN();
@@ -191,5 +199,6 @@ static void a_long_file_is_whole_and_a_damaged_one_harmless(void)
 SUITE(TEST(one_thread_has_its_tree_of_regions), TEST(an_older_team_counts_only_during_the_region),
       TEST(a_team_may_be_born_and_end_inside), TEST(a_region_that_threads_mark_stays_their_own),
       TEST(a_large_team_gets_its_descriptors), TEST(a_thread_that_began_unseen_is_a_fault),
-      TEST(finished_calls_survive_a_kill), TEST(a_process_that_cannot_write_is_not_missed),
+      TEST(a_cancelled_thread_blocks_nobody), TEST(finished_calls_survive_a_kill),
+      TEST(a_process_that_cannot_write_is_not_missed),
       TEST(a_long_file_is_whole_and_a_damaged_one_harmless))

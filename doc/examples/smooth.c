@@ -1,4 +1,4 @@
-/* The slow program of tutorial.md. With -DREUSE, it is the mended one. */
+/* The slow program of tutorial.md. With -DREUSE it is mended, and with -fopenmp parallel. */
 #include <papi.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +16,9 @@ static void smooth(double *grid)
     double *next = calloc(POINTS, sizeof *next);
     if (!next)
         abort();
+#endif
+#ifdef _OPENMP
+#pragma omp parallel for
 #endif
     for (int i = 1; i < POINTS - 1; i++)
         next[i] = (grid[i - 1] + grid[i] + grid[i + 1]) / 3;

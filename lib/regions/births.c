@@ -79,11 +79,8 @@ static int birth_check(struct birth *birth, int outcome)
 static struct birth birth_complete(struct birth *own)
 {
     const struct birth birth = *own;
-    int cancellation = 0;
     free(own);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     team_welcome(birth.team);
-    pthread_setcancelstate(cancellation, NULL);
     errno = 0;
     return birth;
 }

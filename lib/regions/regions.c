@@ -23,6 +23,21 @@ struct name {
     bool is_marked_by_others;
 };
 
+void guard_lock(struct guard *guard)
+{
+    int cancellation = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+    pthread_mutex_lock(&guard->mutex);
+    guard->cancellation = cancellation;
+}
+
+void guard_unlock(struct guard *guard)
+{
+    const int cancellation = guard->cancellation;
+    pthread_mutex_unlock(&guard->mutex);
+    pthread_setcancelstate(cancellation, NULL);
+}
+
 struct regions *regions_get(void)
 {
     if (!process_prepare())
@@ -31,8 +46,6 @@ struct regions *regions_get(void)
     struct regions *made = present ? NULL : calloc(1, sizeof *made);
     if (!made)
         return present;
-    pthread_mutex_init(&made->client_lock, NULL);
-    pthread_mutex_init(&made->lock, NULL);
     if (!atomic_compare_exchange_strong(&process_state->regions, &present, made))
         free(made);
     return process_state->regions;
@@ -84,10 +97,10 @@ void regions_complain(struct regions *regions, const char *format, ...)
         return;
     }
     const char *text = line;
-    pthread_mutex_lock(&regions->lock);
+    guard_lock(&regions->lock);
     const bool is_new = !tfind(&text, &regions->complaints, names_compare);
     name_add(&regions->complaints, text);
-    pthread_mutex_unlock(&regions->lock);
+    guard_unlock(&regions->lock);
     for (char *at = line; *at; at++) /* a region's name must not steer the terminal */
         if ((unsigned char)*at < ' ' || *at == 0x7f)
             *at = '?';
@@ -114,10 +127,10 @@ __attribute__((cold)) static struct region *region_add(struct region_thread *thr
 {
     struct regions *regions = thread->process;
     struct region *region = calloc(1, sizeof *region);
-    pthread_mutex_lock(&regions->lock);
+    guard_lock(&regions->lock);
     struct name *name = region ? name_add(&regions->names, text) : NULL;
     const bool is_whole = name && (!regions->records || region_record(thread, region, name));
-    pthread_mutex_unlock(&regions->lock);
+    guard_unlock(&regions->lock);
     if (is_whole)
         region->name = name->text;
     if (is_whole && tsearch(region, &thread->regions, names_compare))

@@ -67,13 +67,23 @@ struct region_thread {
     char *room, *room_end;
 };
 
+/* A mutex whose holder cannot be cancelled, as it would be at a read() or a close(). Begins zeroed.
+ */
+struct guard {
+    pthread_mutex_t mutex;
+    int cancellation;
+};
+
+void guard_lock(struct guard *guard);
+void guard_unlock(struct guard *guard);
+
 struct regions {
-    pthread_mutex_t client_lock; /* not used here */
+    struct guard client_lock; /* not used here */
     size_t column_count;
     struct records *records; /* NULL unless stat is measuring */
     struct team *team;       /* the same */
     struct region_thread *_Atomic threads;
-    pthread_mutex_t lock; /* for these two trees */
+    struct guard lock; /* for these two trees */
     void *names, *complaints;
 };
 

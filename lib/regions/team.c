@@ -83,7 +83,7 @@ static void member_read(const struct team *team, struct team_member *member)
 {
     long long now[SET_MAX_EVENTS];
     struct refusal why;
-    if (!member->set)
+    if (!member->set || team->own_event_count == 0)
         return;
     member->has_run = true;
     if (!counter_set_read(member->set, now, &why)) {
@@ -177,7 +177,7 @@ static struct team_member *member_add(struct team *team, pid_t id)
 /* Takes the lock, and returns the calling thread's member or NULL. */
 static struct team_member *caller_lock(struct team *team)
 {
-    pthread_mutex_lock(&team->lock);
+    guard_lock(&team->lock);
     return member_find(team, (pid_t)syscall(SYS_gettid));
 }
 
@@ -193,7 +193,7 @@ static void thread_end(void *context)
         member_release(team, member);
         member->is_ending = true;
     }
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
 }
 
 struct team *team_create(struct records *records, size_t event_count)
@@ -203,7 +203,6 @@ struct team *team_create(struct records *records, size_t event_count)
         free(team);
         return NULL;
     }
-    pthread_mutex_init(&team->lock, NULL);
     team->process = getpid();
     team->records = records;
     team->event_count = event_count;
@@ -215,7 +214,7 @@ uint32_t team_join(struct team *team)
     struct team_member *member = caller_lock(team);
     if (!member || member->is_ending)
         member = member_add(team, (pid_t)syscall(SYS_gettid));
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
     pthread_setspecific(team->thread_end, team);
     return member ? member->record : 0;
 }
@@ -227,7 +226,7 @@ void team_give_way(struct team *team)
         member_release(team, member);
         member->is_busy = true;
     }
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
 }
 
 void team_follow(struct team *team, struct counter_set *running_set)
@@ -238,7 +237,7 @@ void team_follow(struct team *team, struct counter_set *running_set)
         member->set = running_set;
         member_attach(team, member);
     }
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
 }
 
 struct team *team_expect(void)
@@ -260,12 +259,12 @@ void team_forget(struct team *team)
 void team_welcome(struct team *team)
 {
     pthread_setspecific(team->thread_end, team);
-    pthread_mutex_lock(&team->lock);
+    guard_lock(&team->lock);
     struct team_member *member = member_add(team, (pid_t)syscall(SYS_gettid));
     if (member)
         member_attach(team, member);
     team->births_under_way--;
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
 }
 
 /* The initial thread's calls */
@@ -306,7 +305,7 @@ void team_start(struct team *team, const struct engine *engine, const struct set
     if (team->is_counting)
         return;
     births_watch();
-    pthread_mutex_lock(&team->lock);
+    guard_lock(&team->lock);
     team->engine = engine;
     team->own_event_count = 0;
     for (size_t i = 0; i < count; i++)
@@ -316,16 +315,17 @@ void team_start(struct team *team, const struct engine *engine, const struct set
     team->was_alone = process_is_alone();
     if (team->is_counting && !team->was_alone)
         strangers_attach(team);
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
 }
 
-void team_stop(struct team *team)
+void team_stop(struct team *team, bool for_shutdown)
 {
-    pthread_mutex_lock(&team->lock);
+    guard_lock(&team->lock);
     team->is_counting = false;
     for (struct team_member *member = team->members; member; member = member->next)
-        member_release(team, member);
-    pthread_mutex_unlock(&team->lock);
+        if (member->is_attached || for_shutdown)
+            member_release(team, member);
+    guard_unlock(&team->lock);
 }
 
 static int regions_compare(const void *one, const void *other)
@@ -398,8 +398,6 @@ static void row_keep(void *row)
 /* A library's helper thread, which hardly runs, is no reason to fail. */
 static void strangers_search(struct team *team, const struct call *open)
 {
-    if (process_is_alone())
-        return;
     struct stat tasks; /* it has a link for each, and two more */
     const bool differs =
         stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != team->member_count + 2;
@@ -431,7 +429,9 @@ void team_collect(struct team *team, const struct call *open, const struct call 
         return;
     if (searches)
         births_watch();
-    pthread_mutex_lock(&team->lock);
+    if (process_is_alone())
+        return;
+    guard_lock(&team->lock);
     for (struct team_member **place = &team->members, *member; (member = *place);) {
         member_collect(team, member, open);
         if (!member->is_gone) {
@@ -445,7 +445,7 @@ void team_collect(struct team *team, const struct call *open, const struct call 
     }
     if (searches && team->is_counting)
         strangers_search(team, open);
-    pthread_mutex_unlock(&team->lock);
+    guard_unlock(&team->lock);
     if (ending)
         rows_finish(team, ending);
 }

@@ -19,7 +19,7 @@ struct team {
     bool was_alone;              /* the process had never had a second thread then */
     _Atomic unsigned births, births_under_way;
 
-    pthread_mutex_t lock; /* for the rest */
+    struct guard lock; /* for the rest */
     pid_t process;
     struct records *records;
     size_t event_count;
@@ -41,7 +41,9 @@ uint32_t team_join(struct team *team);
  */
 void team_start(struct team *team, const struct engine *engine, const struct set_member *events,
                 size_t count);
-void team_stop(struct team *team);
+
+/* Frees the attached counters. With `for_shutdown`, it also forgets the threads' own sets. */
+void team_stop(struct team *team, bool for_shutdown);
 
 /* Before the calling thread starts or stops its own set, and afterwards with the set or NULL. */
 void team_give_way(struct team *team);

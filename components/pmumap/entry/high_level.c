@@ -227,14 +227,16 @@ static void thread_release(void (*release)(struct marking_thread *), const char 
                            bool goes_on)
 {
     struct regions *regions = own->calls.process;
-    pthread_mutex_lock(&regions->client_lock);
+    guard_lock(&regions->client_lock);
     counting_end(own, cause);
+    if (own->calls.team) /* the other threads' own event sets may need the counters */
+        team_stop(regions->team, false);
     if (regions->team)
         team_give_way(regions->team);
     release(own);
     if (regions->team && goes_on)
         team_follow(regions->team, NULL);
-    pthread_mutex_unlock(&regions->client_lock);
+    guard_unlock(&regions->client_lock);
 }
 
 static void thread_end(void *unused)
@@ -296,13 +298,13 @@ __attribute__((cold)) static int begin_prepare(const char *name)
     if (!name || !regions)
         return entry_fail(name ? PAPI_ENOMEM : PAPI_EINVAL);
     const int callers_errno = errno;
-    pthread_mutex_lock(&regions->client_lock);
+    guard_lock(&regions->client_lock);
     if (!thread_find() && regions_prepare(regions))
         own = thread_create(regions);
     if (own)
         pthread_setspecific(thread_end_key, own);
     const int outcome = own ? counting_begin(own) : PAPI_EMISC;
-    pthread_mutex_unlock(&regions->client_lock);
+    guard_unlock(&regions->client_lock);
     struct call *call = own && outcome != PAPI_OK ? call_begin(&own->calls, name) : NULL;
     if (call)
         WRITE_ONCE(call->state, CALL_LOST);
@@ -324,9 +326,9 @@ void high_level_release(const char *cause)
     struct regions *regions = process_state ? process_state->regions : NULL;
     if (!thread_find() && !regions)
         return;
-    pthread_mutex_lock(&regions->client_lock);
+    guard_lock(&regions->client_lock);
     if (regions->team)
-        team_stop(regions->team);
+        team_stop(regions->team, true);
     for (struct region_thread *each = regions->threads; each; each = each->next) {
         struct marking_thread *thread = (void *)each;
         counting_end(thread, cause);
@@ -336,7 +338,7 @@ void high_level_release(const char *cause)
             sets_destroy(thread);
         thread->has_sets = false;
     }
-    pthread_mutex_unlock(&regions->client_lock);
+    guard_unlock(&regions->client_lock);
 }
 
 PUBLIC void PAPI_shutdown(void)
@@ -447,10 +449,10 @@ __attribute__((cold)) static int stray_complain(const char *function, const char
         return entry_fail(PAPI_EINVAL);
     if (is_forked) /* the parent may have begun it */
         return PAPI_OK;
-    pthread_mutex_lock(&regions->client_lock);
+    guard_lock(&regions->client_lock);
     if (secure_getenv(REGIONS_VARIABLE))
         regions_prepare(regions);
-    pthread_mutex_unlock(&regions->client_lock);
+    guard_unlock(&regions->client_lock);
     regions_complain(regions, "%s was called for the region '%s' by a thread that had not begun it",
                      function, region);
     return entry_fail(own ? outcome : PAPI_EMISC);
