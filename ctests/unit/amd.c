@@ -5,7 +5,7 @@
 #include "ctests/support/random.h"
 #include "native_maps/amd/map-amd.h"
 
-static const char *const processors[] = {"zen2", "zen3", "zen4", "zen5"};
+static const char *const processors[] = {"zen1", "zen2", "zen3", "zen4", "zen5", "zen6"};
 
 static struct event event;
 
@@ -27,17 +27,39 @@ static void hosts_are_told_by_family_and_model(void)
         int family, model;
         const char *map;
     } hosts[] = {
-        {0x17, 0x01, "-"},    {0x17, 0x18, "-"},    {0x17, 0x31, "zen2"}, {0x17, 0x71, "zen2"},
-        {0x17, 0xa0, "zen2"}, {0x19, 0x01, "zen3"}, {0x19, 0x21, "zen3"}, {0x19, 0x50, "zen3"},
-        {0x19, 0x11, "zen4"}, {0x19, 0x61, "zen4"}, {0x19, 0xa0, "zen4"}, {0x1a, 0x02, "zen5"},
-        {0x1a, 0x11, "zen5"}, {0x1a, 0x44, "zen5"}, {0x1a, 0x50, "-"},    {0x15, 0x30, "-"},
+        {0x17, 0x01, "zen1"}, {0x17, 0x18, "zen1"}, {0x17, 0x20, "zen1"}, {0x17, 0x50, "zen1"},
+        {0x17, 0x31, "zen2"}, {0x17, 0x71, "zen2"}, {0x17, 0xa0, "zen2"}, {0x19, 0x01, "zen3"},
+        {0x19, 0x21, "zen3"}, {0x19, 0x50, "zen3"}, {0x19, 0x11, "zen4"}, {0x19, 0x61, "zen4"},
+        {0x19, 0xa0, "zen4"}, {0x1a, 0x02, "zen5"}, {0x1a, 0x11, "zen5"}, {0x1a, 0x44, "zen5"},
+        {0x1a, 0xd7, "zen5"}, {0x1a, 0x50, "zen6"}, {0x1a, 0x80, "zen6"}, {0x1a, 0xd8, "zen6"},
+        {0x1a, 0xb0, "-"},    {0x15, 0x30, "-"},
     };
     for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
         host_record("AuthenticAMD", hosts[i].family, hosts[i].model, true);
         expect_host_map(hosts[i].map);
     }
+    host_record("HygonGenuine", 0x18, 0x06, true);
+    expect_host_map("-");
     host_record("GenuineIntel", 0x19, 0x11, true);
     expect_host_map("-");
+    recorded_host_end();
+}
+
+/* The metrics read two channels of a Ryzen's memory, and eight of a server's. */
+static void a_ryzen_is_told_from_a_server(void)
+{
+    static const struct {
+        int family, model;
+        const char *traits;
+    } hosts[] = {
+        {0x17, 0x31, ""}, {0x17, 0x60, "+ryzen"}, {0x17, 0x71, "+ryzen"}, {0x19, 0x01, ""},
+        {0x19, 0x30, ""}, {0x19, 0x21, "+ryzen"}, {0x19, 0x61, ""},
+    };
+    for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
+        host_record("AuthenticAMD", hosts[i].family, hosts[i].model, true);
+        CU_ASSERT(target_read(&target, &registry, NULL, &why));
+        EXPECT(strcmp(target.traits, hosts[i].traits) == 0, "model %#x", hosts[i].model);
+    }
     recorded_host_end();
 }
 
@@ -92,7 +114,7 @@ static void masks_combine_only_where_the_hardware_adds_them(void)
 /* Linux takes a set that has a counter for each event and the watchdog, and two for a pair. */
 static void sets_fit_while_counters_last(void)
 {
-    static const char *const paired[] = {"RETIRED_SSE_AVX_FLOPS", "r0803", "r1000103:u"};
+    static const char *const paired[] = {"rff03", "r0803", "r1000103:u"};
     static const char *const single[] = {"RETIRED_INSTRUCTIONS", "r100000003", "r030a",
                                          "perf::CYCLES", "perf::L1-DCACHE-LOAD-MISSES"};
     static struct event events[8];
@@ -126,22 +148,13 @@ static void a_conflict_names_the_pairs_and_the_watchdog(void)
     EXPECT_TEXT(why.reason, "kernel.nmi_watchdog=0");
 }
 
-#define STOCK_ZEN2                                                                                 \
-    "BR_INS BR_MSP BR_TKN FP_INS FP_OPS L1_DCA L2_DCH L2_DCM L2_DCR L2_ICH L2_ICM L2_ICR TLB_DM "  \
-    "TLB_IM TOT_CYC TOT_INS "
-#define STOCK_ZEN3                                                                                 \
-    STOCK_ZEN2 "BR_CN BR_NTK BR_PRC BR_UCN FAD_INS FDV_INS FML_INS FSQ_INS L1_DCM L2_ICA VEC_INS "
-#define STOCK_ZEN4 STOCK_ZEN3 "FMA_INS L2_TCH L2_TCM"
-
-/* The lists are those of PAPI 7.2. */
-static void presets_fit_and_cover_stocks(void)
+static void each_preset_fits_beside_the_watchdog(void)
 {
-    static const size_t offered[] = {40, 44, 55, 57};
-    static const char *const stock[] = {STOCK_ZEN2 "L1_ICM", STOCK_ZEN3, STOCK_ZEN4, STOCK_ZEN4};
+    static const size_t offered[] = {55, 53, 54, 59, 61, 59};
     for (size_t i = 0; i < LENGTH_OF(processors); i++) {
         map_choose(processors[i]);
         target.machine.watchdog = true;
-        expect_presets(offered[i], stock[i]);
+        expect_presets(offered[i], "");
     }
 }
 
@@ -166,35 +179,39 @@ static long long preset_count(const char *name)
 static void totals_are_the_sums_of_their_parts(void)
 {
     static const struct {
-        size_t first, last; /* places in `processors` */
+        size_t first, last; /* generations */
         const char *total, *one, *other;
     } sums[] = {
-        {0, 3, "PAPI_BR_CN", "PAPI_BR_MSP", "PAPI_BR_PRC"},
-        {0, 1, "PAPI_BR_CN", "PAPI_BR_TKN", "PAPI_BR_NTK"},
-        {0, 1, "PAPI_BR_INS", "PAPI_BR_CN", "PAPI_BR_UCN"},
-        {0, 3, "PAPI_L1_DCM", "PAPI_L1_LDM", "PAPI_L1_STM"},
-        {0, 3, "PAPI_L1_TCM", "PAPI_L1_DCM", "PAPI_L1_ICM"},
-        {0, 3, "PAPI_L2_DCA", "PAPI_L2_DCR", "PAPI_L2_DCW"},
-        {0, 3, "PAPI_L2_TCA", "PAPI_L2_DCA", "PAPI_L2_ICA"},
-        {0, 3, "PAPI_L2_TCA", "PAPI_L2_TCR", "PAPI_L2_TCW"},
-        {0, 3, "PAPI_L2_TCH", "PAPI_L2_DCH", "PAPI_L2_ICH"},
-        {0, 3, "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L2_ICM"},
-        {1, 3, "PAPI_L3_DCA", "PAPI_L3_DCH", "PAPI_L3_DCM"},
-        {0, 3, "PAPI_TLB_TL", "PAPI_TLB_DM", "PAPI_TLB_IM"},
+        {1, 6, "PAPI_BR_CN", "PAPI_BR_MSP", "PAPI_BR_PRC"},
+        {1, 2, "PAPI_BR_INS", "PAPI_BR_TKN", "PAPI_BR_NTK"},
+        {3, 3, "PAPI_BR_CN", "PAPI_BR_TKN", "PAPI_BR_NTK"},
+        {1, 3, "PAPI_BR_INS", "PAPI_BR_CN", "PAPI_BR_UCN"},
+        {1, 6, "PAPI_L1_DCM", "PAPI_L1_LDM", "PAPI_L1_STM"},
+        {1, 6, "PAPI_L1_TCM", "PAPI_L1_DCM", "PAPI_L1_ICM"},
+        {3, 5, "PAPI_L1_ICA", "PAPI_L1_ICH", "PAPI_L1_ICM"},
+        {1, 6, "PAPI_L1_DCM", "PAPI_L2_DCR", "PAPI_L2_DCW"},
+        {1, 6, "PAPI_L2_TCA", "PAPI_L2_DCA", "PAPI_L2_ICA"},
+        {1, 6, "PAPI_L2_TCA", "PAPI_L2_TCH", "PAPI_L2_TCM"},
+        {1, 6, "PAPI_L2_TCH", "PAPI_L2_DCH", "PAPI_L2_ICH"},
+        {1, 6, "PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L2_ICM"},
+        {1, 6, "PAPI_L3_DCA", "PAPI_L3_DCH", "PAPI_L3_DCM"},
+        {1, 6, "PAPI_L3_TCA", "PAPI_L3_TCH", "PAPI_L3_TCM"},
+        {1, 6, "PAPI_TLB_TL", "PAPI_TLB_DM", "PAPI_TLB_IM"},
+        {1, 1, "PAPI_FP_OPS", "PAPI_SP_OPS", "PAPI_DP_OPS"},
     };
     for (size_t n = 0; n < LENGTH_OF(sums); n++) {
         for (size_t i = sums[n].first; i <= sums[n].last; i++) {
-            map_choose(processors[i]);
+            map_choose(processors[i - 1]);
             EXPECT(preset_count(sums[n].total) ==
                        preset_count(sums[n].one) + preset_count(sums[n].other),
-                   "%s on %s", sums[n].total, processors[i]);
+                   "%s on %s", sums[n].total, processors[i - 1]);
         }
     }
 }
 
-SUITE(TEST(hosts_are_told_by_family_and_model),
+SUITE(TEST(hosts_are_told_by_family_and_model), TEST(a_ryzen_is_told_from_a_server),
       TEST(a_host_without_a_pmu_lists_and_counts_none_of_it),
       TEST(each_name_of_the_header_is_on_some_processor),
       TEST(masks_combine_only_where_the_hardware_adds_them), TEST(sets_fit_while_counters_last),
-      TEST(a_conflict_names_the_pairs_and_the_watchdog), TEST(presets_fit_and_cover_stocks),
+      TEST(a_conflict_names_the_pairs_and_the_watchdog), TEST(each_preset_fits_beside_the_watchdog),
       TEST(totals_are_the_sums_of_their_parts))

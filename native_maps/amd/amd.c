@@ -2,6 +2,7 @@
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 #endif
+#include <fnmatch.h>
 #include <string.h>
 
 #include "lib/base/host_files.h"
@@ -75,6 +76,10 @@ static void virtual_counters_learn(struct target *target)
 
 static void amd_learn(struct target *target)
 {
+    /* Of Zen 2 and 3, only models 0x0N and 0x3N have a server's die for memory. */
+    if (model_is(target->host_map->model, "zen2,zen3") &&
+        fnmatch("*-[03]?", target->identity, 0) != 0)
+        text_append(target->traits, sizeof target->traits, "+ryzen");
     /* Linux pairs counters from 5.6, and some older kernels have that change. */
     const unsigned more_than_pairs = 4;
     target->facts[FACT_KERNEL_LACKS_PAIRS] =
