@@ -1,7 +1,8 @@
 #include "native_maps/registry.h"
 
-#include <strings.h>
+#include <string.h>
 
+#include "lib/base/text.h"
 #include "lib/count/probe.h"
 #include "native_maps/libpfm/library.h"
 #include "native_maps/linux/linux.h"
@@ -53,6 +54,8 @@ static bool map_resolve(const struct target *target, const struct name *name, st
     if (!libpfm_source.resolve(target, name, &theirs, &their_why)) {
         if (!encoded && their_why.kind != REFUSAL_UNKNOWN)
             *why = their_why;
+        else if (!encoded && catalog_is_partial(target) && strstr(why->reason, "has no mask"))
+            text_append(why->reason, sizeof why->reason, " here, and " PARTIAL_CATALOG);
         return encoded;
     }
     if (!encoded) {

@@ -1,56 +1,27 @@
-/* What a user's name stands for: a native event or a definition. Each is looked up once. */
+/* The command's side of items and verdicts. */
 #ifndef PMUMAP_UTILS_ITEM_H
 #define PMUMAP_UTILS_ITEM_H
 
-#include "lib/model/definitions.h"
-#include "lib/schedule/plan.h"
+#include "lib/schedule/verdict.h"
 
-/* Names that PAPI takes for the same give the same item, and presets share their events with it. */
-struct item {
-    char *name;                          /* as PAPI_add_named_event takes it */
-    char *label;                         /* what stat calls it, if the user chose; or NULL */
-    bool is_preset;                      /* or an event of the user's */
-    const struct definition *definition; /* or NULL, as for a preset that nothing defines */
-    char *formula;                       /* the definition's, for people */
-    const char *description, *note;      /* a note does not keep it from being counted */
-    size_t event_count;
-    const struct event *events[DEFINITION_MAX_TERMS];
-    int papi_code; /* of another component's event, which has no events of ours; or 0 */
-    bool is_real;  /* that event's value is no whole number */
+/* Once the target is read. A file of definitions that cannot be read will end the program. */
+void scope_prepare(struct scope *scope);
 
-    char *unavailable; /* why it cannot be counted, as a clause that follows "NAME: " */
-    bool judged;
-};
-
-static inline struct plan_item item_events(const struct item *item)
+#define items_definitions definitions_of
+static inline bool kernel_accepts(const struct scope *scope, const struct item *const *items,
+                                  size_t count, struct refusal *why)
 {
-    return (struct plan_item){item->events, item->event_count};
+    return scope->kernel_accepts(scope, items, count, why);
 }
-
-static inline bool item_uses(const struct item *item, const struct event *event)
-{
-    for (size_t i = 0; i < item->event_count; i++)
-        if (item->events[i] == event)
-            return true;
-    return false;
-}
-
-static inline bool target_is_host(const struct target *target)
-{
-    return target->map == target->host_map;
-}
-
-/* Takes 0xCODE for a raw event, or for PAPI's code of a preset. NULL for a bad name. */
-struct item *item_find(const struct target *target, const char *text, struct refusal *why);
-
-/* The same events under a name with that ending, and with a label unless it is empty. */
-struct item *item_alias(const struct item *item, const char *ending, const char *label);
 
 /* Frees all items if there are many, so that endless input needs bounded memory. */
-void items_trim(void);
+static inline void items_trim(void)
+{
+    items_free(PLAN_MAX_ITEMS);
+}
 
-/* The target's, loaded on first use. A file of them that cannot be read ends the program. */
-const struct definitions *items_definitions(const struct target *target);
+/* A definition's formula for people, in FORMULA_TEXT_SIZE bytes. NULL if it has none. */
+const char *item_formula(const struct item *item, char *text);
 
 typedef void item_callback(struct item *item, void *context);
 

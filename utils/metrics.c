@@ -6,35 +6,6 @@
 #include "lib/base/text.h"
 #include "utils/results/output.h"
 
-/* Two names may give one item. Returns its place, or PLAN_MAX_ITEMS if the selection is full. */
-static size_t item_select(struct selection *selection, struct item *item)
-{
-    size_t place = 0;
-    while (place < selection->count && selection->items[place] != item)
-        place++;
-    if (place == selection->count && place < PLAN_MAX_ITEMS)
-        selection->items[selection->count++] = item;
-    return place;
-}
-
-static bool names_judge(const char *const *names, size_t count, void *context, struct refusal *why)
-{
-    static struct selection selection;
-    static struct verdict verdict;
-    const struct scope *scope = *(const struct scope **)context;
-    selection.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct item *item = item_find(&scope->target, names[i], why);
-        if (!item)
-            return false;
-        item_select(&selection, item);
-    }
-    if (verdict_on_set(scope, &selection, &verdict))
-        return true;
-    *why = verdict.why;
-    return false;
-}
-
 static void warning_print(const struct refusal *why)
 {
     complain(STATUS_YES, "%s", why->reason);
@@ -44,13 +15,14 @@ struct metric_set *metrics_find(const struct scope *scope, const char *names, bo
                                 struct refusal *why)
 {
     static bool warned;
+    struct scope own = *scope;
     const struct metric_request request = {.target = &scope->target,
                                            .names = names,
                                            .lenient = lenient,
                                            .has_rusage = scope->rusage,
-                                           .judge = names_judge,
+                                           .judge = verdict_on_names,
                                            .warn = warned ? NULL : warning_print,
-                                           .context = &scope};
+                                           .context = &own};
     warned = true;
     return metrics_resolve(&request, why);
 }
@@ -126,7 +98,7 @@ enum status metrics_select(const struct scope *scope, const struct metric_set *s
         struct item *item = item_find(&scope->target, set->events[i].name, &why);
         if (!item)
             return complain(STATUS_NO, "%s", why.reason);
-        items->places[i] = item_select(selection, item);
+        items->places[i] = selection_place(selection, item);
         fits = items->places[i] < PLAN_MAX_ITEMS;
     }
     return fits && groups_make(set, items)
@@ -139,13 +111,36 @@ static json_t *value_unless_empty(const char *text)
     return value_of_text(text && *text ? text : NULL);
 }
 
-json_t *metric_facts(const struct metric_set *set, const struct metric *metric)
+/* Its own note, and those of the presets that it uses. */
+static json_t *metric_note(const struct scope *scope, const struct metric_set *set,
+                           const struct metric *metric)
+{
+    char text[CELL_SIZE] = "";
+    text_copy(text, sizeof text, metric->missing ? "" : metric->note);
+    for (size_t term = 0; !metric->missing && term < set->term_count; term++) {
+        const char *name = set->terms[term].name;
+        const struct item *item = metric_uses(set, (size_t)(metric - set->metrics), term)
+                                      ? item_find(&scope->target, name, &(struct refusal){0})
+                                      : NULL;
+        if (item && item->is_preset && item->note)
+            text_append(text, sizeof text, "%s%s: %s",
+                        !*text                          ? ""
+                        : text[strlen(text) - 1] == '.' ? " "
+                                                        : ". ",
+                        name, item->note);
+    }
+    return value_unless_empty(text);
+}
+
+json_t *metric_facts(const struct scope *scope, const struct metric_set *set,
+                     const struct metric *metric)
 {
     const char *parent =
         metric->parent == METRIC_NO_PARENT ? NULL : set->metrics[metric->parent].name;
-    return json_pack("{so so so so so so sb so}", "name", value_of_text(metric->name), "group",
+    return json_pack("{so so so so so so sb so so}", "name", value_of_text(metric->name), "group",
                      value_unless_empty(metric->group), "unit", value_unless_empty(metric->unit),
                      "description", value_unless_empty(metric->help), "parent",
                      value_of_text(parent), "formula", value_of_text(metric->formula), "available",
-                     !metric->missing, "reason", value_of_text(metric->missing));
+                     !metric->missing, "reason", value_of_text(metric->missing), "note",
+                     metric_note(scope, set, metric));
 }

@@ -37,6 +37,7 @@ enum status metrics_select(const struct scope *scope, const struct metric_set *s
                            struct selection *selection, struct metric_items *items);
 
 /* What `list` and `explain` say of a metric of the set, or of one that it leaves out. */
-json_t *metric_facts(const struct metric_set *set, const struct metric *metric);
+json_t *metric_facts(const struct scope *scope, const struct metric_set *set,
+                     const struct metric *metric);
 
 #endif

@@ -70,3 +70,47 @@ run 2 pmumap encode --cpu skx BACLEARS:ANY:e
 # After a group, the letter is always perf's.
 run 0 pmumap encode --cpu skx '{UOPS_ISSUED:ANY}:e'
 equal "$(xargs <out)" 'UOPS_ISSUED:ANY:excl 0x10e'
+
+# An old processor's event leads to the preset that stands for it.
+run 1 pmumap check --cpu spr PM_LD_MISS_L1
+has out 'There it is PAPI_L1_LDM, which you can count here'
+run 1 pmumap check --cpu zen4 PM_CYC
+has out 'There it is PAPI_TOT_CYC,'
+run 1 pmumap check --cpu neoverse-v2 FP_OPS_RETIRED_HI
+has out 'There it is a term of PAPI_FP_OPS,'
+run 1 pmumap check --cpu zen4 BRANCH_RETIRED:MMTP
+has out 'with other masks, PAPI_BR_'
+run 1 pmumap check --cpu power8 itanium::ALAT_INST_CHKA_LDC_FP
+lacks out 'There it is'
+
+# Off its host, a thin map does not know every name.
+run 1 pmumap check --cpu power9 PM_DATA_FROM_DMEM
+has out 'none that pmumap knows of the POWER9'
+run 1 pmumap check --cpu itanium PM_DATA_FROM_DMEM
+has out 'not of the Itanium'
+
+# perf's spellings need no sysfs of that processor.
+while read -r cpu name code; do
+    run 0 pmumap encode --cpu "$cpu" "$name"
+    equal "$(cut -f 2 out)" "$code"
+done <<END
+skx cpu/event=0xd0,umask=0x81,cmask=2,inv/ 0x28081d0
+spr topdown-fe-bound 0x8200
+spr CPU/Slots/ 0x400
+adl cpu_atom/branch-misses/ 0xc5
+zen4 cpu/event=0x1a0,umask=0x1e/ 0x100001ea0
+neoverse-n1 armv8_pmuv3_0/l1d_cache_refill/ 0x3
+power10 cpu/event=0x400f0/ 0x400f0
+power8 cpu/pmc=4,pmcxsel=0xf0/ 0x400f0
+itanium cpu/event=0x12/ 0x12
+p4 cpu/escr=0x1a000200/ 0x1a00020000000000
+END
+run 2 pmumap encode --cpu zen4 cpu/any=1/
+has err "no event or term 'any'"
+
+run 0 pmumap explain --cpu zen4 PAPI_BR_NTK ipc
+has out 'perf record -e rc2:u,rc4:u -- COMMAND$' 'perf record -e rc0:u,r76:u -- COMMAND$'
+run 0 pmumap explain --cpu spr retiring
+has out "perf record -e '[{]r400:u,cycles:u,r8000:u,.*[}]:S'"
+run 0 pmumap explain --cpu a64fx flop_rate
+has out '^ *Note .*PAPI_FP_OPS: .*predicate'

@@ -10,7 +10,7 @@ has out '^p4,' '^a64fx,'
 processors=$(sed 1d out | cut -d, -f1)
 for cpu in $processors; do
     run 0 pmumap list --cpu "$cpu" --metrics --csv
-    has out '^ipc,basic,.*,yes,$' ',topdown,%,.*,yes,$' ',branch,.*,yes,$' ',cache,.*,yes,$'
+    has out '^ipc,basic,.*,yes,,' ',topdown,%,.*,yes,,' ',branch,.*,yes,,' ',cache,.*,yes,,'
     lacks out 'no such event'
     run 0 pmumap plan --cpu "$cpu" -M topdown
 done
@@ -83,8 +83,8 @@ cmp out clean || fail 'the saved file means something else'
 cat >bad <<'END'
 METRIC,good,2*ipc
 METRIC,open,(1+ipc
-METRIC,cache,1
-METRIC,cycles,PAPI_TOT_CYC/1e9
+METRIC,site,1
+LET,good,PAPI_TOT_CYC/1e9
 METRIC,texty,1,LDESC,one, two
 METRIC,orphan,1,PARENT,nobody
 METRIK,typo,1
@@ -111,3 +111,19 @@ done
 seq -f 'METRIC,m%g,1' 1025 >long
 run 2 env PMUMAP_METRICS=long pmumap list --metrics
 has err 'more than 1024'
+
+# A file from before we had these names keeps its meaning, and so do our metrics.
+cat >older <<END
+LET,l2_bandwidth,2 * cycles
+LET,metric_slots,7
+METRIC,intensity,l2_bandwidth / metric_slots,GROUP,mine
+METRIC,roofline,3 * intensity,GROUP,mine
+METRIC,l3_bandwidth,5 * cycles
+METRIC,own,4,GROUP,sp_flop_rate
+END
+run 0 env PMUMAP_METRICS=older pmumap explain --cpu spr -M mine,site,sp_flop_rate,retiring
+has out 'Formula +2 \* PAPI_TOT_CYC / 7$' 'Formula +3 \* intensity$' 'Formula +5 \* PAPI_TOT_CYC$' '^own$' \
+    'Formula .*TOPDOWN_M:BAD_SPEC'
+lacks err .
+run 0 env PMUMAP_METRICS=older pmumap explain --cpu spr -M roofline
+lacks out '^flop_rate'

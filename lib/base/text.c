@@ -44,15 +44,6 @@ void text_to_lower(char *text)
         *text = (char)tolower((unsigned char)*text);
 }
 
-size_t text_hash(const char *text)
-{
-    const unsigned lower_case_bit = 0x20;
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (; *text; text++)
-        hash = (hash ^ ((unsigned char)*text | lower_case_bit)) * 16777619U;
-    return hash;
-}
-
 double text_to_number(const char *text, char **end)
 {
     /* The C library has this locale ready, so nothing is allocated that could be lacking. */

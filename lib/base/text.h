@@ -28,7 +28,4 @@ double text_to_number(const char *text, char **end);
 /* For people: about four digits, or "undefined". */
 void text_append_number(char *buffer, size_t size, long double value);
 
-/* A hash that letter case does not change. */
-size_t text_hash(const char *text);
-
 #endif

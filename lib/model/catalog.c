@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/model/definitions.h"
 #include "lib/model/uncore.h"
 
 void event_begin(struct event *event, const struct source *source)
@@ -34,9 +35,9 @@ bool catalog_resolve(const struct target *target, const char *text, struct event
             return false;
     }
     return refuse(why, REFUSAL_UNKNOWN,
-                  "%s: no such event; pmumap list shows those there are, and pmumap explain "
+                  "%s: no such event%s; pmumap list shows those there are, and pmumap explain "
                   "suggests near names",
-                  text);
+                  text, catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "");
 }
 
 bool catalog_list(const struct target *target, name_callback *visit, void *context)
@@ -82,10 +83,14 @@ bool catalog_countable(const struct target *target, const struct event *event, s
     const struct map *processor = catalog_processor(event);
     /* A host without a PMU is not matched with most maps, so it may be that very processor. */
     if (processor && processor != target->host_map &&
-        (map_no_driver(processor) || target_has_pmu(target)))
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: an event of the %s, which this host is not; count it on such a host",
-                      event->name, processor->title);
+        (map_no_driver(processor) || target_has_pmu(target))) {
+        refuse(why, REFUSAL_UNSUPPORTED,
+               "%s: an event of the %s, which this host is not; count it on such a host",
+               event->name, processor->title);
+        if (target_is_host(target))
+            successor_advise(target, event, why);
+        return false;
+    }
     if (event->unit == UNIT_CORE && !target_has_pmu(target))
         return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
                       target->host_map ? map_no_driver(target->host_map)

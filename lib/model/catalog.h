@@ -47,6 +47,13 @@ bool table_resolve(const struct target *target, const struct map *map, bool pref
 bool table_modifier(const struct event *event, size_t n, struct modifier *modifier);
 bool table_list(const struct map *map, name_callback *visit, void *context);
 
+/* Off its host, libpfm4 may not know the processor of a thin map. */
+static inline bool catalog_is_partial(const struct target *target)
+{
+    return target->map && !target_is_host(target) && !map_is_whole(target->map);
+}
+#define PARTIAL_CATALOG "libpfm4 may have it on that processor's own host"
+
 /* Succeeds for any well-formed name of a known event, even one that cannot be counted here. */
 bool catalog_resolve(const struct target *target, const char *text, struct event *event,
                      struct refusal *why);

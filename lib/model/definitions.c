@@ -5,6 +5,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/model/catalog.h"
 
 void definitions_free(struct definitions *definitions)
 {
@@ -14,6 +15,17 @@ void definitions_free(struct definitions *definitions)
         free(definitions->entries[--definitions->count]);
         definitions->entries[definitions->count] = NULL;
     }
+}
+
+const struct definitions *definitions_of(const struct target *target)
+{
+    const struct definition_sources sources = target->definitions->sources;
+    struct refusal why;
+    if (target->definitions->count == 0 && !definitions_load(target, &sources, &why)) {
+        why.kind = REFUSAL_INVALID;
+        sources.warn(&why);
+    }
+    return target->definitions;
 }
 
 void definitions_append(struct definitions *definitions, const char *name)
@@ -150,4 +162,62 @@ bool definitions_store(struct definitions *definitions, struct definition defini
         definitions_append(definitions, copy->name);
     definitions->names[place] = definitions->keys[place].name = copy->name;
     return true;
+}
+
+/* Porting */
+
+enum likeness {
+    UNLIKE,
+    OTHER_MASKS,
+    ONE_TERM,
+    WHOLE_PRESET,
+};
+
+static enum likeness likeness_of(const struct target *old, const struct definition *preset,
+                                 const struct event *event)
+{
+    enum likeness best = UNLIKE;
+    size_t counting = 0;
+    for (size_t i = 0; i < preset->term_count; i++) {
+        struct event term;
+        struct refusal unheard;
+        if ((preset->is_sum && preset->weights[i] == 0) ||
+            !catalog_resolve(old, preset->terms[i], &term, &unheard))
+            continue;
+        counting++;
+        best = best == UNLIKE && term.index == event->index ? OTHER_MASKS : best;
+        for (unsigned n = 0; n < term.alternative_count; n++)
+            best = term.alternatives[n].code == event->config ? ONE_TERM : best;
+    }
+    return best == ONE_TERM && counting == 1 ? WHOLE_PRESET : best;
+}
+
+void successor_advise(const struct target *target, const struct event *event, struct refusal *why)
+{
+    static const char *const relations[] = {
+        [OTHER_MASKS] = ", with other masks,", [ONE_TERM] = " a term of", [WHOLE_PRESET] = ""};
+    struct target old = {.registry = target->registry, .map = event->map, .chosen = true};
+    if (!target->definitions || !(old.definitions = calloc(1, sizeof *old.definitions)))
+        return;
+    const struct definitions *ours = definitions_of(target);
+    struct definition_sources sources = ours->sources;
+    sources.presets_file = sources.events_file = NULL;
+    definitions_load(&old, &sources, &(struct refusal){0});
+    enum likeness best = UNLIKE;
+    char names[64] = "";
+    for (size_t i = 0; i < sources.preset_count; i++) {
+        const struct definition *preset = old.definitions->entries[i];
+        const bool is_on_both = preset && ours->entries[i] && !ours->entries[i]->missing;
+        const enum likeness own = is_on_both ? likeness_of(&old, preset, event) : UNLIKE;
+        if (own > best)
+            *names = '\0';
+        if (own >= best && own != UNLIKE && strlen(names) < sizeof names / 2)
+            text_append(names, sizeof names, "%s%s", *names ? " or " : "", preset->name);
+        best = own > best ? own : best;
+    }
+    if (best != UNLIKE)
+        text_append(why->reason, sizeof why->reason, ". There it is%s %s, which you can count here",
+                    relations[best], names);
+    definitions_free(old.definitions);
+    free(old.definitions);
 }

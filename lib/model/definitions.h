@@ -68,6 +68,13 @@ struct definitions {
 bool definitions_load(const struct target *target, const struct definition_sources *sources,
                       struct refusal *why);
 
+/* The target's, loaded on first use from the sources that they hold. A file that cannot be read is
+ * told to `warn`, as REFUSAL_INVALID. */
+const struct definitions *definitions_of(const struct target *target);
+
+/* For an event of another processor, appends to the reason which of our presets stands for it. */
+void successor_advise(const struct target *target, const struct event *event, struct refusal *why);
+
 void definitions_free(struct definitions *definitions);
 
 /* Gives a name the next place, with no definition yet. It keeps the name, which may be NULL. */

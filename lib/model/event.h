@@ -107,8 +107,6 @@ struct event {
     /* A limit that listings show although the event is not refused on this machine. */
     const char *caveat;
 
-    /* For a term whose weight in a preset was read from the host: why that weight no longer holds,
-     * as a clause that follows "NAME: ", or NULL. May itself be NULL. */
     const char *(*weight_fault)(const struct target *target);
 
     /* For drivers that place events greedily: a lower rank is opened earlier. */

@@ -48,10 +48,10 @@ static void event_add(const char *name, double scale, const char *unit, void *co
 {
     struct attempt *attempt = context;
     if (attempt->event_count == 0)
-        attempt->unit = metric_table_keep_text(attempt->table, unit);
+        attempt->unit = arena_text(&attempt->table->arena, unit);
     if (attempt->event_count < SET_MAX_EVENTS)
-        attempt->events[attempt->event_count] = (struct metric_event){
-            .name = metric_table_keep_text(attempt->table, name), .scale = scale};
+        attempt->events[attempt->event_count] =
+            (struct metric_event){.name = arena_text(&attempt->table->arena, name), .scale = scale};
     attempt->event_count++;
 }
 
@@ -73,30 +73,34 @@ static bool term_push(struct attempt *attempt, const char *name, struct refusal 
     attempt->unit = uncore ? attempt->unit : "";
     if (!uncore && !rusage)
         event_add(name, 1, "", attempt);
-    const char *kept = metric_table_keep_text(table, name);
+    const char *kept = arena_text(&table->arena, name);
     const struct metric_operand operand = {
         .kind = OPERAND_TERM,
         .name = kept,
         .term = {kept, attempt->unit, uncore},
-        .events = metric_table_keep(table, attempt->events,
-                                    attempt->event_count * sizeof *attempt->events),
+        .events = arena_copy(&table->arena, attempt->events,
+                             attempt->event_count * sizeof *attempt->events),
         .event_count = attempt->event_count};
     return operand.events ? operand_push(attempt, operand, why) : refuse_no_memory(why);
 }
 
 /*
  * A metric may be named like an event. Our formulas never mean a site's metric. A site's mean the
- * event where they define that very metric, or spell it otherwise.
+ * event where they define that very metric, spell it otherwise, or only a processor of ours has it.
  */
 static struct metric_entry *entry_meant(const struct attempt *attempt, const char *name)
 {
     const struct metric_request *request = attempt->table->request;
     struct metric_entry *entry = metric_table_find(attempt->table, name);
+    if (entry && entry->is_sites && !attempt->row->line)
+        entry = entry->hides;
     const bool exact = entry && strcmp(entry->name, name) == 0;
     if (!entry || !attempt->row->line)
-        return exact && !entry->is_sites ? entry : NULL;
+        return exact ? entry : NULL;
     struct refusal unheard;
-    const bool may_be_event = !exact || metric_names_match(attempt->entry->name, name);
+    const bool may_be_event =
+        !exact || metric_names_match(attempt->entry->name, name) ||
+        (!entry->is_sites && entry >= attempt->table->entries + attempt->table->generic_count);
     return may_be_event && request->judge(&name, 1, request->context, &unheard) ? NULL : entry;
 }
 
@@ -152,10 +156,10 @@ static bool attempt_keep(const struct attempt *attempt, struct metric_entry *ent
 {
     const struct formula_stack *stack = &attempt->stack;
     const struct formula *nodes =
-        metric_table_keep(attempt->table, stack->nodes, stack->length * sizeof *nodes);
+        arena_copy(&attempt->table->arena, stack->nodes, stack->length * sizeof *nodes);
     entry->operand_count = attempt->operand_count;
-    entry->operands = metric_table_keep(attempt->table, attempt->operands,
-                                        attempt->operand_count * sizeof *entry->operands);
+    entry->operands = arena_copy(&attempt->table->arena, attempt->operands,
+                                 attempt->operand_count * sizeof *entry->operands);
     entry->root = nodes && entry->operands ? &nodes[stack->length - 1] : NULL;
     return entry->root || refuse_no_memory(why);
 }
@@ -167,7 +171,7 @@ static bool row_try(struct metric_table *table, const struct metric_row *row,
         return refuse(why, REFUSAL_UNSUPPORTED, "%s", row->reason);
     struct attempt *attempt = malloc(sizeof *attempt);
     if (!attempt) {
-        table->out_of_memory = true;
+        table->arena.out_of_memory = true;
         return refuse_no_memory(why);
     }
     attempt->table = table;
@@ -222,7 +226,7 @@ bool metric_formula_choose(struct metric_table *table, struct metric_entry *entr
         entry->begun = true;
         table->depth++;
         if (!rows_try(table, entry, why))
-            entry->why = metric_table_keep(table, why, sizeof *why);
+            entry->why = arena_copy(&table->arena, why, sizeof *why);
         table->depth--;
     }
     return entry->root != NULL;

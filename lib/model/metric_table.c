@@ -14,37 +14,6 @@ enum {
     LONGEST_TEXT = 1000,
 };
 
-struct metric_block {
-    struct metric_block *next;
-    max_align_t bytes[];
-};
-
-void *metric_table_keep(struct metric_table *table, const void *bytes, size_t size)
-{
-    struct metric_block *block = malloc(sizeof *block + size);
-    table->out_of_memory |= !block;
-    if (!block)
-        return NULL;
-    block->next = table->blocks;
-    table->blocks = block;
-    return memcpy(block->bytes, bytes, size);
-}
-
-const char *metric_table_keep_text(struct metric_table *table, const char *text)
-{
-    const char *copy = metric_table_keep(table, text, strlen(text) + 1);
-    return copy ? copy : "";
-}
-
-void metric_table_free(struct metric_table *table)
-{
-    while (table->blocks) {
-        struct metric_block *block = table->blocks;
-        table->blocks = block->next;
-        free(block);
-    }
-}
-
 static int letter_fold(char letter)
 {
     return letter == '-' ? '_' : tolower((unsigned char)letter);
@@ -61,17 +30,20 @@ bool metric_names_match(const char *one, const char *other)
 struct metric_entry *metric_table_find(struct metric_table *table, const char *name)
 {
     for (size_t i = 0; i < table->entry_count; i++)
-        if (metric_names_match(table->entries[i].name, name))
+        if (metric_names_match(table->entries[i].name, name) && !table->entries[i].is_hidden)
             return &table->entries[i];
     return NULL;
 }
 
 const char *metric_table_group(const struct metric_table *table, const char *name)
 {
-    for (size_t i = 0; *name && i < table->entry_count; i++)
-        if (table->entries[i].kind == ENTRY_METRIC &&
-            metric_names_match(table->entries[i].group, name))
-            return table->entries[i].group;
+    for (const struct metric_entry *entry = table->entries;
+         *name && entry < table->entries + table->entry_count; entry++) {
+        if (entry->kind == ENTRY_METRIC && metric_names_match(entry->group, name))
+            return entry->group;
+        if (entry->second_group && metric_names_match(entry->second_group, name))
+            return entry->second_group;
+    }
     return NULL;
 }
 
@@ -108,25 +80,41 @@ static bool formula_check(const char *text, struct refusal *why)
             refuse(why, REFUSAL_MALFORMED, "a metric has no nominal clock rate; use seconds"));
 }
 
-/* Checks what a line says of its name against the earlier lines. */
+/* A site's file may be older than one of our names, and must keep its meaning. So its line takes
+ * the place of ours only if it can be meant for that. */
+static bool line_is_for(const struct metric_table *table, const struct metric_entry *line,
+                        const struct metric_entry *known)
+{
+    if (known->kind != line->kind)
+        return !known->kind && known->is_sites;
+    if (line->kind == ENTRY_ABBREVIATION)
+        return known->is_sites || known < table->entries + table->generic_count;
+    return (!*line->group || metric_names_match(known->group, line->group)) &&
+           (!*line->parent || metric_names_match(known->parent, line->parent));
+}
+
+/* Checks what a line says of its name against the site's earlier lines. */
 static bool place_check(struct metric_table *table, const struct metric_entry *line,
-                        const struct metric_entry *known, struct refusal *why)
+                        struct refusal *why)
 {
     const struct metric_entry *parent = metric_table_find(table, line->parent);
-    if (metric_table_group(table, line->name) || metric_names_match(line->name, line->group))
+    bool is_group = metric_names_match(line->name, line->group);
+    for (const struct metric_entry *other = table->entries;
+         other < table->entries + table->entry_count; other++) {
+        if (!other->is_sites || !other->kind)
+            continue;
+        is_group |= metric_names_match(other->group, line->name);
+        if (metric_names_match(other->name, line->group))
+            return refuse(why, REFUSAL_MALFORMED, "%s is a metric; give the group another name",
+                          line->group);
+        if (metric_names_match(other->name, line->name) && !line_is_for(table, line, other))
+            return refuse(
+                why, REFUSAL_MALFORMED, "%s is already %s%s; choose another name", line->name,
+                other->kind == ENTRY_METRIC ? "a metric of the group " : "an abbreviation",
+                other->group);
+    }
+    if (is_group)
         return refuse(why, REFUSAL_MALFORMED, "%s is a group; choose another name", line->name);
-    if (known && known->kind && known->kind != line->kind)
-        return refuse(why, REFUSAL_MALFORMED, "%s is already %s; choose another name", line->name,
-                      known->kind == ENTRY_METRIC ? "a metric" : "an abbreviation");
-    if (!metric_table_group(table, line->group) && metric_table_find(table, line->group))
-        return refuse(why, REFUSAL_MALFORMED, "%s is a metric; give the group another name",
-                      line->group);
-    if (known && known->kind == ENTRY_METRIC &&
-        (!metric_names_match(known->group, line->group) ||
-         (*line->parent && !metric_names_match(known->parent, line->parent))))
-        return refuse(why, REFUSAL_MALFORMED,
-                      "%s already has its place in the group %s; choose another name", line->name,
-                      known->group);
     return !*line->parent || metric_names_match(line->parent, line->group) ||
            (parent && metric_names_match(parent->group, line->group)) ||
            refuse(why, REFUSAL_MALFORMED,
@@ -215,19 +203,25 @@ static void entry_merge(struct metric_table *table, struct metric_entry *entry,
     entry->range = line->range.cause ? line->range : entry->range;
     row.next = entry->rows;
     if (row.formula || row.reason)
-        entry->rows = metric_table_keep(table, &row, sizeof row);
+        entry->rows = arena_copy(&table->arena, &row, sizeof row);
 }
 
 static bool line_add(struct metric_table *table, struct metric_entry *line, struct metric_row row,
                      struct refusal *why)
 {
-    struct metric_entry *entry = metric_table_find(table, line->name);
+    struct metric_entry *entry = metric_table_find(table, line->name), *hidden = NULL;
+    if (entry && !entry->is_sites && row.line && line->kind && !line_is_for(table, line, entry)) {
+        hidden = entry;
+        entry = NULL;
+    }
     if (line->kind == ENTRY_METRIC && !*line->group) {
+        if (entry && !entry->is_sites && row.line && !*line->parent && !line->second_group)
+            line->second_group = "site";
         const struct metric_entry *like =
             entry && entry->kind ? entry : metric_table_find(table, line->parent);
         line->group = like ? like->group : row.line ? "site" : "";
     }
-    if (row.line && line->kind && !place_check(table, line, entry, why))
+    if (row.line && line->kind && !(entry && !entry->is_sites) && !place_check(table, line, why))
         return false;
     table->lines.ended = row.line && table->site_rows++ == MOST_SITE_ROWS;
     if (table->lines.ended)
@@ -235,8 +229,11 @@ static bool line_add(struct metric_table *table, struct metric_entry *line, stru
                       table->lines.path, MOST_SITE_ROWS);
     if (!entry) {
         entry = &table->entries[table->entry_count++];
-        *entry = (struct metric_entry){line->name, "", "", "", "", "", .is_sites = row.line};
+        *entry = (struct metric_entry){line->name,     "", "", "", "", "", .is_sites = row.line,
+                                       .hides = hidden};
     }
+    if (hidden)
+        hidden->is_hidden = true;
     entry_merge(table, entry, line, row);
     return true;
 }
@@ -245,7 +242,7 @@ static bool statement_load(struct lines *lines, const char *keyword, struct refu
 {
     struct metric_table *table = (struct metric_table *)lines;
     if (lines->applies &&
-        !(lines->rest = metric_table_keep(table, lines->rest, strlen(lines->rest) + 1))) {
+        !(lines->rest = arena_copy(&table->arena, lines->rest, strlen(lines->rest) + 1))) {
         lines->ended = true;
         return refuse_no_memory(why);
     }
@@ -291,8 +288,10 @@ bool metric_table_load(struct metric_table *table, const char *processor, struct
     *lines = (struct lines){.known = registry, .statement = statement_load, .warn = request->warn};
     lines_name_processor(lines, map, strchrnul(processor, '+'));
     text_append(lines->names, sizeof lines->names, ",%s", map ? map->model->aliases : "");
-    if (!text_load(table, registry->generic->metrics, NULL, why) ||
-        (map && !text_load(table, map->family->metrics, NULL, why)))
+    if (!text_load(table, registry->generic->metrics, NULL, why))
+        return false;
+    table->generic_count = table->entry_count;
+    if (map && !text_load(table, map->family->metrics, NULL, why))
         return false;
     if (request->site_text)
         return text_load(table, request->site_text, "the stored metrics", why);

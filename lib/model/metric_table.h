@@ -2,6 +2,7 @@
 #ifndef PMUMAP_MODEL_METRIC_TABLE_H
 #define PMUMAP_MODEL_METRIC_TABLE_H
 
+#include "lib/base/arena.h"
 #include "lib/model/formula.h"
 #include "lib/model/lines.h"
 #include "lib/model/metrics.h"
@@ -48,7 +49,9 @@ struct metric_entry {
         ENTRY_METRIC,      /* other formulas take its value, from whichever run gave it */
         ENTRY_ABBREVIATION /* other formulas take its formula, and so count its terms */
     } kind;
-    bool is_sites; /* the library has no such name */
+    bool is_sites;              /* a site has made it */
+    bool is_hidden;             /* a site uses the name for another thing */
+    struct metric_entry *hides; /* ours of that name, which our formulas still mean; or NULL */
     const struct metric_row *rows;
     struct metric_range range;
 
@@ -65,28 +68,21 @@ struct metric_entry {
 struct metric_table {
     struct lines lines;
     const struct metric_request *request;
-    struct metric_range shares; /* of our metrics in percent */
-    size_t site_rows, entry_count;
+    struct metric_range shares;                   /* of our metrics in percent */
+    size_t site_rows, generic_count, entry_count; /* those for every processor come first */
     unsigned depth;
-    struct metric_block *blocks;
-    bool out_of_memory;
+    struct arena arena; /* has all that the table and its set point to */
     struct metric_entry entries[METRICS_MAX];
 };
 
 /* Fills a table that is zeroed but for its request. `processor` is as in struct metric_set. */
 bool metric_table_load(struct metric_table *table, const char *processor, struct refusal *why);
-void metric_table_free(struct metric_table *table);
 
 /* NULL if there is none. */
 struct metric_entry *metric_table_find(struct metric_table *table, const char *name);
 
 /* The group's own spelling of its name, or NULL. */
 const char *metric_table_group(const struct metric_table *table, const char *name);
-
-/* A copy that lasts as long as the table. Without memory, both set `out_of_memory`, and return NULL
- * and "" in turn. */
-void *metric_table_keep(struct metric_table *table, const void *bytes, size_t size);
-const char *metric_table_keep_text(struct metric_table *table, const char *text);
 
 /*
  * Parses the first of the entry's formulas that can be counted. It gives the same answer each time,

@@ -35,6 +35,7 @@ static struct metric metric_of(const struct metric_entry *entry)
                            .unit = entry->unit,
                            .help = entry->help,
                            .note = entry->note,
+                           .second_group = entry->second_group,
                            .parent = METRIC_NO_PARENT};
 }
 
@@ -44,7 +45,7 @@ static void metric_leave_out(struct resolution *work, struct metric metric,
     for (size_t i = 0; i < work->set.left_out_count; i++)
         if (work->left_out[i].name == metric.name)
             return;
-    metric.missing = metric_table_keep_text(&work->table, why->reason);
+    metric.missing = arena_text(&work->table.arena, why->reason);
     if (work->set.left_out_count < METRICS_MAX)
         work->left_out[work->set.left_out_count++] = metric;
 }
@@ -62,7 +63,7 @@ static size_t metric_add(struct resolution *work, struct metric_entry *entry)
 
 static bool is_member(const struct metric_entry *entry, const char *group)
 {
-    return entry->rows && entry->kind == ENTRY_METRIC &&
+    return entry->rows && entry->kind == ENTRY_METRIC && !entry->is_hidden &&
            (metric_names_match(entry->group, group) ||
             (entry->second_group && metric_names_match(entry->second_group, group)));
 }
@@ -197,9 +198,9 @@ static bool name_add(struct resolution *work, const char *name)
 {
     struct metric_table *table = &work->table;
     const char *group = metric_table_group(table, name);
-    if (group)
-        return group_add(work, group);
     struct metric_entry *entry = metric_table_find(table, name);
+    if (group && !(entry && entry->is_sites && entry->kind == ENTRY_METRIC))
+        return group_add(work, group);
     if (!entry || entry->kind != ENTRY_METRIC)
         return name_refuse(table, name, work->why);
     struct refusal cause;
@@ -272,8 +273,8 @@ static void metric_describe(struct resolution *work, size_t place)
     }
     char text[FORMULA_TEXT_SIZE];
     formula_print(entry->root, names, text);
-    metric->formula = metric_table_keep_text(&work->table, text);
-    metric->events = metric_table_keep(&work->table, events, metric->event_count * sizeof *events);
+    metric->formula = arena_text(&work->table.arena, text);
+    metric->events = arena_copy(&work->table.arena, events, metric->event_count * sizeof *events);
 }
 
 static bool metric_gather(struct resolution *work, size_t place)
@@ -368,11 +369,11 @@ static bool resolution_fill(struct resolution *work, const struct metric_request
     for (size_t i = 0; i < table->entry_count && set->term_count > 1; i++)
         if (table->entries[i].range.cause && table->entries[i].range.of_counts)
             count_test_add(work, &table->entries[i]);
-    if (!table->out_of_memory && !request->recorded_on) {
+    if (!table->arena.out_of_memory && !request->recorded_on) {
         denominator_mark(work, "cycles");
         denominator_mark(work, "instructions");
     }
-    return !table->out_of_memory || refuse_no_memory(work->why);
+    return !table->arena.out_of_memory || refuse_no_memory(work->why);
 }
 
 struct metric_set *metrics_resolve(const struct metric_request *request, struct refusal *why)
@@ -397,7 +398,7 @@ struct metric_set *metrics_resolve(const struct metric_request *request, struct 
 void metrics_free(struct metric_set *set)
 {
     if (set)
-        metric_table_free(&((struct resolution *)set)->table);
+        arena_free(&((struct resolution *)set)->table.arena);
     free(set);
 }
 

@@ -58,10 +58,11 @@ struct metric_term {
 
 struct metric {
     const char *name, *group, *unit;
-    const char *help;    /* how to read it, and what to try */
-    const char *note;    /* what it leaves out on this processor, or "" */
-    const char *formula; /* for people; NULL if it is left out */
-    const char *missing; /* why it is left out, as a clause that follows "NAME: " */
+    const char *second_group; /* which has it too; or NULL */
+    const char *help;         /* how to read it, and what to try */
+    const char *note;         /* what it leaves out on this processor, or "" */
+    const char *formula;      /* for people; NULL if it is left out */
+    const char *missing;      /* why it is left out, as a clause that follows "NAME: " */
 
     bool is_part; /* of a breakdown, in which the children of a metric add up to it */
     int parent;   /* a place in the set's metrics, or METRIC_NO_PARENT */

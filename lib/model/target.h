@@ -58,6 +58,11 @@ struct target {
     char cpuinfo[1024]; /* the start of /proc/cpuinfo */
 };
 
+static inline bool target_is_host(const struct target *target)
+{
+    return target->map == target->host_map;
+}
+
 static inline bool target_has_pmu(const struct target *target)
 {
     return target->pmu_count > 0;

@@ -4,56 +4,72 @@
 
 #include "lib/base/text.h"
 
-/* Past this many subsets tried, a minimal conflict stands in for the smallest. */
-enum {
-    SUBSET_BUDGET = 2000
-};
+/* Shrinking */
 
-struct subset {
-    const struct event *events[MAP_MAX_COUNTERS + 1];
-    struct event_list list;
-};
-
-static const struct event_list *subset_of(struct subset *subset, const struct event_list *list,
-                                          const struct conflict *conflict)
+static bool smaller_find(struct shrinking *search, size_t size, size_t next, size_t *chosen,
+                         size_t count)
 {
-    subset->events[0] = list->events[conflict->members[0]]; /* no subset is empty */
-    for (size_t i = 1; i < conflict->count; i++)
-        subset->events[i] = list->events[conflict->members[i]];
-    subset->list = (struct event_list){subset->events, conflict->count, list->cpu_wide};
-    return &subset->list;
+    if (count == size) {
+        search->budget--;
+        return !search->fits(chosen, count, search->context);
+    }
+    for (size_t i = next; search->budget > 0 && i + size - count <= search->total; i++) {
+        chosen[count] = i;
+        if (!(search->is_futile && search->is_futile(i, next, size, search->context)) &&
+            smaller_find(search, size, i + 1, chosen, count + 1))
+            return true;
+    }
+    return false;
 }
 
-static bool members_fit(const struct target *target, const struct event_list *list,
-                        const struct conflict *conflict)
+/* Takes the shortest start that conflicts, less each member that it conflicts without. Then it
+ * tries the smaller subsets of all. */
+size_t conflict_shrink(struct shrinking *search, size_t *members)
 {
-    struct subset subset;
-    return schedule_fit(target, subset_of(&subset, list, conflict), NULL);
-}
+    size_t count = 0;
+    do
+        members[count] = count;
+    while (++count < search->total && search->fits(members, count, search->context));
 
-/* The shortest prefix that conflicts, less every member that it conflicts without. */
-static void minimal_find(const struct target *target, const struct event_list *list,
-                         struct conflict *conflict)
-{
-    const size_t pmu = schedule_crowded_pmu(target, list);
-    conflict->count = 0;
-    size_t end = 0;
-    do {
-        while (end + 1 < list->count && !(event_pmus(list->events[end]) >> pmu & 1))
-            end++;
-        conflict->members[conflict->count++] = end++;
-    } while (end < list->count && members_fit(target, list, conflict));
-
-    for (size_t next = conflict->count; next-- > 1;) {
-        size_t *place = &conflict->members[next - 1];
-        const size_t member = *place, after = conflict->count-- - next;
+    for (size_t next = count; next-- > 1;) {
+        size_t *place = &members[next - 1];
+        const size_t member = *place, after = count-- - next;
         memmove(place, place + 1, after * sizeof *place);
-        if (members_fit(target, list, conflict)) {
+        if (search->fits(members, count, search->context)) {
             memmove(place + 1, place, after * sizeof *place);
             *place = member;
-            conflict->count++;
+            count++;
         }
     }
+    size_t chosen[MAP_MAX_COUNTERS];
+    for (size_t size = 1; size < count && size <= MAP_MAX_COUNTERS; size++)
+        if (smaller_find(search, size, 0, chosen, 0))
+            memcpy(members, chosen, (count = size) * sizeof *chosen);
+    return count;
+}
+
+/* The scheduler's conflicts */
+
+struct judging {
+    const struct target *target;
+    const struct event_list *list;
+    bool single_counters;
+    const struct event *events[SET_MAX_EVENTS];
+};
+
+static struct event_list subset_of(const struct event_list *list, const size_t *members,
+                                   size_t count, const struct event **events)
+{
+    for (size_t i = 0; i < count; i++)
+        events[i] = list->events[members[i]];
+    return (struct event_list){events, count, list->cpu_wide};
+}
+
+static bool events_fit(const size_t *members, size_t count, void *context)
+{
+    struct judging *judging = context;
+    const struct event_list subset = subset_of(judging->list, members, count, judging->events);
+    return schedule_fit(judging->target, &subset, NULL);
 }
 
 /* Whether an event from `first` on, before this one, is the same to the scheduler. */
@@ -85,56 +101,18 @@ static bool takes_single_counters(const struct target *target, const struct even
     return true;
 }
 
-struct search {
-    const struct target *target;
-    const struct event_list *list;
-    bool single_counters;
-    size_t size, budget;
-};
-
 /* An event that finds a counter whichever the others take is in no minimal conflict. */
-static bool is_candidate(const struct search *search, const struct event *event)
+static bool event_is_futile(size_t place, size_t first, size_t size, void *context)
 {
+    const struct judging *judging = context;
+    const struct event *event = judging->list->events[place];
     uint32_t counters = 0;
-    for (unsigned w = 0; search->single_counters && w < event->alternative_count; w++)
-        if (search->size == 1 || event->alternatives[w].setting_count == 0)
-            counters |= alternative_counters(&event->alternatives[w], 0, search->list->cpu_wide);
-    for (size_t taken = 1; taken < search->size; taken++)
+    for (unsigned w = 0; judging->single_counters && w < event->alternative_count; w++)
+        if (size == 1 || event->alternatives[w].setting_count == 0)
+            counters |= alternative_counters(&event->alternatives[w], 0, judging->list->cpu_wide);
+    for (size_t taken = 1; taken < size; taken++)
         counters &= counters - 1;
-    return event->alternative_count > 0 && counters == 0;
-}
-
-/* Extends `chosen` to a conflicting subset of the wanted size, from the events at `next` onward. */
-static bool smaller_find(struct search *search, size_t next, struct conflict *chosen)
-{
-    const struct event_list *list = search->list;
-    if (chosen->count == search->size) {
-        search->budget--;
-        return !members_fit(search->target, list, chosen);
-    }
-    for (size_t i = next; search->budget > 0 && i + search->size - chosen->count <= list->count;
-         i++) {
-        if (!is_candidate(search, list->events[i]) || has_twin(list, next, i))
-            continue;
-        chosen->members[chosen->count++] = i;
-        if (smaller_find(search, i + 1, chosen))
-            return true;
-        chosen->count--;
-    }
-    return false;
-}
-
-static void smallest_find(const struct target *target, const struct event_list *list,
-                          struct conflict *conflict)
-{
-    minimal_find(target, list, conflict);
-    struct search search = {target, list, takes_single_counters(target, list), 1, SUBSET_BUDGET};
-    for (; search.size < conflict->count; search.size++) {
-        struct conflict chosen; /* too large to zero for each of many sets */
-        chosen.count = 0;
-        if (smaller_find(&search, 0, &chosen))
-            *conflict = chosen;
-    }
+    return event->alternative_count == 0 || counters || has_twin(judging->list, first, place);
 }
 
 void counters_describe(const struct map *map, uint32_t counters, char *text, size_t size)
@@ -231,9 +209,17 @@ static void names_join(const struct event_list *list, char *text, size_t size)
 void conflict_find(const struct target *target, const struct event_list *list,
                    struct conflict *conflict, struct refusal *why)
 {
-    smallest_find(target, list, conflict);
-    struct subset subset;
-    const struct event_list *members = subset_of(&subset, list, conflict);
+    struct judging judging; /* too large to zero for each of many sets */
+    judging.target = target;
+    judging.list = list;
+    judging.single_counters = takes_single_counters(target, list);
+    const size_t total = list->count < SET_MAX_EVENTS ? list->count : SET_MAX_EVENTS, budget = 2000;
+    conflict->count =
+        conflict_shrink(&(struct shrinking){total, budget, events_fit, event_is_futile, &judging},
+                        conflict->members);
+    const struct event_list subset =
+        subset_of(list, conflict->members, conflict->count, judging.events);
+    const struct event_list *members = &subset;
     const size_t pmu = schedule_crowded_pmu(target, members);
     const char *relation =
         resource_find(target, members, pmu, conflict->resource, sizeof conflict->resource);

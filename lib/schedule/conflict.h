@@ -6,10 +6,24 @@
 
 #define CONFLICT_REMEDY "count them in separate runs (see pmumap plan)"
 
+/* So many things that do not fit together, whoever judges them. */
+struct shrinking {
+    size_t total;
+    size_t budget; /* past this many subsets tried, a minimal conflict stands in for the smallest */
+    bool (*fits)(const size_t *members, size_t count, void *context);
+    /* Whether a subset of that size, which goes on from `first`, need not be tried with this one.
+     * May be NULL. */
+    bool (*is_futile)(size_t place, size_t first, size_t size, void *context);
+    void *context;
+};
+
+/* Gives the places of the smallest conflict in ascending order, and returns how many there are. */
+size_t conflict_shrink(struct shrinking *search, size_t *members);
+
 struct conflict {
     size_t count;
-    size_t members[MAP_MAX_COUNTERS + 1]; /* places in the list, ascending */
-    char resource[256];                   /* such as "PMC1", or a shared register's name */
+    size_t members[SET_MAX_EVENTS]; /* places in the list, ascending */
+    char resource[256];             /* such as "PMC1", or a shared register's name */
 };
 
 /* For a list that does not fit. `why` receives the sentence that tells it all. */

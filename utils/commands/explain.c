@@ -144,39 +144,9 @@ static json_t *preset_facts(const struct item *preset)
                                         schedule_counters(event, event->encodings[0].pmu, false)),
                       "description", value_of_text(event->description)));
     }
-    return json_pack("{so so}", "formula", value_of_text(preset->formula), "native_events", terms);
-}
-
-/* Writes the leader that one of the events needs, at that event's levels, or else nothing. */
-static void leader_write(const struct target *target, const struct item *item, char *text,
-                         size_t size)
-{
-    for (size_t i = 0; i < item->event_count; i++) {
-        const struct event *follower = item->events[i];
-        struct event leader;
-        struct refusal unheard;
-        if (!follower->leader || !catalog_resolve(target, follower->leader, &leader, &unheard))
-            continue;
-        memcpy(leader.qualifiers, follower->qualifiers, sizeof leader.qualifiers);
-        perf_spelling_write(&leader, text, size);
-    }
-}
-
-/* A preset's events go in braces, which makes perf count them together as PAPI does. */
-static json_t *perf_command(const struct target *target, const struct item *item)
-{
-    char arguments[CELL_SIZE] = "";
-    leader_write(target, item, arguments, sizeof arguments);
-    const bool several = *arguments || item->event_count > 1;
-    for (size_t i = 0; i < item->event_count; i++) {
-        char spelling[EVENT_NAME_SIZE];
-        perf_spelling_write(item->events[i], spelling, sizeof spelling);
-        text_append(arguments, sizeof arguments, "%s%s", *arguments ? "," : "", spelling);
-    }
-    /* No group spans a hybrid's PMUs. */
-    if (several && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))
-        return json_sprintf("perf stat -e '{%s}'", arguments);
-    return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
+    char text[FORMULA_TEXT_SIZE];
+    return json_pack("{so so}", "formula", value_of_text(item_formula(preset, text)),
+                     "native_events", terms);
 }
 
 static json_t *explanation_make(const struct scope *scope, struct item *item)
@@ -185,12 +155,15 @@ static json_t *explanation_make(const struct scope *scope, struct item *item)
     const struct map *processor =
         item->is_preset ? target->map : catalog_processor(item->events[0]);
     const char *unavailable = verdict_on_item(scope, item);
-    json_t *explanation = json_pack("{ss ss ss? so so sb so so}", "name", item->name, "kind",
-                                    item->is_preset ? "preset" : "native event", "processor",
-                                    processor ? processor->title : NULL, "description",
-                                    value_of_text(item->description), "note",
-                                    value_of_text(item->note), "available", !unavailable, "reason",
-                                    value_of_text(unavailable), "perf", perf_command(target, item));
+    json_t *explanation = json_pack(
+        "{ss ss ss? so so sb so so}", "name", item->name, "kind",
+        item->is_preset ? "preset" : "native event", "processor",
+        processor ? processor->title : NULL, "description", value_of_text(item->description),
+        "note", value_of_text(item->note), "available", !unavailable, "reason",
+        value_of_text(unavailable), "perf", perf_stat_line(target, item));
+    struct perf_record sampled = {0};
+    perf_record_add(target, item, &sampled);
+    json_object_set_new(explanation, "perf_record", perf_record_line(&sampled));
     json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;
@@ -286,12 +259,20 @@ static enum status metrics_explain(const struct explaining *explaining, const ch
         const struct metric *metric =
             i < set->count ? &set->metrics[i] : &set->left_out[i - set->count];
         json_t *explanation = json_pack("{ss ss}", "name", metric->name, "kind", "metric");
-        json_object_update_new(explanation, metric_facts(set, metric));
+        json_object_update_new(explanation, metric_facts(explaining->scope, set, metric));
         json_t *counted = json_array();
-        for (size_t term = 0; i < set->count && term < set->term_count; term++)
-            if (metric_uses(set, i, term))
-                json_array_append_new(counted, value_of_text(set->terms[term].name));
+        struct perf_record sampled = {0};
+        for (size_t term = 0; i < set->count && term < set->term_count; term++) {
+            if (!metric_uses(set, i, term))
+                continue;
+            json_array_append_new(counted, value_of_text(set->terms[term].name));
+            const struct item *item =
+                item_find(&explaining->scope->target, set->terms[term].name, &why);
+            if (item)
+                perf_record_add(&explaining->scope->target, item, &sampled);
+        }
         json_object_set_new(explanation, "events", counted);
+        json_object_set_new(explanation, "perf_record", perf_record_line(&sampled));
         json_array_append_new(explaining->explanations, explanation);
     }
     const enum status status = set->count > 0 ? STATUS_YES : STATUS_NO;
@@ -315,8 +296,9 @@ static enum status item_explain(struct item *item, const struct tokens *words, v
 static int explain_run(const struct invocation *invocation)
 {
     json_t *explanations = json_array();
-    struct explaining explaining = {&invocation->scope, explanations};
     struct invocation with_metrics = *invocation;
+    with_metrics.scope.rusage = true;
+    struct explaining explaining = {&with_metrics.scope, explanations};
     with_metrics.find_elsewhere = metric_name_find;
     metric_names.scope = &invocation->scope;
     enum status status = STATUS_YES;
@@ -343,9 +325,9 @@ const struct command explain_command = {
     .summary = "describe events, presets, raw codes and metrics",
     .help = "Usage: pmumap explain EVENT|PRESET|0xCODE|METRIC|GROUP... | --file FILE\n"
             "Gives the meaning, the decoded fields and registers, the alternative codes, a\n"
-            "preset's formula and caveat, the presets that use an event, and the argument\n"
-            "for perf stat -e. A misspelt name gets the nearest ones. A metric gets its\n"
-            "unit, its formula and how to read it.\n"
+            "preset's formula and caveat, the presets that use an event, and the lines for\n"
+            "perf stat and for perf record, which tells the function. A misspelt name gets\n"
+            "the nearest ones. A metric gets its unit, its formula and how to read it.\n"
             "\n" HELP_FILE
             "  -M GROUPS        take these names for metrics, even if an event has one too\n"
             "\n"

@@ -46,10 +46,11 @@ static json_t *item_row(const struct invocation *invocation, struct item *item, 
     const char *unavailable = verdict_on_item(&invocation->scope, item);
     const char *note = item->note;
     json_t *row = json_pack("{ss so}", "name", item->name, "counters", item_counters(item));
-    char description[CELL_SIZE] = "";
+    char description[CELL_SIZE] = "", text[FORMULA_TEXT_SIZE];
+    const char *formula = item_formula(item, text);
     text_append(description, sizeof description, "%s", about);
     if (invocation->format == FORMAT_TEXT) {
-        sentence_add(description, "Formula", item->formula);
+        sentence_add(description, "Formula", formula);
         sentence_add(description, "Note", note);
         sentence_add(description, "Unavailable", unavailable);
     }
@@ -57,7 +58,7 @@ static json_t *item_row(const struct invocation *invocation, struct item *item, 
     if (invocation->format == FORMAT_TEXT)
         return row;
     if (item->is_preset)
-        json_object_set_new(row, "formula", value_of_text(item->formula));
+        json_object_set_new(row, "formula", value_of_text(formula));
     json_object_set_new(row, "note", value_of_text(note));
     json_object_set_new(row, "available", json_boolean(!unavailable));
     json_object_set_new(row, "reason", value_of_text(unavailable));
@@ -84,7 +85,8 @@ static bool metric_matches(const struct metric_set *set, const struct metric *me
         if (metric_names_match(
                 (i < set->count ? &set->metrics[i] : &set->left_out[i - set->count])->group,
                 pattern))
-            return metric_names_match(metric->group, pattern);
+            return metric_names_match(metric->group, pattern) ||
+                   (metric->second_group && metric_names_match(metric->second_group, pattern));
     return text_matches(metric->name, pattern) || text_matches(metric->help, pattern);
 }
 
@@ -105,7 +107,7 @@ static void metric_list(struct listing *listing, const struct metric_set *set,
     else if (invocation->options[OPTION_NAMES])
         json_array_append_new(listing->rows, json_pack("{ss}", "name", metric->name));
     else if (invocation->format != FORMAT_TEXT)
-        json_array_append_new(listing->rows, metric_facts(set, metric));
+        json_array_append_new(listing->rows, metric_facts(&invocation->scope, set, metric));
     else
         json_array_append_new(listing->rows,
                               json_pack("{ss ss so so}", "group", metric->group, "name", name,
@@ -118,7 +120,9 @@ static enum status metrics_list(const struct invocation *invocation)
     if (invocation->options[OPTION_PRESETS])
         return complain(STATUS_BAD_INPUT, "give --presets or --metrics, not both");
     struct refusal why;
-    struct metric_set *set = metrics_find(&invocation->scope, invocation->metrics, true, &why);
+    struct scope as_for_stat = invocation->scope;
+    as_for_stat.rusage = true;
+    struct metric_set *set = metrics_find(&as_for_stat, invocation->metrics, true, &why);
     if (!set)
         return metrics_complain(&why);
     struct listing listing = {invocation, json_array(), 0};

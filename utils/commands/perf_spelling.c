@@ -62,7 +62,8 @@ static void kinds_write(const struct event *event, char *text, size_t size)
     }
 }
 
-void perf_spelling_write(const struct event *event, char *text, size_t size)
+/* The argument of `perf -e` that counts the same as PAPI does in its default domain. */
+static void spelling_write(const struct event *event, char *text, size_t size)
 {
     text[0] = '\0';
     if (event->source != &generic_source && event->map && map_pmu_name(event->map, 0)) {
@@ -78,4 +79,62 @@ void perf_spelling_write(const struct event *event, char *text, size_t size)
     else
         configs_write(event, text, size);
     levels_write(event, text, size);
+}
+
+/* Writes the leader that one of the events needs, at that event's levels, or else nothing. */
+static void leader_write(const struct target *target, const struct item *item, char *text,
+                         size_t size)
+{
+    for (size_t i = 0; i < item->event_count; i++) {
+        const struct event *follower = item->events[i];
+        struct event leader;
+        struct refusal unheard;
+        if (!follower->leader || !catalog_resolve(target, follower->leader, &leader, &unheard))
+            continue;
+        memcpy(leader.qualifiers, follower->qualifiers, sizeof leader.qualifiers);
+        spelling_write(&leader, text, size);
+    }
+}
+
+/* A preset's events go in braces, which makes perf count them together as PAPI does. */
+json_t *perf_stat_line(const struct target *target, const struct item *item)
+{
+    char arguments[CELL_SIZE] = "";
+    leader_write(target, item, arguments, sizeof arguments);
+    const bool several = *arguments || item->event_count > 1;
+    for (size_t i = 0; i < item->event_count; i++) {
+        char spelling[EVENT_NAME_SIZE];
+        spelling_write(item->events[i], spelling, sizeof spelling);
+        text_append(arguments, sizeof arguments, "%s%s", *arguments ? "," : "", spelling);
+    }
+    /* No group spans a hybrid's PMUs. */
+    if (several && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))
+        return json_sprintf("perf stat -e '{%s}'", arguments);
+    return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
+}
+
+void perf_record_add(const struct target *target, const struct item *item,
+                     struct perf_record *record)
+{
+    leader_write(target, item, record->leader, sizeof record->leader);
+    for (size_t i = 0; i < item->event_count; i++) {
+        char spelling[EVENT_NAME_SIZE], word[EVENT_NAME_SIZE + 2] = "";
+        spelling_write(item->events[i], spelling, sizeof spelling);
+        text_append(word, sizeof word, ",%s,", spelling);
+        if (item->events[i]->unit <= UNIT_CORE && !strstr(record->events, word) &&
+            strcmp(spelling, record->leader) != 0)
+            text_append(record->events, sizeof record->events, "%s", word + (*record->events != 0));
+    }
+}
+
+/* Events that need a leader cannot sample, so the cycles do, and each sample has their counts. */
+json_t *perf_record_line(const struct perf_record *record)
+{
+    const int length = (int)strlen(record->events) - 2; /* less the commas at its ends */
+    if (length < 0)
+        return json_null();
+    return *record->leader
+               ? json_sprintf("perf record -e '{%s,cycles:u,%.*s}:S' -- COMMAND", record->leader,
+                              length, record->events + 1)
+               : json_sprintf("perf record -e %.*s -- COMMAND", length, record->events + 1);
 }

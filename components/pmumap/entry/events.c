@@ -1,4 +1,4 @@
-/* The calls about events and threads that the framework answers badly before we are asked. */
+/* The calls about events that the framework answers badly before we are asked. */
 #include "components/pmumap/entry/entry.h"
 
 #include <strings.h>
@@ -12,7 +12,6 @@
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
-#include "lib/count/process.h"
 
 EventSetInfo_t *pmumap_find_event_set(int handle)
 {
@@ -237,22 +236,4 @@ PUBLIC void PAPI_perror(const char *msg)
 {
     FRAMEWORK(PAPI_perror)(msg);
     report_recall(_papi_hwi_errno);
-}
-
-static unsigned long thread_id(void)
-{
-    static _Thread_local struct identity known;
-    static _Thread_local unsigned long id;
-    if (!identity_is_caller(&known) || !id) {
-        id = _papi_gettid();
-        identity_set_to_caller(&known);
-    }
-    return id;
-}
-
-/* The high-level API asks the kernel for the thread's id twice in each region. */
-PUBLIC int PAPI_thread_init(unsigned long (*id_fn)(void))
-{
-    const bool remembers = id_fn == _papi_gettid && process_prepare();
-    return FRAMEWORK(PAPI_thread_init)(remembers ? thread_id : id_fn);
 }

@@ -30,8 +30,7 @@
     X(PAPI_get_component_info)                                                                     \
     X(PAPI_get_cmp_opt)                                                                            \
     X(PAPI_enum_cmp_event)                                                                         \
-    X(PAPI_perror)                                                                                 \
-    X(PAPI_thread_init)
+    X(PAPI_perror)
 
 #define FRAMEWORK(function) pmumap_framework_##function
 

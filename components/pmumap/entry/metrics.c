@@ -1,5 +1,6 @@
 /* The functions of <pmumap/pmumap.h>. */
 #include <math.h>
+#include <pthread.h>
 
 #include "components/pmumap/entry/entry.h"
 #include "components/pmumap/perf_event/event_set.h"
@@ -7,10 +8,8 @@
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/pmumap.h"
 #include "lib/base/text.h"
-#include "lib/model/catalog.h"
-#include "lib/model/definitions.h"
 #include "lib/model/metrics.h"
-#include "lib/schedule/conflict.h"
+#include "lib/schedule/verdict.h"
 
 enum {
     BAR_WIDTH = 20
@@ -22,6 +21,7 @@ struct pmumap_metrics {
     bool estimated;
     long long started; /* in nanoseconds; 0 unless pmumap_metrics_start() has started the set */
     int codes[SET_MAX_EVENTS]; /* PAPI's, for each of the set's events */
+    const char **doubts;       /* why a value cannot be right, or NULL; they follow the values */
     double values[];
 };
 
@@ -50,53 +50,23 @@ static int argument_refuse(const char *function)
 
 static void values_clear(pmumap_metrics *metrics)
 {
-    for (size_t i = 0; i < metrics->set->count; i++)
+    for (size_t i = 0; i < metrics->set->count; i++) {
         metrics->values[i] = NAN;
+        metrics->doubts[i] = NULL;
+    }
 }
 
 /* Choosing the formulas */
 
-struct gathering {
-    size_t count;
-    const struct event *pointers[SET_MAX_EVENTS];
-    struct event events[SET_MAX_EVENTS];
-};
-
-static bool event_gather(struct gathering *all, const char *name, struct refusal *why)
+/* The program's other sets may hold counters now, so the kernel is asked of each event alone. */
+static bool host_has_each(const struct scope *scope, const struct item *const *items, size_t count,
+                          struct refusal *why)
 {
-    if (all->count == SET_MAX_EVENTS)
-        return refuse(why, REFUSAL_TOO_MANY, "a set holds at most %d events", SET_MAX_EVENTS);
-    struct event *event = &all->events[all->count];
-    if (!catalog_resolve(&host.target, name, event, why))
-        return false;
-    for (size_t i = 0; i < all->count; i++)
-        if (strcmp(all->events[i].name, event->name) == 0)
-            return true;
-    all->pointers[all->count++] = event;
-    return catalog_countable(&host.target, event, why) && host_probe(event, why);
-}
-
-static bool name_gather(struct gathering *all, const char *name, struct refusal *why)
-{
-    const int place = definitions_find(host.target.definitions, name);
-    if (place == NOT_DEFINED)
-        return event_gather(all, name, why);
-    const struct definition *definition = definitions_get(&host.target, (size_t)place, why);
-    for (size_t i = 0; definition && i < definition->term_count; i++)
-        if (!event_gather(all, definition->terms[i], why))
+    (void)scope;
+    for (size_t i = 0; count == 1 && i < items[0]->event_count; i++)
+        if (!host_probe(items[0]->events[i], why))
             return false;
-    return definition != NULL;
-}
-
-static bool names_judge(const char *const *names, size_t count, void *context, struct refusal *why)
-{
-    struct gathering *all = context;
-    all->count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (!name_gather(all, names[i], why))
-            return false;
-    const struct event_list list = {.events = all->pointers, .count = all->count};
-    return conflict_check(&host.target, &list, why) && companions_check(&list, why);
+    return true;
 }
 
 static void warning_report(const struct refusal *why)
@@ -106,21 +76,27 @@ static void warning_report(const struct refusal *why)
 
 static pmumap_metrics *metrics_create(const char *names, struct refusal *why)
 {
+    static pthread_mutex_t using_items = PTHREAD_MUTEX_INITIALIZER;
+    struct scope scope = {host.target, .kernel_accepts = host_has_each};
     const struct metric_request request = {.target = &host.target,
                                            .names = names,
-                                           .judge = names_judge,
+                                           .judge = verdict_on_names,
                                            .warn = warning_report,
-                                           .context = malloc(sizeof(struct gathering))};
-    struct metric_set *set = request.context ? metrics_resolve(&request, why) : NULL;
-    pmumap_metrics *metrics = set ? calloc(1, sizeof *metrics + set->count * sizeof(double)) : NULL;
-    if (!request.context || (set && !metrics))
+                                           .context = &scope};
+    pthread_mutex_lock(&using_items);
+    struct metric_set *set = metrics_resolve(&request, why);
+    items_free(0);
+    pthread_mutex_unlock(&using_items);
+    pmumap_metrics *metrics =
+        set ? calloc(1, sizeof *metrics + set->count * (sizeof(double) + sizeof(char *))) : NULL;
+    if (set && !metrics)
         refuse_no_memory(why);
-    free(request.context);
     if (!metrics) {
         metrics_free(set);
         return NULL;
     }
     metrics->set = set;
+    metrics->doubts = (void *)&metrics->values[set->count];
     values_clear(metrics);
     return metrics;
 }
@@ -297,8 +273,13 @@ static int values_compute(pmumap_metrics *metrics, const long long *counts, doub
     }
     metrics->estimated = info && (info->state & PAPI_MULTIPLEXING);
     metric_terms_sum(set, event_counts, terms);
-    metrics_evaluate(set, &(struct metric_run){terms, seconds > 0 ? seconds : NAN}, 1,
-                     metrics->values);
+    const struct metric_run run = {terms, seconds > 0 ? seconds : NAN};
+    metrics_evaluate(set, &run, 1, metrics->values);
+    bool any_undefined = false;
+    for (size_t i = 0; i < set->count; i++)
+        any_undefined |= isnan(metrics->values[i]);
+    if (any_undefined)
+        metrics_doubts(set, &run, 1, metrics->doubts);
     return PAPI_OK;
 }
 
@@ -354,10 +335,11 @@ PUBLIC const char *pmumap_metrics_unit(const pmumap_metrics *metrics, int index)
 
 PUBLIC double pmumap_metrics_value(const pmumap_metrics *metrics, const char *name)
 {
-    for (int i = 0; name && i < pmumap_metrics_count(metrics); i++)
-        if (metric_names_match(metrics->set->metrics[i].name, name))
-            return metrics->values[i];
     const char *reason = "it is not among the metrics that were added";
+    for (int i = 0; name && i < pmumap_metrics_count(metrics); i++)
+        if (metric_names_match(metrics->set->metrics[i].name, name) &&
+            !(reason = metrics->doubts[i]))
+            return metrics->values[i];
     for (size_t i = 0; metrics && name && i < metrics->set->left_out_count; i++)
         if (metric_names_match(metrics->set->left_out[i].name, name))
             reason = metrics->set->left_out[i].missing;
@@ -381,8 +363,10 @@ static bool line_print(const pmumap_metrics *metrics, size_t place, int name_wid
     char figure[32] = "", bar[BAR_WIDTH + 1] = "";
     text_append_number(figure, sizeof figure, value);
     memset(bar, '#', isnan(share) ? 0 : (size_t)(share * BAR_WIDTH + 0.5));
+    const char *doubt = metrics->doubts[place];
+    const char *last = doubt && (place == 0 || doubt != metrics->doubts[place - 1]) ? doubt : bar;
     return fprintf(stream, "%*s%-*s %14s%s%s%s%s\n", indent, "", name_width - indent, metric->name,
-                   figure, *metric->unit ? " " : "", metric->unit, *bar ? "  " : "", bar) > 0;
+                   figure, *metric->unit ? " " : "", metric->unit, *last ? "  " : "", last) > 0;
 }
 
 PUBLIC int pmumap_metrics_print(const pmumap_metrics *metrics, FILE *stream)

@@ -1,24 +1,11 @@
-#include "utils/verdict.h"
+#include "lib/schedule/verdict.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
-#include "utils/measurement.h"
-#include "utils/results/output.h"
-
-void scope_prepare(struct scope *scope)
-{
-    static struct definitions definitions;
-    scope->target.definitions = &definitions;
-}
-
-bool kernel_accepts(const struct scope *scope, const struct item *const *items, size_t count,
-                    struct refusal *why)
-{
-    if (scope->inherited)
-        return measurement_try_inherited(&scope->target, items, count, why);
-    return measurement_try(&scope->target, items, count, scope->cpu_wide, NULL, NULL, why);
-}
 
 /* A thin map's rules say nothing of privileges, nor of the values in further registers. */
 static bool kernel_has_last_word(const struct scope *scope)
@@ -38,61 +25,26 @@ bool needs_kernel(const struct scope *scope, const struct item *item)
     return false;
 }
 
-/* Drops each item without which the kernel still refuses the rest. */
-static void conflict_narrow(const struct scope *scope, struct verdict *verdict)
-{
-    for (size_t i = verdict->conflicting_count; i-- > 0;) {
-        const struct item *others[SET_MAX_EVENTS];
-        size_t count = 0;
-        for (size_t n = 0; n < verdict->conflicting_count; n++)
-            if (n != i)
-                others[count++] = verdict->conflicting[n];
-        if (count == 0 || kernel_accepts(scope, others, count, &verdict->why))
-            continue;
-        for (verdict->conflicting_count = 0; verdict->conflicting_count < count;
-             verdict->conflicting_count++)
-            verdict->conflicting[verdict->conflicting_count] = others[verdict->conflicting_count];
-    }
-}
-
-/* For a set that the scheduler accepts. */
-static bool kernel_judges(const struct scope *scope, const struct selection *selection,
-                          struct verdict *verdict)
-{
-    bool needed = kernel_has_last_word(scope);
-    for (size_t i = 0; i < selection->count; i++) {
-        needed |= needs_kernel(scope, selection->items[i]);
-        verdict->conflicting[i] = selection->items[i];
-    }
-    if (!needed || kernel_accepts(scope, verdict->conflicting, selection->count, &verdict->why))
-        return true;
-    verdict->conflicting_count = selection->count;
-    conflict_narrow(scope, verdict);
-
-    const struct refusal cause = verdict->why;
-    char names[sizeof cause.reason / 2] = "";
-    for (size_t i = 0; i < verdict->conflicting_count; i++)
-        text_append(names, sizeof names, "%s%s", i ? ", " : "", verdict->conflicting[i]->name);
-    text_copy(verdict->resource, sizeof verdict->resource, "the kernel's event group");
-    return refuse(&verdict->why, REFUSAL_CONFLICT, "%s cannot be counted together: %s", names,
-                  cause.reason);
-}
-
 bool verdict_on_processor(const struct target *target, const struct item *item, struct refusal *why)
 {
     const struct map *processor = item->is_preset ? NULL : catalog_processor(item->events[0]);
-    return !processor || processor == target->map ||
-           refuse(why, REFUSAL_UNSUPPORTED, "%s: an event of the %s, not of %s%s; give --cpu %s",
-                  item->name, processor->title, target->map ? "the " : "this host's processor",
-                  target->map ? target->map->title : "", processor->name);
+    if (!processor || processor == target->map)
+        return true;
+    refuse(why, REFUSAL_UNSUPPORTED, "%s: an event of the %s, %s %s%s; give --cpu %s", item->name,
+           processor->title,
+           catalog_is_partial(target) ? "and none that pmumap knows of" : "not of",
+           target->map ? "the " : "this host's processor", target->map ? target->map->title : "",
+           processor->name);
+    successor_advise(target, item->events[0], why);
+    return false;
 }
 
 static bool event_usable(const struct target *target, const struct event *event,
                          struct refusal *why)
 {
-    if (catalog_processor(event) || event->unit == UNIT_SOFTWARE)
+    if (target->offline && (catalog_processor(event) || event->unit == UNIT_SOFTWARE))
         return event_available(event, why);
-    if (target_is_host(target))
+    if (target_is_host(target) || !target->offline)
         return catalog_countable(target, event, why);
     if (event->map == target->map || event->unavailable) /* a generic event that the map knows */
         return event_available(event, why);
@@ -118,14 +70,15 @@ static bool item_usable(const struct scope *scope, const struct item *item, stru
     const struct plan_item own = item_events(item);
     plan_gather(&own, events, &list.count);
     return conflict_check(&scope->target, &list, why) &&
-           (all_mapped || !target_is_host(&scope->target) || kernel_accepts(scope, &item, 1, why));
+           (all_mapped || !target_is_host(&scope->target) ||
+            scope->kernel_accepts(scope, &item, 1, why));
 }
 
 const char *verdict_on_item(const struct scope *scope, struct item *item)
 {
     struct refusal why;
     if (!item->judged && !item->unavailable && !item_usable(scope, item, &why))
-        item->unavailable = duplicate(refusal_clause(&why, item->name));
+        item_refuse(item, &why);
     item->judged = true;
     return item->unavailable;
 }
@@ -171,41 +124,66 @@ static void conflict_blame(const struct scope *scope, const struct item *const *
     }
 }
 
-struct narrowing {
+struct judging {
     const struct scope *scope;
     const struct selection *selection;
     struct verdict *verdict;
-    size_t size, tries_left;
-    const struct item *chosen[MAP_MAX_COUNTERS];
 };
 
-/* Extends the chosen items to a conflict of the wanted size that has a preset of several events. */
-static bool fewer_find(struct narrowing *search, size_t count, size_t next, bool has_compound)
+static void suspects_take(struct judging *judging, const size_t *members, size_t count)
 {
-    if (count == search->size) {
-        search->tries_left--;
-        return has_compound && events_gather(search->chosen, count, search->verdict) &&
-               !events_fit(search->scope, search->verdict);
-    }
-    for (size_t i = next; search->tries_left > 0 && i < search->selection->count; i++) {
-        const struct item *item = search->chosen[count] = search->selection->items[i];
-        if (fewer_find(search, count + 1, i + 1, has_compound || item->event_count > 1))
-            return true;
-    }
-    return false;
+    for (size_t i = 0; i < count; i++)
+        judging->verdict->conflicting[i] = judging->selection->items[members[i]];
+    judging->verdict->conflicting_count = count;
 }
 
-/* The fewest events need not come from the fewest items, if a preset brings several. */
-static void conflict_lessen(const struct scope *scope, const struct selection *selection,
-                            struct verdict *verdict)
+static bool scheduler_accepts(const size_t *members, size_t count, void *context)
 {
-    bool has_compound = false;
-    for (size_t i = 0; i < selection->count; i++)
-        has_compound |= selection->items[i]->event_count > 1;
-    struct narrowing search = {scope, selection, verdict, .size = 2, .tries_left = 100000};
-    for (; has_compound && search.size < verdict->conflicting_count; search.size++)
-        if (fewer_find(&search, 0, 0, false))
-            conflict_blame(scope, search.chosen, verdict);
+    struct judging *judging = context;
+    suspects_take(judging, members, count);
+    events_gather(judging->verdict->conflicting, count, judging->verdict);
+    return events_fit(judging->scope, judging->verdict);
+}
+
+static bool kernel_accepts(const size_t *members, size_t count, void *context)
+{
+    struct judging *judging = context;
+    suspects_take(judging, members, count);
+    return judging->scope->kernel_accepts(judging->scope, judging->verdict->conflicting, count,
+                                          &judging->verdict->why);
+}
+
+static void suspects_shrink(struct judging *judging, size_t budget,
+                            bool (*fits)(const size_t *members, size_t count, void *context))
+{
+    size_t members[SET_MAX_EVENTS];
+    const size_t count = judging->selection->count;
+    struct shrinking search = {count < SET_MAX_EVENTS ? count : SET_MAX_EVENTS, budget, fits, NULL,
+                               judging};
+    fits(members, conflict_shrink(&search, members), judging);
+}
+
+/* For a set that the scheduler accepts. */
+static bool kernel_judges(const struct scope *scope, const struct selection *selection,
+                          struct verdict *verdict)
+{
+    bool needed = kernel_has_last_word(scope);
+    for (size_t i = 0; i < selection->count; i++) {
+        needed |= needs_kernel(scope, selection->items[i]);
+        verdict->conflicting[i] = selection->items[i];
+    }
+    if (!needed ||
+        scope->kernel_accepts(scope, verdict->conflicting, selection->count, &verdict->why))
+        return true;
+    suspects_shrink(&(struct judging){scope, selection, verdict}, 0, kernel_accepts);
+
+    const struct refusal cause = verdict->why;
+    char names[sizeof cause.reason / 2] = "";
+    for (size_t i = 0; i < verdict->conflicting_count; i++)
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", verdict->conflicting[i]->name);
+    text_copy(verdict->resource, sizeof verdict->resource, "the kernel's event group");
+    return refuse(&verdict->why, REFUSAL_CONFLICT, "%s cannot be counted together: %s", names,
+                  cause.reason);
 }
 
 static bool scheduler_judges(const struct scope *scope, const struct selection *selection,
@@ -218,8 +196,17 @@ static bool scheduler_judges(const struct scope *scope, const struct selection *
                                   "an event set holds at most %d events; count them in separate "
                                   "runs (see pmumap plan)",
                                   SET_MAX_EVENTS);
+    /* The fewest events need not come from the fewest items, if a preset brings several. */
+    const struct item *fewest[SET_MAX_EVENTS];
+    bool has_compound = false;
+    for (size_t i = 0; i < selection->count; i++)
+        has_compound |= items[i]->event_count > 1;
+    if (has_compound) {
+        const size_t budget = 100000;
+        suspects_shrink(&(struct judging){scope, selection, verdict}, budget, scheduler_accepts);
+        items = memcpy(fewest, verdict->conflicting, sizeof fewest);
+    }
     conflict_blame(scope, items, verdict);
-    conflict_lessen(scope, selection, verdict);
     return false;
 }
 
@@ -255,4 +242,35 @@ bool verdict_on_set(const struct scope *scope, const struct selection *selection
     }
     return scheduler_judges(scope, selection, verdict) &&
            companions_judge(scope, selection, verdict) && kernel_judges(scope, selection, verdict);
+}
+
+size_t selection_place(struct selection *selection, struct item *item)
+{
+    size_t place = 0;
+    while (place < selection->count && selection->items[place] != item)
+        place++;
+    if (place == selection->count && place < PLAN_MAX_ITEMS)
+        selection->items[selection->count++] = item;
+    return place;
+}
+
+bool verdict_on_names(const char *const *names, size_t count, void *scope, struct refusal *why)
+{
+    struct {
+        struct selection selection;
+        struct verdict verdict;
+    } *work = malloc(sizeof *work);
+    if (!work)
+        return refuse_no_memory(why);
+    work->selection.count = 0;
+    bool fits = true;
+    for (size_t i = 0; fits && i < count; i++) {
+        struct item *item = item_find(&((struct scope *)scope)->target, names[i], why);
+        if ((fits = item != NULL))
+            selection_place(&work->selection, item);
+    }
+    if (fits && !(fits = verdict_on_set(scope, &work->selection, &work->verdict)))
+        *why = work->verdict.why;
+    free(work);
+    return fits;
 }
