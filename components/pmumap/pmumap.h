@@ -33,10 +33,13 @@ typedef struct pmumap_metrics pmumap_metrics;
  *   PAPI_EISRUN   the set is running
  *   PAPI_EINVAL   it belongs to another component, or a metric's definition is wrong
  *   PAPI_ENOEVNT  a name is unknown
- *   PAPI_ENOSUPP  this machine cannot count a group or metric, the CPU component is disabled, or
- * the set has PAPI_MULTIPLEX_FORCE_SW PAPI_EPERM    this user may not count it PAPI_ECNFLCT  the
- * events do not fit, even multiplexed PAPI_ECOUNT   the set would have too many events, or
- * descriptors ran out PAPI_ENOMEM   memory ran out PAPI_ESYS     a system call failed
+ *   PAPI_ENOSUPP  this machine cannot count a group or metric, the CPU component is disabled,
+ *                 or the set has PAPI_MULTIPLEX_FORCE_SW
+ *   PAPI_EPERM    this user may not count it
+ *   PAPI_ECNFLCT  the events do not fit, even multiplexed
+ *   PAPI_ECOUNT   the set would have too many events, or descriptors ran out
+ *   PAPI_ENOMEM   memory ran out
+ *   PAPI_ESYS     a system call failed
  */
 int pmumap_metrics_add(int event_set, const char *names, pmumap_metrics **metrics);
 

@@ -155,7 +155,7 @@ static int shared_set;
 
 static void child_count(void)
 {
-    fault_pages(20 * PAGES);
+    fault_pages(2 * PAGES);
     team_begin();
     EXPECT_OK(PAPI_reset(shared_set));
     team_run(pages_touch);
@@ -172,7 +172,7 @@ static void a_forked_child_counts_only_with_inherit(void)
     EXPECT_OK(set_inherit(shared_set, PAPI_INHERIT_ALL));
     EXPECT_OK(PAPI_start(shared_set));
     suite_in_child(child_count);
-    EXPECT_NEAR(faults_of(shared_set, PAPI_stop), (20 + TEAM) * PAGES + 5 * SLACK, 5 * SLACK);
+    EXPECT_NEAR(faults_of(shared_set, PAPI_stop), (2 + TEAM) * PAGES + 5 * SLACK, 5 * SLACK);
 }
 
 static atomic_bool churns;

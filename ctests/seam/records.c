@@ -70,7 +70,7 @@ static const struct region_row *row_of(const char *name, unsigned thread)
     static const int64_t no_counts[] = {-1, -1};
     static const struct region_row none = {.counts = no_counts};
     for (size_t i = 0; i < records->row_count; i++)
-        if (records->rows[i].thread == thread && strcmp(records->rows[i].name, name) == 0)
+        if (records->rows[i].thread == (int)thread && strcmp(records->rows[i].name, name) == 0)
             return &records->rows[i];
     return &none;
 }

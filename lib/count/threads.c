@@ -11,7 +11,8 @@
 #include "lib/base/host_files.h"
 
 enum {
-    ATTACH_ATTEMPTS = 200,
+    ATTACH_ATTEMPTS = 100,
+    LOOKS_PER_ATTEMPT = 30,
     TASK_IS_EXITING = 4, /* the kernel's PF_EXITING */
 };
 
@@ -72,11 +73,30 @@ bool thread_is_alive(pid_t process, pid_t thread)
     return flags_at && !(strtoul(name_end + flags_at, NULL, 10) & TASK_IS_EXITING);
 }
 
+/* A new thread does no harm once it has ended, so brief ones are given the time for that. */
+static bool newcomers_find(pid_t process, const struct thread_list *known, bool *found,
+                           struct refusal *why)
+{
+    *found = true;
+    for (int look = 0; *found && look < LOOKS_PER_ATTEMPT; look++) {
+        struct thread_list now;
+        if (look > 0)
+            usleep((useconds_t)look);
+        if (!threads_list(process, &now, why))
+            return false;
+        *found = false;
+        for (size_t i = 0; !*found && i < now.count; i++)
+            *found = !list_has(known, now.ids[i]) && thread_is_alive(process, now.ids[i]);
+        free(now.ids);
+    }
+    return true;
+}
+
 bool threads_attach(pid_t process, bool (*open)(pid_t thread, void *context, struct refusal *why),
                     void (*close_all)(void *context), void *context, struct refusal *why)
 {
     for (int attempt = 0; attempt < ATTACH_ATTEMPTS; attempt++) {
-        struct thread_list before, after = {0};
+        struct thread_list before;
         bool sound = threads_list(process, &before, why), opened = false;
         for (size_t i = 0; sound && i < before.count; i++) {
             if (open(before.ids[i], context, why))
@@ -84,16 +104,13 @@ bool threads_attach(pid_t process, bool (*open)(pid_t thread, void *context, str
             else /* without a descriptor to spare, every thread would seem to have ended */
                 sound = why->kind != REFUSAL_TOO_MANY && !thread_is_alive(process, before.ids[i]);
         }
-        sound = sound && threads_list(process, &after, why);
         bool has_grown = false;
-        for (size_t i = 0; sound && !has_grown && i < after.count; i++)
-            has_grown = !list_has(&before, after.ids[i]) && thread_is_alive(process, after.ids[i]);
+        sound = sound && newcomers_find(process, &before, &has_grown, why);
         free(before.ids);
-        free(after.ids);
         if (sound && !has_grown && opened)
             return true;
         close_all(context);
-        if (!has_grown)
+        if (!sound || !has_grown)
             return sound && refuse(why, REFUSAL_INVALID, "there is no process %d", process);
     }
     return refuse(why, REFUSAL_CONFLICT,

@@ -322,7 +322,7 @@ static bool rows_make(struct region_records *all, size_t size, size_t event_coun
             if (!record->thread || (record->marked && index[record->marked]->is_marked_by_others))
                 continue;
             all->rows[all->row_count] = row_of(record, index, event_count);
-            all->rows[all->row_count++].thread = threads - 1;
+            all->rows[all->row_count++].thread = (int)threads - 1;
         }
     }
     free((void *)index);

@@ -23,7 +23,7 @@ bool region_records_request(const char *folder, const char *const *events, size_
 struct region_row {
     const char *name;
     const char *parent; /* the innermost region that encloses all those calls, or NULL */
-    unsigned thread;    /* numbered in the order of birth */
+    int thread;         /* numbered in the order of birth */
     /* The thread did not mark the region. The counts are of its work during the initial thread's
      * calls, with 0 for uncore events, and all else is that thread's. */
     bool is_team;
