@@ -7,8 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "lib/schedule/conflict.h"
-#include "lib/schedule/partition.h"
-#include "lib/schedule/plan.h"
+#include "lib/schedule/planner.h"
 #include "native_maps/registry.h"
 
 enum {

@@ -1,12 +1,12 @@
-#include "lib/schedule/bundles.h"
-
+/* Ties the items of a plan into bundles. */
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/schedule/conflict.h"
+#include "lib/schedule/planner.h"
 
 /* A run in the making. The items of every run stand first. */
-struct draft {
+struct open_run {
     const struct plan_request *request;
     size_t item_count;
     size_t items[SET_MAX_EVENTS];
@@ -14,15 +14,15 @@ struct draft {
     struct event_list list;
 };
 
-static bool draft_add(struct draft *draft, size_t item, struct refusal *why)
+static bool run_add(struct open_run *run, size_t item, struct refusal *why)
 {
-    for (size_t i = 0; i < draft->item_count; i++)
-        if (draft->items[i] == item)
+    for (size_t i = 0; i < run->item_count; i++)
+        if (run->items[i] == item)
             return true;
-    if (draft->item_count == SET_MAX_EVENTS ||
-        !plan_gather(&draft->request->items[item], draft->events, &draft->list.count))
+    if (run->item_count == SET_MAX_EVENTS ||
+        !plan_gather(&run->request->items[item], run->events, &run->list.count))
         return refuse(why, REFUSAL_TOO_MANY, "a run holds at most %d events", SET_MAX_EVENTS);
-    draft->items[draft->item_count++] = item;
+    run->items[run->item_count++] = item;
     return true;
 }
 
@@ -34,72 +34,70 @@ static bool item_accompanies(const struct plan_item *item, const struct event *e
     return false;
 }
 
-static bool companion_try(struct draft *draft, const struct event *event, size_t item)
+static bool companion_try(struct open_run *run, const struct event *event, size_t item)
 {
-    const size_t item_count = draft->item_count, event_count = draft->list.count;
-    if (item >= draft->request->item_count ||
-        !item_accompanies(&draft->request->items[item], event))
+    const size_t item_count = run->item_count, event_count = run->list.count;
+    if (item >= run->request->item_count || !item_accompanies(&run->request->items[item], event))
         return false;
     struct refusal unheard;
-    if (draft_add(draft, item, &unheard) &&
-        schedule_fit(draft->request->target, &draft->list, NULL))
+    if (run_add(run, item, &unheard) && schedule_fit(run->request->target, &run->list, NULL))
         return true;
-    draft->item_count = item_count;
-    draft->list.count = event_count;
+    run->item_count = item_count;
+    run->list.count = event_count;
     return false;
 }
 
 /* Adds the nearest companion that fits, if there is one. Of two as near, one still unused wins. */
-static void companion_add(const struct bundles *bundles, struct draft *draft,
+static void companion_add(const struct bundles *bundles, struct open_run *run,
                           const struct event *event, size_t place)
 {
-    for (size_t distance = 1; distance < draft->request->item_count; distance++) {
+    for (size_t distance = 1; distance < run->request->item_count; distance++) {
         const size_t before = place - distance, after = place + distance;
         const bool before_first = distance <= place && !bundles->bundled[before];
-        if (companion_try(draft, event, before_first ? before : after) ||
-            companion_try(draft, event, before_first ? after : before))
+        if (companion_try(run, event, before_first ? before : after) ||
+            companion_try(run, event, before_first ? after : before))
             return;
     }
 }
 
-/* The draft grows meanwhile, so a companion gets its own companion too. */
-static void companions_add(const struct bundles *bundles, struct draft *draft, size_t first)
+/* The run grows meanwhile, so a companion gets its own companion too. */
+static void companions_add(const struct bundles *bundles, struct open_run *run, size_t first)
 {
-    for (size_t i = first; i < draft->item_count; i++) {
-        const struct plan_item *item = &draft->request->items[draft->items[i]];
+    for (size_t i = first; i < run->item_count; i++) {
+        const struct plan_item *item = &run->request->items[run->items[i]];
         for (size_t n = 0; n < item->count; n++)
-            if (schedule_lacks_companion(&draft->list, item->events[n]))
-                companion_add(bundles, draft, item->events[n], draft->items[i]);
+            if (schedule_lacks_companion(&run->list, item->events[n]))
+                companion_add(bundles, run, item->events[n], run->items[i]);
     }
 }
 
-static bool draft_extend(const struct bundles *bundles, struct draft *draft,
-                         struct plan_group group, struct refusal *why)
+static bool run_extend(const struct bundles *bundles, struct open_run *run, struct plan_group group,
+                       struct refusal *why)
 {
-    const struct plan_request *request = draft->request;
-    const size_t first = draft->item_count;
+    const struct plan_request *request = run->request;
+    const size_t first = run->item_count;
     for (size_t i = 0; i < group.count; i++)
-        if (!draft_add(draft, group.items[i], why))
+        if (!run_add(run, group.items[i], why))
             return false;
-    if (!conflict_check(request->target, &draft->list, why))
+    if (!conflict_check(request->target, &run->list, why))
         return false;
-    companions_add(bundles, draft, first);
-    return companions_check(&draft->list, why) &&
-           (!request->confirm || draft->item_count < 2 ||
-            request->confirm(draft->items, draft->item_count, request->context, why));
+    companions_add(bundles, run, first);
+    return companions_check(&run->list, why) &&
+           (!request->confirm || run->item_count < 2 ||
+            request->confirm(run->items, run->item_count, request->context, why));
 }
 
-/* Keeps the draft's items past those of every run. */
-static bool bundle_keep(struct bundles *bundles, const struct draft *draft,
+/* Keeps the run's items past those of every run. */
+static bool bundle_keep(struct bundles *bundles, const struct open_run *run,
                         struct plan_group *bundle, struct refusal *why)
 {
-    const size_t count = draft->item_count - bundles->every.count;
+    const size_t count = run->item_count - bundles->every.count;
     if (bundles->count == PLAN_MAX_ITEMS || bundles->mention_count + count > PLAN_MAX_MENTIONS)
         return refuse(why, REFUSAL_TOO_MANY,
                       "a plan takes at most %d events and groups, with %d members in all",
                       PLAN_MAX_ITEMS, PLAN_MAX_MENTIONS);
     size_t *items = &bundles->mentions[bundles->mention_count];
-    memcpy(items, &draft->items[bundles->every.count], count * sizeof *items);
+    memcpy(items, &run->items[bundles->every.count], count * sizeof *items);
     for (size_t i = 0; i < count; i++)
         bundles->bundled[items[i]] = true;
     bundles->mention_count += count;
@@ -107,27 +105,28 @@ static bool bundle_keep(struct bundles *bundles, const struct draft *draft,
     return true;
 }
 
-/* Says which wish cannot be met. A conflict's usual remedy, to ask for a plan, is no help here. */
-static bool wish_refuse(const char *wish, struct refusal *why)
+/* Says which condition cannot be met. A conflict's usual remedy, to ask for a plan, is no help
+ * here. */
+static bool condition_refuse(const char *condition, struct refusal *why)
 {
     struct refusal cause = *why;
     char *remedy = strstr(cause.reason, "; " CONFLICT_REMEDY);
     if (remedy)
         *remedy = '\0';
-    return refuse(why, cause.kind, "%s: %s", wish, cause.reason);
+    return refuse(why, cause.kind, "%s: %s", condition, cause.reason);
 }
 
-static bool bundle_add(struct bundles *bundles, struct draft *draft, struct plan_group group,
+static bool bundle_add(struct bundles *bundles, struct open_run *run, struct plan_group group,
                        struct refusal *why)
 {
-    const size_t event_count = draft->list.count;
-    bool added = draft_extend(bundles, draft, group, why);
-    if (added && draft->item_count > bundles->every.count) {
-        added = bundle_keep(bundles, draft, &bundles->groups[bundles->count], why);
+    const size_t event_count = run->list.count;
+    bool added = run_extend(bundles, run, group, why);
+    if (added && run->item_count > bundles->every.count) {
+        added = bundle_keep(bundles, run, &bundles->groups[bundles->count], why);
         bundles->count += added;
     }
-    draft->item_count = bundles->every.count;
-    draft->list.count = event_count;
+    run->item_count = bundles->every.count;
+    run->list.count = event_count;
     return added;
 }
 
@@ -140,13 +139,13 @@ static bool has_companion_rule(const struct plan_item *item)
 }
 
 /* With `dependent`, those that need a companion, and otherwise all that are left. */
-static bool single_items_add(struct bundles *bundles, struct draft *draft, bool dependent,
+static bool single_items_add(struct bundles *bundles, struct open_run *run, bool dependent,
                              struct refusal *why)
 {
-    const struct plan_request *request = draft->request;
+    const struct plan_request *request = run->request;
     for (size_t i = 0; i < request->item_count; i++) {
         if (bundles->bundled[i] || has_companion_rule(&request->items[i]) != dependent ||
-            bundle_add(bundles, draft, (struct plan_group){&i, 1}, why))
+            bundle_add(bundles, run, (struct plan_group){&i, 1}, why))
             continue;
         const bool lacks_companion = dependent && why->kind == REFUSAL_INVALID;
         if (lacks_companion && request->leave_out)
@@ -154,26 +153,26 @@ static bool single_items_add(struct bundles *bundles, struct draft *draft, bool 
         else if (lacks_companion || bundles->every.count == 0)
             return false;
         else
-            return wish_refuse("an event does not fit beside those of every run", why);
+            return condition_refuse("an event does not fit beside those of every run", why);
     }
     return true;
 }
 
 bool bundles_make(const struct plan_request *request, struct bundles *bundles, struct refusal *why)
 {
-    struct draft draft = {.request = request};
-    draft.list = (struct event_list){draft.events, 0, request->cpu_wide};
-    if (!draft_extend(bundles, &draft, request->every, why) ||
-        !bundle_keep(bundles, &draft, &bundles->every, why))
-        return wish_refuse("the events of every run cannot be counted together", why);
+    struct open_run run = {.request = request};
+    run.list = (struct event_list){run.events, 0, request->cpu_wide};
+    if (!run_extend(bundles, &run, request->every, why) ||
+        !bundle_keep(bundles, &run, &bundles->every, why))
+        return condition_refuse("the events of every run cannot be counted together", why);
     for (size_t i = 0; i < request->group_count; i++) {
-        if (bundle_add(bundles, &draft, request->groups[i], why))
+        if (bundle_add(bundles, &run, request->groups[i], why))
             continue;
-        char wish[80] = "";
-        text_append(wish, sizeof wish, "group %zu cannot be counted in one run%s", i + 1,
+        char condition[80] = "";
+        text_append(condition, sizeof condition, "group %zu cannot be counted in one run%s", i + 1,
                     bundles->every.count ? " beside the events of every run" : "");
-        return wish_refuse(wish, why);
+        return condition_refuse(condition, why);
     }
-    return single_items_add(bundles, &draft, true, why) &&
-           single_items_add(bundles, &draft, false, why);
+    return single_items_add(bundles, &run, true, why) &&
+           single_items_add(bundles, &run, false, why);
 }

@@ -1,7 +1,8 @@
-#include "lib/schedule/packing.h"
-
+/* Packs bundles into few runs, and finds a number of runs that no plan can go below. */
 #include <stdlib.h>
 #include <string.h>
+
+#include "lib/schedule/planner.h"
 
 /* Budgets in questions. Those to the scheduler last a fraction of a second. */
 enum {
@@ -13,10 +14,10 @@ enum {
     KERNEL_REFUSALS = 100000,
 };
 
-/* A distinct event. It is in the run being judged if it bears that question's stamp. */
+/* A distinct event. It is in the run being judged if it has that question's number. */
 struct native {
     const struct event *event;
-    size_t stamp;
+    size_t mark;
 };
 
 struct packer {
@@ -26,7 +27,7 @@ struct packer {
     struct native *natives;
     struct native **terms;                 /* of each item in turn */
     size_t first_term[PLAN_MAX_ITEMS + 1]; /* by item */
-    size_t stamp, item_stamps[PLAN_MAX_ITEMS];
+    size_t mark, item_marks[PLAN_MAX_ITEMS];
 
     /* The run being judged. Only the events that take a counter are kept. */
     size_t item_count, event_count;
@@ -76,19 +77,19 @@ static inline bool run_gather(struct packer *packer, const struct plan_group *bu
 {
     for (size_t i = 0; i < bundle->count; i++) {
         const size_t item = bundle->items[i];
-        if (packer->item_stamps[item] == packer->stamp)
+        if (packer->item_marks[item] == packer->mark)
             continue;
         if (packer->item_count == SET_MAX_EVENTS)
             return false;
-        packer->item_stamps[item] = packer->stamp;
+        packer->item_marks[item] = packer->mark;
         packer->items[packer->item_count++] = item;
         for (size_t n = packer->first_term[item]; n < packer->first_term[item + 1]; n++) {
             struct native *native = packer->terms[n];
-            if (native->stamp == packer->stamp)
+            if (native->mark == packer->mark)
                 continue;
             if (packer->event_count++ == SET_MAX_EVENTS)
                 return false;
-            native->stamp = packer->stamp;
+            native->mark = packer->mark;
             if (native->event->alternative_count > 0)
                 packer->events[packer->list.count++] = native->event;
         }
@@ -98,7 +99,7 @@ static inline bool run_gather(struct packer *packer, const struct plan_group *bu
 
 static bool scheduler_accepts(struct packer *packer, const size_t *bundles, size_t count)
 {
-    packer->stamp++;
+    packer->mark++;
     packer->item_count = packer->event_count = packer->list.count = 0;
     run_gather(packer, &packer->bundles->every);
     for (size_t i = 0; i < count; i++)
@@ -115,8 +116,8 @@ static bool run_fits(const size_t *bundles, size_t count, void *context)
     if (!request->confirm)
         return scheduler_accepts(packer, bundles, count);
     const size_t total = packer->bundles->count;
-    const size_t patience = total > PARTITION_EXACT_ITEMS ? KERNEL_REFUSALS / total : SIZE_MAX;
-    if (packer->refusals[bundles[0]] > patience || !scheduler_accepts(packer, bundles, count))
+    const size_t most_refusals = total > PARTITION_EXACT_ITEMS ? KERNEL_REFUSALS / total : SIZE_MAX;
+    if (packer->refusals[bundles[0]] > most_refusals || !scheduler_accepts(packer, bundles, count))
         return false;
     struct refusal unheard;
     const bool fits = count == 1 || request->confirm(packer->items, packer->item_count,
@@ -228,14 +229,14 @@ static size_t confined_runs(const struct demands *demands, uint32_t counters)
     return runs_needed(confined, (size_t)__builtin_popcount(counters), taken);
 }
 
-/* Stamps the events of the bundles, and then with the next stamp those of every run. */
-static void natives_stamp(struct packer *packer)
+/* Marks the events of the bundles, and then with the next mark those of every run. */
+static void natives_mark(struct packer *packer)
 {
-    const size_t stamp = ++packer->stamp;
+    const size_t mark = ++packer->mark;
     for (size_t i = 0; i < packer->bundles->mention_count; i++) {
         const size_t item = packer->bundles->mentions[i];
         for (size_t n = packer->first_term[item]; n < packer->first_term[item + 1]; n++)
-            packer->terms[n]->stamp = stamp;
+            packer->terms[n]->mark = mark;
     }
     scheduler_accepts(packer, NULL, 0);
 }
@@ -246,10 +247,10 @@ static size_t counter_bound(const struct packer *packer, size_t pmu)
     demands.count = 0;
     for (const struct native *native = packer->natives;
          native < packer->natives + packer->native_count; native++)
-        if (native->stamp + 1 >= packer->stamp)
+        if (native->mark + 1 >= packer->mark)
             demand_note(&demands, native->event,
                         schedule_counters(native->event, pmu, packer->list.cpu_wide),
-                        native->stamp == packer->stamp);
+                        native->mark == packer->mark);
     size_t bound = 0;
     uint32_t all = 0;
     for (size_t i = 0; i < demands.count; i++) {
@@ -261,10 +262,10 @@ static size_t counter_bound(const struct packer *packer, size_t pmu)
 
 static size_t capacity_bound(struct packer *packer)
 {
-    natives_stamp(packer);
+    natives_mark(packer);
     size_t in_one_run = 0;
     for (size_t i = 0; i < packer->native_count; i++)
-        in_one_run += packer->natives[i].stamp + 1 == packer->stamp;
+        in_one_run += packer->natives[i].mark + 1 == packer->mark;
     size_t bound = runs_needed(in_one_run, SET_MAX_EVENTS, packer->event_count);
     for (size_t pmu = 0; pmu < MAX_CORE_PMUS; pmu++)
         bound = larger(bound, counter_bound(packer, pmu));

@@ -1,8 +1,8 @@
 /* First fit, then emptying one run after another through chains of displaced items. */
-#include "lib/schedule/partition.h"
-
 #include <stdlib.h>
 #include <string.h>
+
+#include "lib/schedule/planner.h"
 
 enum {
     FRUITLESS_ROUNDS = 200

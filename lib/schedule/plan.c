@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/schedule/packing.h"
+#include "lib/schedule/planner.h"
 
 struct workspace {
     struct bundles bundles;

@@ -1,8 +1,22 @@
-/* Dividing items into few runs, knowing only which sets fit. Every part of such a set fits too. */
-#ifndef PMUMAP_SCHEDULE_PARTITION_H
-#define PMUMAP_SCHEDULE_PARTITION_H
+/* The planner's steps: it ties items into bundles, and packs those into runs. */
+#ifndef PMUMAP_SCHEDULE_PLANNER_H
+#define PMUMAP_SCHEDULE_PLANNER_H
 
-#include "lib/schedule/plan_request.h"
+#include "lib/schedule/plan.h"
+
+/* The parts that a plan must not split: the user's groups, and events with their companions. Each
+ * fits in a run beside `every`, and has no item of it. */
+struct bundles {
+    struct plan_group every;
+    size_t count;
+    struct plan_group groups[PLAN_MAX_ITEMS];
+    size_t mention_count;
+    size_t mentions[PLAN_MAX_MENTIONS]; /* the items of all these */
+    bool bundled[PLAN_MAX_ITEMS];
+};
+
+/* `bundles` must be zeroed. */
+bool bundles_make(const struct plan_request *request, struct bundles *bundles, struct refusal *why);
 
 enum {
     PARTITION_EXACT_ITEMS = 20
@@ -14,6 +28,7 @@ struct packing {
     size_t run_of[PLAN_MAX_ITEMS];
 };
 
+/* Items to divide into few runs, knowing only which sets fit. Every part of such a set fits too. */
 struct partition {
     size_t item_count;
     bool (*fits)(const size_t *items, size_t count, void *context);
@@ -39,5 +54,9 @@ bool partition_search(struct partition *partition, const size_t *order, size_t a
 /* Makes the packing optimal and raises its lower bound to match, unless the budget runs out first.
  */
 bool partition_solve(struct partition *partition);
+
+/* The items of `packing` are the bundles. */
+bool bundles_pack(const struct plan_request *request, const struct bundles *bundles,
+                  struct packing *packing);
 
 #endif
