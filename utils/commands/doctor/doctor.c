@@ -191,7 +191,7 @@ static json_t *text_rows(json_t *findings)
 static int doctor_run(const struct invocation *invocation)
 {
     const struct target *chosen = &invocation->scope.target;
-    struct scope host = {.target = *chosen};
+    struct scope host = invocation->scope;
     host.target.map = chosen->host_map;
     host.target.chosen = false;
 
