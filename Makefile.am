@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-papi-source='$(PAPI_SOURCE)'
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wwrite-strings \
-    -Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wvla $(WERROR)
+    -Wstrict-prototypes -Wmissing-prototypes -Wcast-qual -Wvla $(CLANG_WARNINGS) $(WERROR)
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -isystem papi/src $(LIBPFM_CPPFLAGS)
 AM_CFLAGS = -std=c11 -pthread $(WARNINGS)
 ARFLAGS = cr
@@ -27,6 +27,7 @@ include components/local.am
 include utils/local.am
 include ctests/local.am
 include doc/local.am
+include packaging/local.am
 
 # FILES='a.c b.h' lints only those.
 .PHONY: lint

@@ -1,4 +1,4 @@
-AC_INIT([pmumap], [0.2])
+AC_INIT([pmumap], [0.3])
 AC_CONFIG_SRCDIR([lib/model/map.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
@@ -25,6 +25,9 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+# Clang takes an enumeration's value for a number of another sign or kind, and __COUNTER__ for too new.
+AC_CHECK_DECL([__clang__], [AC_SUBST([CLANG_WARNINGS],
+    ['-Wno-unknown-warning-option -Wno-sign-conversion -Wno-enum-float-conversion -Wno-c2y-extensions'])])
 
 AC_ARG_ENABLE([command],
     [AS_HELP_STRING([--disable-command], [leave out the pmumap command, and so hwloc and Jansson])])

@@ -6,6 +6,9 @@ AC_ARG_WITH([libpfm],
     [AS_HELP_STRING([--with-libpfm=DIR],
         [libpfm4's source, or the prefix where it is installed @<:@the newer of the system's and
          the one in PAPI's source@:>@])])
+AC_ARG_ENABLE([private-libpfm],
+    [AS_HELP_STRING([--enable-private-libpfm],
+        [install a libpfm4 even if the system's is as new, as packages do])])
 
 # libpfm4 has been 4.13.0 for years, but its header gains a constant for every new PMU.
 libpfm_pmus_count() {
@@ -13,14 +16,29 @@ libpfm_pmus_count() {
         grep -c '^[[[:space:]]]*PFM_PMU_'
 }
 
+libpfm_of_papi_is_newer() {
+    test "$(libpfm_pmus_count -Ipapi/src/libpfm4/include)" -gt "$(libpfm_pmus_count)"
+}
+
+# The system's binary would not do: under its soname it could stand in for a program's own.
+AS_IF([test "$enable_private_libpfm:${with_libpfm:-yes}" = yes:yes && ! libpfm_of_papi_is_newer], [
+    AC_MSG_NOTICE([fetching the distribution's source package of libpfm4])
+    AS_IF([libpfm_tarball=$("$srcdir/scripts/fetch-package" source "$DOWNLOADS" libpfm4)], [
+        with_libpfm=papi/libpfm4
+        mkdir $with_libpfm && tar -xf "$libpfm_tarball" -C $with_libpfm --strip-components=1 --no-same-owner],
+        [AC_MSG_WARN([taking the libpfm4 in PAPI's source; --with-libpfm=DIR gives a newer one])])])
+
+libpfm_licence=papi/licenses/libpfm4.txt
+test ! -f papi/src/libpfm4/COPYING || cp papi/src/libpfm4/COPYING $libpfm_licence
+
 AC_MSG_CHECKING([which libpfm4 to use])
 libpfm_private=no
 AS_CASE([$with_libpfm],
     [no], [AC_MSG_ERROR([pmumap needs libpfm4's headers, so --without-libpfm cannot be met])],
     ['' | yes], [
         libpfm_choice="the system's"
-        AS_IF([test "$(libpfm_pmus_count -Ipapi/src/libpfm4/include)" -gt "$(libpfm_pmus_count)"],
-            [libpfm_private=yes libpfm_choice="the one in PAPI's source, which knows more PMUs"])],
+        AS_IF([test "$enable_private_libpfm" = yes || libpfm_of_papi_is_newer],
+            [libpfm_private=yes libpfm_choice="the one in PAPI's source"])],
     [AS_IF([test -f "$with_libpfm/include/perfmon/pfmlib.h"], [],
         [AC_MSG_ERROR([$with_libpfm has no include/perfmon/pfmlib.h; --with-libpfm takes libpfm4's source, or the prefix where it is installed])])
     with_libpfm=$(cd "$with_libpfm" && pwd)
@@ -29,7 +47,10 @@ AS_CASE([$with_libpfm],
         rm -rf papi/src/libpfm4 && mkdir papi/src/libpfm4 &&
             (cd "$with_libpfm" && cp -Rp config.mk rules.mk include lib "$ac_pwd/papi/src/libpfm4") ||
             AC_MSG_ERROR([cannot copy $with_libpfm])
-        chmod -R u+w papi/src/libpfm4], [
+        chmod -R u+w papi/src/libpfm4
+        cp -f "$with_libpfm/COPYING" $libpfm_licence], [
+        AS_IF([test "$enable_private_libpfm" = yes],
+            [AC_MSG_ERROR([a libpfm4 of the installation's own is built from source, and $with_libpfm has none])])
         for folder in "lib/$($CC -print-multiarch 2>/dev/null)" lib64 lib; do
             AS_IF([test -f "$with_libpfm/$folder/libpfm.so.4"],
                 [LIBPFM_GIVEN=$with_libpfm/${folder%/}/libpfm.so.4; break])

@@ -34,12 +34,15 @@ rm -rf papi && mkdir papi && touch papi/.pmumap-copy
 AS_IF([test -d "$PAPI_SOURCE"], [
     AS_IF([test -f "$PAPI_SOURCE/papi.h"], [PAPI_SOURCE=$(dirname "$PAPI_SOURCE")])
     AS_IF([test -f "$PAPI_SOURCE/src/papi.h"],
-        [cp -Rp "$PAPI_SOURCE/src" "$PAPI_SOURCE/man" papi/])],
+        [cp -Rp "$PAPI_SOURCE/src" "$PAPI_SOURCE/man" "$PAPI_SOURCE/LICENSE.txt" papi/])],
     [tar -xf "$PAPI_SOURCE" -C papi --strip-components=1 --no-same-owner])
 AS_IF([test -f papi/src/papi.h], [], [AC_MSG_ERROR([$PAPI_SOURCE is not PAPI's source])])
 chmod -R u+w papi
 # A tree that was built in would lend us stock's objects.
 find papi/src -maxdepth 2 \( -name '*.o' -o -name 'libpapi.*' \) -exec rm -f {} +
+
+mkdir papi/licenses
+cp papi/LICENSE.txt papi/licenses/PAPI.txt || AC_MSG_WARN([PAPI's licence will not be installed])
 
 AC_MSG_CHECKING([PAPI's release])
 PAPI_RELEASE=$(sed -n 's/^.define PAPI_VERSION.*NUMBER(\([[0-9]][[0-9]]*\), *\([[0-9]]*\),.*/\1.\2/p' papi/src/papi.h)
@@ -81,16 +84,16 @@ AS_IF([test "$host_cpu" = ia64], [
 AS_IF([grep -q -e --disable-cpu papi/src/configure],
     [set -- --disable-cpu --with-components="$papi_components sysdetect"],
     [set -- ac_cv_file__proc_sys_kernel_perf_event_paranoid=no --with-components="$papi_components"])
-# PAPI's own test for it does not compile with GCC 14 and later.
-set -- "$[]@" --with-tls=__thread
+# Every Linux has these, and PAPI's tests for them sleep, or refuse to cross-build.
+set -- "$[]@" --with-tls=__thread --with-walltimer=clock_realtime \
+    --with-virtualtimer=clock_thread_cputime_id
 AS_IF([test "$cross_compiling" = yes], [
     AS_CASE([$host_cpu],
         [powerpc64*], [papi_arch=ppc64 papi_cpu=POWER8],
         [aarch64 | arm*], [papi_arch=$host_cpu papi_cpu=arm],
         [x86_64 | i?86], [papi_arch=$host_cpu papi_cpu=x86],
         [papi_arch=$host_cpu papi_cpu=$host_cpu])
-    set -- "$[]@" --host="$host_alias" --with-arch="$papi_arch" --with-CPU="$papi_cpu" --with-ffsll \
-        --with-walltimer=clock_realtime --with-virtualtimer=clock_thread_cputime_id
+    set -- "$[]@" --host="$host_alias" --with-arch="$papi_arch" --with-CPU="$papi_cpu" --with-ffsll
     # From 7.2, PAPI looks for these in its own tree with a test that refuses to cross-build.
     for name in $papi_components sysdetect; do
         name=$(basename "$name")
@@ -99,9 +102,18 @@ AS_IF([test "$cross_compiling" = yes], [
         set -- "$[]@" "ac_cv_file_$(echo "$header" | tr /. __)=$found"
     done])
 
+# PAPI is not C23, and the tests of its configure have faults that GCC 14 and Clang 16 made errors.
+# A test that fails so goes unnoticed: PAPI then takes the process's ID for a thread's, for one.
+# Some of the tests ignore CFLAGS.
+PAPI_CC="$CC -std=gnu17"
+for name in implicit-int implicit-function-declaration int-conversion incompatible-pointer-types; do
+    PAPI_CC="$PAPI_CC -Wno-error=$name"
+done
+AC_SUBST([PAPI_CC])
+
 AC_MSG_NOTICE([configuring PAPI $PAPI_RELEASE with: $papi_components])
 (cd papi/src && unset CONFIG_SITE MAKEFLAGS &&
-    ./configure "$[]@" CC="$CC" ${FC:+"F77=$FC"} CFLAGS="$CPPFLAGS $CFLAGS" \
+    ./configure "$[]@" CC="$PAPI_CC" ${FC:+"F77=$FC"} CFLAGS="$CPPFLAGS $CFLAGS" \
         LDFLAGS="$LDFLAGS -pthread") >papi/configure.log 2>&1 ||
     { tail papi/configure.log >&2; AC_MSG_ERROR([PAPI's configure failed; see papi/configure.log]); }
 
@@ -139,7 +151,7 @@ papi_helpers_called() {
 papi_component_compiles() {
     eval "set -- $PAPI_CPPFLAGS"
     $CC -fsyntax-only -Werror=implicit-function-declaration -Werror=incompatible-pointer-types \
-        -D_GNU_SOURCE -DPMUMAP_VERSION='""' -I"$srcdir" -isystem papi/src "$[]@" $LIBPFM_CPPFLAGS \
+        -D_GNU_SOURCE -I"$srcdir" -isystem papi/src "$[]@" $LIBPFM_CPPFLAGS \
         $CPPFLAGS $CFLAGS "$srcdir"/components/pmumap/*/*.c
 }
 

@@ -17,6 +17,11 @@
 
 #include <stdio.h>
 
+/* pmumap's release. PAPI_VERSION is that of the PAPI around it. */
+#define PMUMAP_VERSION "0.3"
+#define PMUMAP_VERSION_MAJOR 0
+#define PMUMAP_VERSION_MINOR 3
+
 #ifdef __cplusplus
 extern "C" {
 #endif

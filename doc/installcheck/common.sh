@@ -27,6 +27,22 @@ has() {
     command -v "$1" >/dev/null
 }
 
+is_same_file() {
+    [ -e "$1" ] && [ "$(realpath "$1")" = "$(realpath "$2")" ]
+}
+
+# From here on, only the module may lead to the installation.
+module_load() {
+    has modulecmd || skip "there is no modulecmd; install Environment Modules"
+    unset PKG_CONFIG_PATH MANPATH LOADEDMODULES _LMFILES_
+    export MODULEPATH="$modulefilesdir"
+    eval "$(modulecmd sh load "pmumap/${VERSION:?}")"
+}
+
+module_unload() {
+    eval "$(modulecmd sh unload pmumap)"
+}
+
 # Asks the kernel itself, so that a library that loses the hardware events cannot pass.
 host_counts_cycles() {
     $CC -D_GNU_SOURCE -I"$top_srcdir" -o host_counts "$top_srcdir/ctests/support/host_counts.c" ||

@@ -22,16 +22,10 @@ for header in "$includedir"/pmumap/map-*.h; do
 
     $CC -o names -include "pmumap/map-$name.h" -DEVENT_NAME="pmumap_${name}_event_name" \
         -DGUARD="PNE_${upper}_NATNAME_GUARD" "${0%/*}/names.c" $($PKG_CONFIG --cflags --libs papi)
-    # A whole map's names carry its prefix. Each of a family's is on some of its processors.
+    names_check $(sed -n 's/^MODEL("\([^"]*\)".*/\1/p' "$top_srcdir/native_maps/$name/models.def")
+    # A whole map's names carry its prefix, so they are known on any host.
     case $name in
-    amd) names_check zen2 zen3 zen4 zen5 ;;
-    arm) names_check neoverse-n1 neoverse-v1 neoverse-n2 neoverse-v2 a64fx ;;
-    intel) names_check skx icx spr gnr adl ;;
-    power9) names_check power9 power10 ;;
-    *)
-        names_check ''
-        names_check "$name"
-        ;;
+    itanium | p4 | power8) names_check '' ;;
     esac
 done
 headers_compile "$@"

@@ -67,21 +67,12 @@ static bool initialize_on_first_kind(__typeof__(pfm_initialize) *initialize)
     return initialized;
 }
 
-#ifdef LIBPFM_BESIDE_PAPI
-/* A program that links PAPI statically may lie in a folder that others can write to. */
-static bool is_in_shared_papi(void)
-{
-    Dl_info own;
-    return dladdr(&library, &own) && strstr(own.dli_fname, "/libpapi.so");
-}
-#endif
-
 /* The one that configure chose, or failing that the system's. */
 static void *library_open(void)
 {
     const char *const paths[] = {
-#ifdef LIBPFM_BESIDE_PAPI
-        is_in_shared_papi() ? LIBPFM_BESIDE_PAPI : LIBPFM_PATH,
+#ifdef LIBPFM_PRIVATE_SONAME
+        LIBPFM_PRIVATE_SONAME, /* found by the run path, wherever the installation has moved */
 #endif
 #ifdef LIBPFM_PATH
         LIBPFM_PATH,

@@ -13,6 +13,7 @@
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/perf_event/uncore.h"
+#include "components/pmumap/pmumap.h"
 #include "lib/base/text.h"
 
 static void natives_drop(void)
