@@ -178,6 +178,9 @@ static long long region_count(const char *events, long long length, bool *is_est
     remove(path);
     remove(folder);
     const char key[] = "\"PAPI_TOT_INS\":\"", *value = strstr(text, key);
+    char metrics[128]; /* all names but the first */
+    snprintf(metrics, sizeof metrics, "\"metrics\":\"%s\"", strchr(events, ',') + 1);
+    EXPECT_TEXT(text, metrics);
     *is_estimate = strstr(text, "\"estimate\":true") != NULL;
     return value ? strtoll(value + strlen(key), NULL, 10) : -1;
 }

@@ -148,7 +148,6 @@ static bool has_room(const struct trial *trial, size_t count)
 struct wish {
     const char *name;
     bool is_instant, is_done;
-    bool is_event; /* it has a code */
 };
 
 static void event_try(struct trial *trial, struct wish *wish, bool is_last_try)
@@ -157,7 +156,6 @@ static void event_try(struct trial *trial, struct wish *wish, bool is_last_try)
     int code = PAPI_NULL;
     size_t set = 0;
     int outcome = has_room(trial, 1) ? PAPI_event_name_to_code(wish->name, &code) : PAPI_ECOUNT;
-    wish->is_event = outcome != PAPI_ENOEVNT;
     struct region_column *column = outcome == PAPI_OK ? column_find(trial->events, code) : NULL;
     if (outcome == PAPI_OK && !column) {
         const int component = PAPI_get_event_component(code);
@@ -251,7 +249,8 @@ static char *name_take(char **text)
     return *name ? name : NULL;
 }
 
-/* An event that does not fit at first may do so once a metric has made the set multiplexed. */
+/* A name is a metric's if it cannot be added as an event, as Intel's TOPDOWN cannot without a mask.
+ * An event that does not fit at first may do so once a metric has made the set multiplexed. */
 static void names_try(struct trial *trial, const char *names)
 {
     char *text = strdup(names), *rest = text;
@@ -266,7 +265,7 @@ static void names_try(struct trial *trial, const char *names)
         event_try(trial, &wishes[count++], false);
     }
     for (size_t i = 0; i < count; i++)
-        if (!wishes[i].is_event)
+        if (!wishes[i].is_done)
             metric_try(trial, &wishes[i]);
     for (size_t i = 0; i < count; i++)
         if (!wishes[i].is_done)
