@@ -32,7 +32,7 @@ class Pmumap(AutotoolsPackage):
     )
     variant(
         "components",
-        values=any_combination_of("appio", "coretemp", "infiniband", "io", "net", "powercap", "rapl"),
+        values=any_combination_of("coretemp", "infiniband", "io", "net", "powercap", "rapl"),
         description="PAPI's other components to keep",
     )
     variant("command", default=True, description="Build the pmumap command")
