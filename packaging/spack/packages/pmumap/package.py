@@ -21,7 +21,7 @@ class Pmumap(AutotoolsPackage):
 
     license("BSD-3-Clause")
 
-    version("0.3", get_full_repo=True)
+    version("0.3")
 
     variant(
         "papi",
