@@ -280,10 +280,10 @@ static void an_event_needs_its_companion(void)
 static void l3_presets_need_an_l3(void)
 {
     host_is_another();
-    EXPECT_EQUAL(presets_offered(), 31);
+    EXPECT_EQUAL(presets_offered(), 33);
     host_is(prescott);
     EXPECT(target.host_map == family_map(&p4_family, 0), "not detected");
-    EXPECT_EQUAL(presets_offered(), 29);
+    EXPECT_EQUAL(presets_offered(), 30);
     expect_no_fit("PAPI_L3_TCM", "lacks");
     host_gains("/sys/devices/system/cpu/cpu0/cache/index2/level", "3\n");
     expect_fit("PAPI_L3_TCM");

@@ -266,7 +266,7 @@ static void every_preset_fits_even_cpu_wide(void)
         if (strstr(names, "PM_DATA_FROM_"))
             EXPECT_TEXT(preset->note, "Demand loads");
     }
-    EXPECT_EQUAL(offered, 56);
+    EXPECT_EQUAL(offered, 60);
 }
 
 /* Adds the preset's weights to a tally for each event. */
@@ -282,14 +282,15 @@ static void tally_add(int *tally, int sign, const char *name)
 static void presets_add_up(void)
 {
     static const char *const sums[][3] = {
-        {"PAPI_BR_CN", "PAPI_BR_TKN", "PAPI_BR_NTK"},
+        {"PAPI_BR_INS", "PAPI_BR_TKN", "PAPI_BR_NTK"},
+        {"PAPI_BR_CN", "PAPI_BR_MSP", "PAPI_BR_PRC"},
         {"PAPI_LST_INS", "PAPI_LD_INS", "PAPI_SR_INS"},
         {"PAPI_L1_DCA", "PAPI_L1_DCR", "PAPI_L1_DCW"},
         {"PAPI_L1_DCA", "PAPI_L1_DCH", "PAPI_L1_DCM"},
         {"PAPI_L1_DCM", "PAPI_L1_LDM", "PAPI_L1_STM"},
         {"PAPI_L1_ICA", "PAPI_L1_ICH", "PAPI_L1_ICM"},
         {"PAPI_L1_TCM", "PAPI_L1_DCM", "PAPI_L1_ICM"},
-        {"PAPI_L2_DCR", "PAPI_L2_DCH", "PAPI_L2_LDM"},
+        {"PAPI_L2_DCA", "PAPI_L2_DCH", "PAPI_L2_DCM"},
         {"PAPI_L2_TCM", "PAPI_L2_DCM", "PAPI_L2_ICM"},
     };
     for (size_t i = 0; i < LENGTH_OF(sums); i++) {

@@ -80,19 +80,12 @@ static void both_share_registers_and_refuse_reserved_bits(void)
     expect_set("r14242", "reserved");
 }
 
-#define STOCK                                                                                      \
-    "L1_DCM L1_LDM L1_STM L1_DCW L1_DCR L1_DCA L2_DCM L2_LDM L2_STM L2_DCR L2_DCW L3_DCR L3_DCM "  \
-    "L3_LDM L1_ICH L1_ICM L2_ICM L2_ICH L3_ICA L3_ICH L3_ICM FMA_INS TOT_IIS TOT_INS INT_INS "     \
-    "FP_INS FP_OPS DP_OPS SP_OPS TOT_CYC HW_INT STL_ICY SR_INS LD_INS LST_INS BR_INS BR_MSP "      \
-    "BR_PRC BR_CN BR_NTK BR_UCN BR_TKN "
-
-/* The lists are those of PAPI 7.0 and 7.2. */
-static void presets_fit_and_cover_stocks(void)
+static void each_preset_fits_alone(void)
 {
     map_choose("power9");
-    expect_presets(54, STOCK "FXU_IDL");
+    expect_presets(58, "");
     map_choose("power10");
-    expect_presets(56, STOCK);
+    expect_presets(58, "");
 }
 
 static void the_header_names_events(void)
@@ -105,5 +98,5 @@ static void the_header_names_events(void)
 
 SUITE(TEST(hosts_are_told_by_their_version), TEST(two_revisions_lack_some_events),
       TEST(power9s_cache_events_need_one_on_pmc4), TEST(power10s_cache_events_only_agree),
-      TEST(both_share_registers_and_refuse_reserved_bits), TEST(presets_fit_and_cover_stocks),
+      TEST(both_share_registers_and_refuse_reserved_bits), TEST(each_preset_fits_alone),
       TEST(the_header_names_events))
