@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <glob.h>
 #include <jansson.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -257,6 +258,74 @@ static void regions_outlive_threads_and_shutdowns(void)
     folder_remove();
 }
 
+static pthread_barrier_t meeting;
+
+static void *survivor_run(void *unused)
+{
+    region_run("before", 100);
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    region_run("after", 200);
+    return unused;
+}
+
+static void survivors_run(void)
+{
+    pthread_t survivors[2];
+    mallopt(M_PERTURB, 0x5a); /* so that nothing that the shutdown frees can still be used */
+    pthread_barrier_init(&meeting, NULL, 3);
+    region_run("first", 0);
+    for (int i = 0; i < 2; i++)
+        pthread_create(&survivors[i], NULL, survivor_run, NULL);
+    pthread_barrier_wait(&meeting);
+    PAPI_shutdown();
+    pthread_barrier_wait(&meeting);
+    for (int i = 0; i < 2; i++)
+        pthread_join(survivors[i], NULL);
+    region_run("last", 300);
+}
+
+static void threads_go_on_after_anothers_shutdown(void)
+{
+    BEGIN();
+    program_run(FAULTS, survivors_run);
+    CU_ASSERT_STRING_EQUAL(errors, "");
+    json_t *file = file_load("*");
+    EXPECT_FAULTS(call_of(file, "0", 1), 300);
+    EXPECT_FAULTS(call_of(file, "1", 1), 200);
+    EXPECT_FAULTS(call_of(file, "2", 1), 200);
+    json_decref(file);
+    folder_remove();
+}
+
+static void *pages_run(void *unused)
+{
+    fault_pages(500);
+    return unused;
+}
+
+static void whole_process_run(void)
+{
+    pthread_t helper;
+    papi_restart();
+    MUST(PAPI_set_granularity(PAPI_GRN_PROC));
+    MUST(PAPI_hl_region_begin("all"));
+    pthread_create(&helper, NULL, pages_run, NULL);
+    pthread_join(helper, NULL);
+    MUST(PAPI_hl_region_end("all"));
+}
+
+static void the_default_granularity_applies(void)
+{
+    SKIP_UNLESS(kernel_follows_threads(), "needs Linux 5.13");
+    BEGIN();
+    program_run(FAULTS, whole_process_run);
+    json_t *file = file_load("*");
+    EXPECT_NEAR(count_of(call_of(file, "0", 0), FAULTS), 530, 30);
+    json_decref(file);
+    folder_remove();
+}
+
 static void fork_run(void)
 {
     setenv("PMI_RANK", "3", true);
@@ -396,4 +465,5 @@ static void a_late_rank_joins_its_own_jobs_folder(void)
 SUITE(TEST(the_file_has_papis_form), TEST(names_are_taken_as_users_write_them),
       TEST(regions_outlive_threads_and_shutdowns), TEST(a_forked_child_has_only_its_own_regions),
       TEST(each_mistake_is_told_and_spoils_nothing_else), TEST(the_variables_choose_the_output),
+      TEST(threads_go_on_after_anothers_shutdown), TEST(the_default_granularity_applies),
       TEST(a_late_rank_joins_its_own_jobs_folder))

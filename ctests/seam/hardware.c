@@ -447,14 +447,44 @@ static void region_with_missing_preset(void)
     recorded_host_end();
 }
 
+static void counters_take_for(unsigned milliseconds)
+{
+    fake_kernel.held = 3;
+    fake_kernel_run(milliseconds);
+    fake_kernel.held = 0;
+}
+
+static void regions_with_losses(void)
+{
+    host_boot(false);
+    setenv("PAPI_EVENTS", "r1,r2", true);
+    verbose_begin();
+    EXPECT_OK(PAPI_hl_region_begin("spoilt"));
+    counters_take_for(1);
+    EXPECT_EQUAL(PAPI_hl_region_end("spoilt"), PAPI_ECLOST);
+    counters_take_for(1);
+    EXPECT_OK(PAPI_hl_region_begin("sound"));
+    fake_kernel_run(1);
+    EXPECT_OK(PAPI_hl_region_end("sound"));
+    const char *told = verbose_end();
+    EXPECT_TEXT(told, "'spoilt' is left out");
+    CU_ASSERT(!strstr(told, "'sound'"));
+    recorded_host_end();
+}
+
+static void a_loss_costs_only_the_region_that_has_it(void)
+{
+    suite_in_child(regions_with_losses);
+}
+
 static void the_high_level_api_gives_reasons(void)
 {
     suite_in_child(region_with_missing_preset);
 }
 
 SUITE(TEST(a_pmu_without_levels_counts_them_all), TEST(a_host_that_forbids_counting_offers_nothing),
-      TEST(the_high_level_api_gives_reasons), TEST(generic_presets_are_those_the_driver_has),
-      TEST(a_full_set_conflicts_and_stays_whole),
+      TEST(the_high_level_api_gives_reasons), TEST(a_loss_costs_only_the_region_that_has_it),
+      TEST(generic_presets_are_those_the_driver_has), TEST(a_full_set_conflicts_and_stays_whole),
       TEST(a_set_that_loses_its_counters_says_so_once_and_at_the_stop),
       TEST(the_owner_hears_of_a_loss_that_another_thread_found),
       TEST(a_reset_gives_a_lost_set_a_new_interval),

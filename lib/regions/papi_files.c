@@ -342,6 +342,8 @@ static bool thread_write(FILE *out, const struct form *form, const struct region
     size_t written = 0;
     for (uint32_t i = 0; i < count; i++) {
         call = call ? call->next : thread->first;
+        if (!call)
+            break;
         const uint8_t state = __atomic_load_n(&call->state, __ATOMIC_ACQUIRE);
         if (state == CALL_OPEN)
             regions_complain(thread->process,
@@ -412,7 +414,8 @@ static FILE *file_create(const struct file_facts *facts, long rank, char *path)
     for (int extra = 0; !out && (extra == 0 ? folders_make(path) : errno == EEXIST); extra++) {
         text_copy(path, PATH_MAX, facts->folder);
         text_append(path, PATH_MAX, "/rank_%06ld", rank == NO_RANK ? getpid() % 1000000 : rank);
-        text_append(path, PATH_MAX, extra ? "_%d.json" : ".json", FIRST_EXTRA_FILE + extra - 1);
+        text_append(path, PATH_MAX, extra ? "_%d.json" : ".json",
+                    FIRST_EXTRA_FILE + getpid() + extra);
         out = fopen(path, "w+xe");
     }
     return out;

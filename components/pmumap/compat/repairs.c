@@ -121,6 +121,20 @@ void repair_detach(EventSetInfo_t *info)
     _papi_hwi_lookup_or_create_thread(&info->master, 0);
 }
 
+void repair_thread_record(void)
+{
+#ifdef HAVE_THREAD_LOCAL_STORAGE
+    const unsigned long id = PAPI_thread_id();
+    _papi_hwi_lock(THREADS_LOCK);
+    const volatile ThreadInfo_t *record = _papi_hwi_thread_head;
+    while (record && record != _papi_hwi_my_thread && record->next != _papi_hwi_thread_head)
+        record = record->next;
+    if (!record || record != _papi_hwi_my_thread || record->tid != id)
+        _papi_hwi_my_thread = NULL;
+    _papi_hwi_unlock(THREADS_LOCK);
+#endif
+}
+
 void repair_cleanup(EventSetInfo_t *info)
 {
     if (info->state & PAPI_ATTACHED)

@@ -35,6 +35,10 @@ void repair_hardware_info(const char *model);
 /* A detached set stays with the thread record of the task it was attached to. */
 void repair_detach(EventSetInfo_t *info);
 
+/* A shutdown frees every thread's record, and leaves the other threads pointing at theirs. This is
+ * for such a thread, once PAPI is initialised again. */
+void repair_thread_record(void);
+
 /* A cleaned-up set forgets what it was attached to, but not that it was. */
 void repair_cleanup(EventSetInfo_t *info);
 

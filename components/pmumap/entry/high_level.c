@@ -6,6 +6,7 @@
 
 #include <errno.h>
 
+#include "components/pmumap/compat/repairs.h"
 #include "components/pmumap/perf_event/counting.h"
 #include "components/pmumap/perf_event/definitions.h"
 #include "components/pmumap/perf_event/host.h"
@@ -19,7 +20,8 @@ int PAPI_hl_stop(void); /* NOLINT(readability-redundant-declaration): papi.h giv
 struct marking_thread {
     struct region_thread calls;
     bool has_sets, is_counting;
-    int failure; /* of making its sets, which is not tried again */
+    bool was_shut_down; /* by another thread, since it last began to count */
+    int failure;        /* of making its sets, which is not tried again */
     int *handles;
     long long now[]; /* the values at its last end, read or stop */
 };
@@ -191,6 +193,9 @@ static int counting_begin(struct marking_thread *thread)
         team_give_way(team);
     const unsigned reports = report_count();
     int outcome = papi_provide();
+    if (outcome == PAPI_OK && thread->was_shut_down)
+        repair_thread_record();
+    thread->was_shut_down &= outcome != PAPI_OK;
     if (outcome == PAPI_OK && !thread->has_sets)
         outcome = thread->failure = sets_create(thread);
     if (outcome == PAPI_OK)
@@ -317,6 +322,8 @@ PUBLIC int PAPI_unregister_thread(void)
 {
     if (thread_find() && own->has_sets)
         thread_release(sets_destroy, __func__, true);
+    else if (own && own->was_shut_down)
+        repair_thread_record();
     return FRAMEWORK(PAPI_unregister_thread)();
 }
 
@@ -324,7 +331,7 @@ PUBLIC int PAPI_unregister_thread(void)
 void high_level_release(const char *cause)
 {
     struct regions *regions = process_state ? process_state->regions : NULL;
-    if (!thread_find() && !regions)
+    if (!process_state || (!thread_find() && !regions))
         return;
     guard_lock(&regions->client_lock);
     if (regions->team)
@@ -337,12 +344,15 @@ void high_level_release(const char *cause)
         if (thread == own)
             sets_destroy(thread);
         thread->has_sets = false;
+        thread->was_shut_down = thread != own;
     }
     guard_unlock(&regions->client_lock);
 }
 
 PUBLIC void PAPI_shutdown(void)
 {
+    if (thread_find() && own->was_shut_down)
+        repair_thread_record();
     high_level_release(__func__);
     FRAMEWORK(PAPI_shutdown)();
 }

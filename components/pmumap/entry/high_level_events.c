@@ -105,7 +105,7 @@ static struct region_column *column_provide(struct trial *trial, const char *nam
                                           PAPI_get_event_info(code, &info) == PAPI_OK &&
                                           info.data_type == PAPI_DATATYPE_FP64,
                                .formula = definition && !definition->is_sum ? definition : NULL};
-    for (size_t i = 0; column->formula && i < definition->term_count; i++) {
+    for (size_t i = 0; definition && !definition->is_sum && i < definition->term_count; i++) {
         char term[2 * EVENT_NAME_SIZE] = "";
         text_append(term, sizeof term, "perf_event:::%s", definition->terms[i]);
         column->terms[i] =
@@ -138,10 +138,11 @@ static struct file_event *file_event_add(struct trial *trial, const char *name,
     return event;
 }
 
-static bool has_room(const struct trial *trial, size_t count)
+/* One name can bring no more than a set holds, of native events and of definitions. */
+static bool has_room(const struct region_events *events)
 {
-    return trial->events->column_count + count * (1 + DEFINITION_MAX_TERMS) <= MOST_COLUMNS &&
-           trial->events->facts.event_count + count <= MOST_COLUMNS;
+    const size_t most = MOST_COLUMNS - SET_MAX_EVENTS - DEFINITIONS_MAX;
+    return events->column_count < most && events->facts.event_count < most;
 }
 
 /* One name of PAPI_EVENTS. */
@@ -155,7 +156,8 @@ static void event_try(struct trial *trial, struct wish *wish, bool is_last_try)
     const unsigned reports = report_count();
     int code = PAPI_NULL;
     size_t set = 0;
-    int outcome = has_room(trial, 1) ? PAPI_event_name_to_code(wish->name, &code) : PAPI_ECOUNT;
+    int outcome =
+        has_room(trial->events) ? PAPI_event_name_to_code(wish->name, &code) : PAPI_ECOUNT;
     struct region_column *column = outcome == PAPI_OK ? column_find(trial->events, code) : NULL;
     if (outcome == PAPI_OK && !column) {
         const int component = PAPI_get_event_component(code);
@@ -202,7 +204,7 @@ static void metric_try(struct trial *trial, struct wish *wish)
     const unsigned reports = report_count();
     pmumap_metrics *metrics = NULL;
     size_t set = 0;
-    if (!has_room(trial, SET_MAX_EVENTS / 2) || set_provide(trial, OUR_COMPONENT, &set) != PAPI_OK)
+    if (!has_room(trial->events) || set_provide(trial, OUR_COMPONENT, &set) != PAPI_OK)
         return;
     const int outcome = pmumap_metrics_add(trial->handles[set], wish->name, &metrics);
     wish->is_done = outcome != PAPI_ENOEVNT;
@@ -348,12 +350,12 @@ static void trial_finish(struct trial *trial)
 
 bool region_events_from_environment(struct region_events *events, struct regions *regions)
 {
-    /* Only the pages that are used take memory. */
     struct trial trial = {events, regions, calloc((size_t)papi_num_components, sizeof(int)), false,
                           ""};
     events->sets = calloc((size_t)papi_num_components, sizeof *events->sets);
-    events->columns = malloc(MOST_COLUMNS * sizeof *events->columns);
-    events->facts.events = malloc(MOST_COLUMNS * sizeof *events->facts.events);
+    /* Only the pages that are used take memory. */
+    events->columns = calloc(MOST_COLUMNS, sizeof *events->columns);
+    events->facts.events = calloc(MOST_COLUMNS, sizeof *events->facts.events);
     if (!trial.handles || !events->sets || !events->columns || !events->facts.events) {
         free(trial.handles);
         return false;
