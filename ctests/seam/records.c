@@ -170,7 +170,9 @@ static void a_process_that_cannot_write_is_not_missed(void)
     BEGIN();
     team_run("starved", false);
     EXPECT_EQUAL(files.gl_pathc, 2);
-    CU_ASSERT(records->fault && strstr(records->fault, "are lost"));
+    char reason[256];
+    CU_ASSERT(region_records_next_loss(reason, sizeof reason) && strstr(reason, "are lost"));
+    CU_ASSERT(!region_records_next_loss(reason, sizeof reason));
     run_forget();
 }
 

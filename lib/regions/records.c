@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,6 +35,42 @@ enum {
     MAPPING_STEP = 1 << 16,
 };
 
+/* A process that cannot write in the folder tells stat through a socket that it has inherited. This
+ * variable has its descriptor and its inode, as the program may have put another file there. */
+#define LOSS_VARIABLE "PMUMAP_REGIONS_LOSS"
+
+static int loss_sockets[2] = {-1, -1}; /* stat's end, and the programs' */
+
+static bool loss_socket_offer(void)
+{
+    struct stat facts;
+    char value[48];
+    if ((loss_sockets[0] < 0 &&
+         socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, loss_sockets) != 0) ||
+        fcntl(loss_sockets[1], F_SETFD, 0) != 0 || fstat(loss_sockets[1], &facts) != 0)
+        return false;
+    snprintf(value, sizeof value, "%d:%llu", loss_sockets[1], (unsigned long long)facts.st_ino);
+    return setenv(LOSS_VARIABLE, value, true) == 0;
+}
+
+static void loss_send(const char *reason)
+{
+    const char *value = secure_getenv(LOSS_VARIABLE);
+    char *rest = NULL;
+    const int descriptor = value ? (int)strtol(value, &rest, 10) : -1;
+    struct stat facts;
+    if (value && *rest && fstat(descriptor, &facts) == 0 && S_ISSOCK(facts.st_mode) &&
+        facts.st_ino == strtoull(rest + 1, NULL, 10))
+        send(descriptor, reason, strlen(reason), MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool region_records_next_loss(char *reason, size_t size)
+{
+    const ssize_t length = recv(loss_sockets[0], reason, size - 1, MSG_DONTWAIT);
+    reason[length > 0 ? length : 0] = '\0';
+    return length > 0;
+}
+
 bool region_records_request(const char *folder, const char *const *events, size_t count,
                             bool marked_threads_only, struct refusal *why)
 {
@@ -44,7 +81,8 @@ bool region_records_request(const char *folder, const char *const *events, size_
                 i                     ? events[i - 1]
                 : marked_threads_only ? MARKED_THREADS
                                       : ALL_THREADS);
-    return (out && fclose(out) == 0) || refuse_errno(why, "--regions: cannot write in %s", folder);
+    return (out && fclose(out) == 0 && loss_socket_offer()) ||
+           refuse_errno(why, "--regions: cannot write in %s", folder);
 }
 
 bool region_request_read(const char *folder, struct region_request *request, struct refusal *why)
@@ -143,15 +181,15 @@ static bool part_add(struct records *records, size_t least_size)
     return true;
 }
 
-/* Tells stat too, in the two ways that need no descriptor and no right to write. */
-static void loss_tell(struct records *records, const char *folder, struct header *parents)
+/* A rank on another host has no socket. If it only lacks descriptors, it can leave an empty file.
+ */
+static void loss_tell(struct records *records, const char *folder)
 {
     struct refusal why;
     refuse_errno(&why, "the regions of process %ld are lost, as it cannot write in %s",
                  (long)getpid(), folder);
     fprintf(stderr, "pmumap: %s\n", why.reason);
-    if (parents)
-        note_write(parents, true, why.reason);
+    loss_send(why.reason);
     char path[PATH_MAX] = "";
     text_append(path, sizeof path, "%s/" REGIONS_RECORDS_PREFIX "%ld-lost", folder, (long)getpid());
     mknod(path, S_IFREG | S_IRUSR, 0);
@@ -160,7 +198,6 @@ static void loss_tell(struct records *records, const char *folder, struct header
 
 struct records *records_create(const char *folder, size_t event_count)
 {
-    static struct header *latest; /* a forked child finds its parent's here */
     struct records *records = calloc(1, sizeof *records);
     if (!records)
         return NULL;
@@ -169,7 +206,7 @@ struct records *records_create(const char *folder, size_t event_count)
     const int descriptor = mkostemp(records->path, O_CLOEXEC);
     records->is_mapped = descriptor >= 0 && close(descriptor) == 0;
     if (!records->is_mapped)
-        loss_tell(records, folder, latest);
+        loss_tell(records, folder);
     if (!part_add(records, sizeof(struct header))) {
         free(records);
         return NULL;
@@ -183,7 +220,6 @@ struct records *records_create(const char *folder, size_t event_count)
     gethostname(header->host, sizeof header->host - 1);
     __atomic_store_n(&header->magic, MAGIC, __ATOMIC_RELEASE);
     records->used = sizeof *header;
-    latest = records->is_mapped ? header : latest;
     return records;
 }
 

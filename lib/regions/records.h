@@ -53,6 +53,9 @@ struct region_records *region_records_read(const char *path, size_t event_count,
                                            struct refusal *why);
 void region_records_free(struct region_records *records);
 
+/* Takes the reason of the next process that could make no file, if there is one. */
+bool region_records_next_loss(char *reason, size_t size);
+
 /* The program's side */
 
 struct region_request {

@@ -162,6 +162,8 @@ bool regions_collect(const struct regions *regions, struct session *session, pid
                      struct refusal *why)
 {
     struct collection all = {.regions = regions, .session = session, .command = command};
+    for (; region_records_next_loss(why->reason, sizeof why->reason); all.file_count++)
+        job_note_fault(&session->job, why->reason);
     host_directory_visit(process_add, &all, "%s", regions->folder);
     if (all.count > 1)
         qsort(all.processes, all.count, sizeof *all.processes, processes_compare);
