@@ -15,7 +15,7 @@
  * Each family has a file of two kinds of row.
  *
  * PROCESSOR(map, architecture, libpfm4's name, perf's folder, perf's unit, kind of core)
- *     Where the tables keep a processor that the map serves.
+ *     Where the tables keep a processor that the map serves. libpfm4's name is NULL if it has none.
  * SETTLED("MAP MAP", "EVENT:MASK", LIBPFM or PERF, that table's code, "why ours is right")
  *     A table gives a name another code than ours, and the vendor's data sides with us. With
  *     NEITHER and our own code, it accepts a code that neither table confirms.
@@ -96,11 +96,17 @@ static bool is_settled(const char *map, const char *name, enum table table, stru
     return false;
 }
 
+static const char *label_of(const struct processor *processor)
+{
+    return processor->libpfm ? processor->libpfm : processor->perf;
+}
+
 static void code_check(const struct processor *processor, const char *name, struct code ours,
                        struct tally *tally)
 {
     const struct opinion opinions[] = {
-        [LIBPFM] = libpfm_table_ask(processor->architecture, name, ours),
+        [LIBPFM] = processor->libpfm ? libpfm_table_ask(processor->architecture, name, ours)
+                                     : (struct opinion){.verdict = SILENT},
         [PERF] = perf_table_ask(processor->architecture, name, ours),
     };
     unsigned confirmations = 0;
@@ -108,7 +114,7 @@ static void code_check(const struct processor *processor, const char *name, stru
         const struct opinion *opinion = &opinions[table];
         confirmations += opinion->verdict == CONFIRMS;
         if (opinion->verdict == SILENT && getenv("VERBOSE"))
-            printf("  %s: %s is not in %s\n", processor->libpfm, name, table_names[table]);
+            printf("  %s: %s is not in %s\n", label_of(processor), name, table_names[table]);
         if (opinion->verdict != DIFFERS)
             continue;
         if (is_settled(processor->map, name, table, opinion->code)) {
@@ -117,13 +123,13 @@ static void code_check(const struct processor *processor, const char *name, stru
         }
         printf("FAIL: %s: %s is %#" PRIx64 " (%#" PRIx64 "), but %#" PRIx64 " (%#" PRIx64
                ") in %s\n",
-               processor->libpfm, name, ours.config, ours.extra, opinion->code.config,
+               label_of(processor), name, ours.config, ours.extra, opinion->code.config,
                opinion->code.extra, table_names[table]);
         tally->failed++;
     }
     tally->confirmed[confirmations]++;
     if (confirmations == 0 && !is_settled(processor->map, name, NEITHER, ours)) {
-        printf("FAIL: %s: neither table confirms %s as %#" PRIx64 "\n", processor->libpfm, name,
+        printf("FAIL: %s: neither table confirms %s as %#" PRIx64 "\n", label_of(processor), name,
                ours.config);
         tally->failed++;
     }
@@ -135,7 +141,8 @@ static void name_check(const struct target *target, const struct processor *proc
 {
     const char *bare = strstr(given, "::") ? strstr(given, "::") + 2 : given;
     /* A hybrid's preset has terms with the prefix of the other kind of core. */
-    if (bare != given && strncmp(given, processor->libpfm, strlen(processor->libpfm)) != 0)
+    const char *kind = registry_find(&registry, processor->map)->kinds[processor->kind]->name;
+    if (bare != given && strncmp(given, kind, strlen(kind)) != 0)
         return;
     char text[EVENT_NAME_SIZE];
     snprintf(text, sizeof text, "%s::%s", processor->map, bare);
@@ -160,7 +167,8 @@ static void name_check(const struct target *target, const struct processor *proc
 static bool processor_check(const struct target *target, const struct map *map,
                             const struct processor *processor, const char *perf_root)
 {
-    libpfm_table_open(processor->libpfm);
+    if (processor->libpfm)
+        libpfm_table_open(processor->libpfm);
     perf_table_open(perf_root, processor->perf, processor->perf_unit);
     struct tally tally = {0};
     for (size_t i = 0; i < map->event_count; i++) {
@@ -179,9 +187,9 @@ static bool processor_check(const struct target *target, const struct map *map,
         for (size_t term = 0; term < presets->entries[i]->term_count; term++)
             name_check(target, processor, presets->entries[i]->terms[term], &tally);
 
-    const bool passed = !tally.failed && tally.confirmed[TABLE_COUNT];
+    const bool passed = !tally.failed && tally.confirmed[processor->libpfm ? TABLE_COUNT : 1];
     printf("%s: %s as %s: %u codes are in both tables, %u in one; %u disagreements are settled\n",
-           passed ? "PASS" : "FAIL", map->name, processor->libpfm, tally.confirmed[2],
+           passed ? "PASS" : "FAIL", map->name, label_of(processor), tally.confirmed[2],
            tally.confirmed[1], tally.settled);
     return passed;
 }

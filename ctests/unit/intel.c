@@ -39,7 +39,7 @@ static void hosts_are_told_by_their_model(void)
     } hosts[] = {{0x55, false, "skx"},     {0x9e, false, "skx"}, {0x6c, false, "icx"},
                  {0x8c, false, "icx"},     {0xcf, false, "spr"}, {0xad, false, "gnr"},
                  {0xb7, true, "adl"},      {0x4f, false, "-"},   {0x97, false, "adl_glc"},
-                 {0xbe, false, "adl_grt"}, {0xaa, true, "-"},    {0, false, "-"}};
+                 {0xbe, false, "adl_grt"}, {0xaa, true, "mtl"},  {0, false, "-"}};
     for (size_t i = 0; i < LENGTH_OF(hosts); i++) {
         host_record(hosts[i].number, hosts[i].hybrid);
         expect_host_map(hosts[i].map);
@@ -130,6 +130,9 @@ static void presets_fit_and_cover_stocks(void)
         {"adl", 26, ""},
         {"adl_glc", 66, ""},
         {"adl_grt", 27, ""},
+        {"mtl", 26, ""},
+        {"mtl_rwc", 66, ""},
+        {"mtl_cmt", 27, ""},
     };
     for (size_t i = 0; i < LENGTH_OF(maps); i++) {
         map_choose(maps[i].map);
