@@ -350,16 +350,27 @@ static bool any_offered(const struct definitions *definitions)
     return false;
 }
 
+/* PAPI's own presets for the host's processor, by libpfm4's name for it. */
+static bool table_load(struct loader *loader, struct refusal *why)
+{
+    char libpfms[MODELS_SIZE] = "";
+    return !loader->sources->table_name() ||
+           !text_append(libpfms, sizeof libpfms, "+%s", loader->sources->table_name()) ||
+           text_load(loader, loader->sources->table, NULL, libpfms, why);
+}
+
 static bool presets_load(struct loader *loader, struct refusal *why)
 {
     const struct target *target = loader->target;
     const struct map *map = target_listed_map(target);
-    if (map || !target_has_pmu(target))
-        return !map || text_load(loader, map->family->presets, NULL, target->traits, why);
-    char libpfms[MODELS_SIZE] = "";
-    if (loader->sources->table_name() &&
-        text_append(libpfms, sizeof libpfms, "+%s", loader->sources->table_name()) &&
-        !text_load(loader, loader->sources->table, NULL, libpfms, why))
+    /* The later lines win, so a map for many cores only fills the gaps in PAPI's for this one. */
+    if (map)
+        return text_load(loader, map->family->presets, NULL, target->traits, why) &&
+               (map != target->host_map || !target->in_papis_table || !loader->sources->table ||
+                table_load(loader, why));
+    if (!target_has_pmu(target))
+        return true;
+    if (!table_load(loader, why))
         return false;
     loader->only_fills_gaps = true;
     return (!target_is_hybrid(target) && any_offered(target->definitions)) ||

@@ -21,7 +21,7 @@ static bool names_have(const char *names, const char *name, size_t length)
 {
     for (const char *own = names; length > 0 && (own = strchr(own, *name)); own++)
         if ((own == names || ends_name(own[-1])) && strncmp(own, name, length) == 0 &&
-            ends_name(own[length]))
+            (ends_name(own[length]) || own[length] == '='))
             return true;
     return false;
 }
@@ -147,8 +147,9 @@ static void map_make(struct map *map, const struct family *family, const struct 
             kind++;
         prefixes_add(map, map->kinds[map->kind_count++] = kind);
     }
-    if (map->kind_count == 0)
-        map->kinds[map->kind_count++] = model;
+    for (size_t pmu = 0; map->kind_count == 0 && pmu < MAX_CORE_PMUS; pmu++)
+        map->kinds[pmu] = model;
+    map->kind_count += map->kind_count == 0;
     rows_read(map);
     map->model = model;
 }
@@ -203,10 +204,15 @@ bool registry_constant_name(const struct registry *registry, const char *constan
 
 /* Counters */
 
-static unsigned model_most_counters(const struct model *model)
+static unsigned counters_without_smt(const struct model *model)
 {
     return model->general_counters_without_smt ? model->general_counters_without_smt
                                                : model->general_counters;
+}
+
+static unsigned model_most_counters(const struct model *model)
+{
+    return model->most_counters ? model->most_counters : counters_without_smt(model);
 }
 
 unsigned map_most_counters(const struct map *map)
@@ -217,7 +223,7 @@ unsigned map_most_counters(const struct map *map)
 uint32_t model_general_counters(const struct target *target, const struct model *kind)
 {
     const unsigned most = model_most_counters(kind);
-    unsigned count = target->machine.smt_off ? most : kind->general_counters;
+    unsigned count = target->machine.smt_off ? counters_without_smt(kind) : kind->general_counters;
     if (target->machine.counters)
         count = target->machine.counters < most ? target->machine.counters : most;
     return (UINT32_C(1) << count) - 1;

@@ -24,14 +24,16 @@ enum {
 
 /* A row of models.def. Its lists are divided by commas. */
 struct model {
-    char name[16];    /* for PMUMAP_CPU and --cpu */
-    char title[48];   /* such as "Pentium 4" */
-    char names[112];  /* its own, and those of the sets of models that it is in */
-    char hosts[80];   /* a pattern for fnmatch() that target->identity matches */
-    char aliases[48]; /* further `pmu::` prefixes. Offline, libpfm4 is asked under the first */
-    char kinds[48];   /* a hybrid's kinds of core, which are models, in the order of their PMUs */
-    char pmu[16];     /* in sysfs, where it is such a kind */
+    char name[16];     /* for PMUMAP_CPU and --cpu */
+    char title[48];    /* such as "Pentium 4" */
+    char names[112];   /* its own, and those of the sets of models that it is in */
+    char hosts[80];    /* a pattern for fnmatch() that target->identity matches */
+    char aliases[48];  /* further `pmu::` prefixes. Offline, libpfm4 is asked under the first */
+    char kinds[48];    /* a hybrid's kinds of core, which are models, in the order of their PMUs */
+    char pmu[16];      /* in sysfs, where it is such a kind */
+    char any_pmus[16]; /* a pattern. It serves a host with any number of PMUs, if all match it */
     uint8_t general_counters, fixed_counters;
+    uint8_t most_counters;                /* where a chip may have more general ones; else 0 */
     uint8_t general_counters_without_smt; /* 0 if the same */
     uint8_t vector_granules;              /* the length of its SVE vectors, in units of 128 bits */
 };
@@ -160,9 +162,9 @@ struct family {
     /* On its own host, sets the target's machine, traits and facts. May be NULL. */
     void (*learn)(struct target *target);
     /*
-     * Both are NULL where the rows have the masks. Otherwise the first gives the n-th modifier of
-     * an event, or false past the last, and the second makes a config of the row's code, which it
-     * finds in event->config.
+     * Both are NULL where the rows have the masks. Otherwise the first, if there are any, gives the
+     * n-th modifier of an event, or false past the last. The second makes a config of the row's
+     * code, which it finds in event->config.
      */
     bool (*modifier)(size_t event, size_t n, struct modifier *modifier);
     bool (*encode)(const struct target *target, const struct choices *choices, struct event *event,
@@ -188,8 +190,8 @@ struct map {
     const char *name, *title;
     const struct family *family;
     const struct model *_Atomic model;
-    size_t kind_count; /* 1 unless it is a hybrid */
-    const struct model *kinds[MAX_CORE_PMUS];
+    size_t kind_count;                        /* 1 unless it is a hybrid */
+    const struct model *kinds[MAX_CORE_PMUS]; /* for each PMU. A single kind is that of all */
     char prefixes[256];       /* the `pmu::` names that it answers to, divided by commas */
     struct map_event *events; /* in the order of the PNE_ enum */
     size_t event_count;
@@ -199,6 +201,7 @@ struct map {
 /*
  * Whether a list such as "skx+smt,golden-cove,-gnr" is for something that has these names. It must
  * have all the parts of one item, and none of those after a '-'. An empty list is for everything.
+ * What has the name "width=8" also has "width".
  */
 bool names_are_listed(const char *names, const char *list);
 

@@ -111,13 +111,16 @@ static void identity_read(struct target *target)
 static const struct map *map_for_pmus(const struct target *target, const struct map *map)
 {
     const size_t count = target->pmu_count;
+    for (size_t i = 0; *map->model->any_pmus && i < count; i++)
+        if (fnmatch(map->model->any_pmus, target->pmus[i].name, 0) != 0)
+            return NULL;
     for (size_t i = 0; map->kind_count > 1 && i < count; i++)
         if (i == map->kind_count || (strcmp(target->pmus[i].name, map->kinds[i]->pmu) != 0 &&
                                      strcmp(target->pmus[i].name, "cpu") != 0))
             return NULL;
     if (count <= 1)
         return family_map(map->family, (size_t)(map->kinds[0] - map->family->models));
-    return count == map->kind_count ? map : NULL;
+    return count == map->kind_count || *map->model->any_pmus ? map : NULL;
 }
 
 static const struct map *map_detect(const struct target *target)
@@ -129,7 +132,7 @@ static const struct map *map_detect(const struct target *target)
             continue;
         for (size_t model = 0; !map && model < (*family)->model_count; model++) {
             const char *hosts = (*family)->models[model].hosts;
-            if (*hosts && *hosts == *target->identity &&
+            if (*hosts && (*hosts == *target->identity || *hosts == '@') &&
                 fnmatch(hosts, target->identity, FNM_EXTMATCH) == 0)
                 map = map_for_pmus(target, family_map(*family, model));
         }
@@ -168,6 +171,33 @@ static unsigned mux_interval_read(const struct target *target)
     return (unsigned)longest;
 }
 
+static bool text_has_trait(const char *text, const char *trait)
+{
+    const size_t length = strlen(trait);
+    for (const char *found = text; length > 0 && (found = strchr(found, '+')); found++)
+        if (strncmp(found + 1, trait, length) == 0 && strchr(",+\n", found[1 + length]))
+            return true;
+    return false;
+}
+
+/* Each is a revision, or one that the family's CPU lines ask for. */
+static bool traits_check(const struct target *target, struct refusal *why)
+{
+    const struct family *family = target->map->family;
+    char copy[sizeof target->traits];
+    text_copy(copy, sizeof copy, target->traits);
+    for (char *rest = strchr(copy, '+') ? copy + 1 : NULL; rest;) {
+        const char *trait = strsep(&rest, "+");
+        if (fnmatch("r+([0-9])p+([0-9])", trait, FNM_EXTMATCH) != 0 &&
+            !text_has_trait(family->presets, trait) && !text_has_trait(family->metrics, trait))
+            return refuse(why, REFUSAL_INVALID,
+                          "'+%s' is no revision, as in +r0p0, nor a trait that the page of the %s "
+                          "names",
+                          trait, target->map->title);
+    }
+    return true;
+}
+
 static bool choice_apply(struct target *target, const char *choice, struct refusal *why)
 {
     const char *traits = strchrnul(choice, '+');
@@ -180,8 +210,7 @@ static bool choice_apply(struct target *target, const char *choice, struct refus
         return true;
     text_copy(target->traits, sizeof target->traits, traits);
     text_to_lower(text_trim(target->traits));
-    return !*traits || fnmatch("+r+([0-9])p+([0-9])", target->traits, FNM_EXTMATCH) == 0 ||
-           refuse(why, REFUSAL_INVALID, "only a revision may follow '+', as in neoverse-n2+r0p0");
+    return traits_check(target, why);
 }
 
 bool target_read(struct target *target, const struct registry *registry, const char *choice,

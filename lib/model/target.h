@@ -52,8 +52,9 @@ struct target {
     struct machine machine;   /* of `map`: the host's if that is host_map */
     struct privileges privileges;
     struct definitions *definitions; /* the client's table, which definitions_load() fills */
-    uint64_t facts[4];               /* what host_map's learn() read, in its own terms */
-    char traits[32];   /* further names of `map`, each after a '+', such as its revision */
+    bool in_papis_table; /* host_map is for many cores, and PAPI may have presets for this one */
+    uint64_t facts[16];  /* what host_map's learn() read, in its own terms */
+    char traits[48];     /* further names of `map`, each after a '+', such as its revision */
     char identity[48]; /* the host's processor, as in GenuineIntel-6-55, arm-41-d0c or power-004e */
     char cpuinfo[1024]; /* the start of /proc/cpuinfo */
 };

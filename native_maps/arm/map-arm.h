@@ -1,5 +1,5 @@
 /*
- * The native events that the Neoverse and A64FX maps hold. Not every processor has each.
+ * The native events that the maps of Arm's and Fujitsu's cores hold. Not every processor has each.
  * A PNE_ value is a place in the table, not a PAPI event code; pmumap_arm_event_name() gives
  * the name to add.
  */

@@ -141,12 +141,9 @@ static void generic_replace(const struct target *target, const struct map *map, 
 static void rules_apply(const struct target *target, const struct map *map, struct event *event)
 {
     const struct generic_code *rows[MAX_CORE_PMUS] = {NULL};
-    for (size_t i = 0; i < event->encoding_count; i++) {
-        const size_t kind = event->encodings[i].pmu;
-        if (kind >= map->kind_count ||
-            (is_generic(event) && !(rows[i] = generic_code_find(map, kind, event))))
+    for (size_t i = 0; is_generic(event) && i < event->encoding_count; i++)
+        if (!(rows[i] = generic_code_find(map, event->encodings[i].pmu, event)))
             return;
-    }
     const uint64_t config = event->config, config1 = event->config1;
     event->map = map;
     for (size_t i = 0; i < event->encoding_count; i++) {
