@@ -38,6 +38,8 @@ static void hosts_are_told_by_family_and_model(void)
         host_record("AuthenticAMD", hosts[i].family, hosts[i].model, true);
         expect_host_map(hosts[i].map);
     }
+    host_record("HygonGenuine", 0x18, 0x01, true);
+    expect_host_map("zen1");
     host_record("HygonGenuine", 0x18, 0x06, true);
     expect_host_map("-");
     host_record("GenuineIntel", 0x19, 0x11, true);

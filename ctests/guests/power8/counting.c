@@ -73,7 +73,7 @@ static void every_preset_adds_starts_and_stops(void)
         if (code == PAPI_TOT_CYC)
             EXPECT_TEXT(info.note, "idle loop");
     }
-    EXPECT_EQUAL(offered, 56);
+    EXPECT_EQUAL(offered, 60);
 }
 
 static void totals_follow_the_length_of_a_loop(void)
