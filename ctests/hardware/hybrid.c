@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "ctests/hardware/fixture.h"
 
@@ -229,7 +231,7 @@ static void an_event_of_one_kind_counts_only_there(void)
 /* Adds names until well past the counters' end, and notes each verdict. */
 static int verdicts_note(int *verdicts)
 {
-    static const char *const others[] = {"PAPI_TOT_CYC", "PAPI_BR_INS", "PAPI_L1_DCM"};
+    static const char *const others[] = {"PAPI_TOT_CYC", "PAPI_BR_INS", "PAPI_L1_ICM"};
     int count = 0;
     int set = SET_OF(NULL);
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
@@ -260,8 +262,48 @@ static void no_verdict_depends_on_the_callers_cpu(void)
     }
 }
 
+/* Alder Lake's E-cores count no FLOPs, and no E-core counts the lines that come into its L1. */
+static void a_bound_thread_has_the_presets_of_its_kind(void)
+{
+    BEGIN_HYBRID();
+    int big = 0;
+    while (big < pmu.kind_count && strcmp(pmu.kinds[big].pmu, "cpu_core") != 0)
+        big++;
+    SKIP_UNLESS(big < pmu.kind_count, "this hybrid is not Intel's");
+    const char *emulated = getenv("cpu");
+    const int preset = emulated && strcmp(emulated, "adl") == 0 ? PAPI_DP_OPS : PAPI_L1_DCM;
+    cpu_set_t all;
+    CPU_ZERO(&all);
+    for (int n = 0; n < pmu.kind_count; n++)
+        CPU_SET(pmu.kinds[n].cpu, &all);
+    EXPECT_EQUAL(sched_setaffinity(0, sizeof all, &all), 0);
+    papi_restart();
+    const int set = SET_OF(NULL);
+    EXPECT(PAPI_query_event(preset) != PAPI_OK, "an unbound thread is offered it");
+    EXPECT(PAPI_add_event(set, preset) != PAPI_OK, "an unbound thread adds it");
+
+    long long count = 0;
+    run_on_kind(big);
+    EXPECT_OK(PAPI_query_event(preset));
+    EXPECT_OK(PAPI_add_event(set, preset));
+    EXPECT_OK(PAPI_start(set));
+    loop_run(LOOP);
+    EXPECT_OK(PAPI_stop(set, &count));
+    EXPECT(count > 0 || counts_are_real(), "it counts nothing");
+
+    EXPECT_EQUAL(sched_setaffinity(0, sizeof all, &all), 0);
+    EXPECT(PAPI_start(set) != PAPI_OK, "it starts once the thread is no longer bound");
+    run_on_kind(big + 1);
+    EXPECT(PAPI_start(set) != PAPI_OK, "it starts on an E-core");
+    run_on_kind(big);
+    EXPECT_OK(PAPI_start(set));
+    EXPECT_OK(PAPI_stop(set, &count));
+    set_discard(set);
+}
+
 SUITE(TEST(a_wandering_thread_is_counted_exactly), TEST(a_wandering_thread_is_read_by_the_kernel),
       TEST(a_wandering_thread_is_read_in_user_space),
       TEST(a_move_in_the_middle_of_a_read_does_no_harm), TEST(a_wandering_thread_is_sampled),
       TEST(a_wandering_thread_is_multiplexed), TEST(events_of_each_kind_share_a_set),
-      TEST(an_event_of_one_kind_counts_only_there), TEST(no_verdict_depends_on_the_callers_cpu))
+      TEST(an_event_of_one_kind_counts_only_there), TEST(no_verdict_depends_on_the_callers_cpu),
+      TEST(a_bound_thread_has_the_presets_of_its_kind))

@@ -59,16 +59,19 @@ struct tally {
     unsigned settled, failed;
 };
 
-/* Intel's tables give fixed counters 0 and 1 made-up codes for these two architectural events. */
+/* Intel's tables give the fixed counters made-up codes for these architectural events. */
 static uint64_t config_plain(enum architecture architecture, uint64_t config)
 {
-    if (architecture == INTEL && config == 0x100)
-        return 0xc0;
+    static const uint64_t twins[][2] = {
+        {0x100, 0xc0}, {0x200, 0x3c}, {0x500, 0x73}, {0x600, 0x19c}, {0x700, 0x2c2}};
+    for (size_t i = 0; architecture == INTEL && i < LENGTH_OF(twins); i++)
+        if (config == twins[i][0])
+            return twins[i][1];
     /* These POWER events exist on each of PMC1 to PMC4, and a table may name any or none. */
     const uint64_t selector = config & 0xffff;
     if (architecture == POWER && (selector == 0x2 || selector == 0x1e || selector == 0xc040))
         return config & ~UINT64_C(0xf0000);
-    return architecture == INTEL && config == 0x200 ? 0x3c : config;
+    return config;
 }
 
 struct opinion codes_compare(enum architecture architecture, struct code ours, struct code theirs)
@@ -139,6 +142,8 @@ static void code_check(const struct processor *processor, const char *name, stru
 static void name_check(const struct target *target, const struct processor *processor,
                        const char *given, struct tally *tally)
 {
+    if (strchr(given, '/')) /* perf's spelling has no name to look up */
+        return;
     const char *bare = strstr(given, "::") ? strstr(given, "::") + 2 : given;
     /* A hybrid's preset has terms with the prefix of the other kind of core. */
     const char *kind = registry_find(&registry, processor->map)->kinds[processor->kind]->name;

@@ -18,8 +18,9 @@ enum {
     INVERT_SHIFT = 23,
     COUNTER_MASK_SHIFT = 24,
     HIGH_SELECT_SHIFT = 32,
+    HIGH_MASK_SHIFT = 40,
 };
-static const uint64_t unit_mask_bits = 0xff << UNIT_MASK_SHIFT;
+static const uint64_t unit_mask_bits = 0xff << UNIT_MASK_SHIFT | UINT64_C(0xff) << HIGH_MASK_SHIFT;
 
 static json_t *events;
 
@@ -81,11 +82,11 @@ void perf_table_open(const char *root, const char *folder, const char *unit)
 
 static struct code code_of(enum architecture architecture, const json_t *event)
 {
-    const uint64_t select = number(event, "EventCode");
+    const uint64_t select = number(event, "EventCode"), mask = number(event, "UMask");
     if (architecture == ARM || architecture == POWER)
         return (struct code){select, 0};
     return (struct code){(select & 0xff) | select >> 8 << HIGH_SELECT_SHIFT |
-                             number(event, "UMask") << UNIT_MASK_SHIFT |
+                             (mask & 0xff) << UNIT_MASK_SHIFT | mask >> 8 << HIGH_MASK_SHIFT |
                              number(event, "EdgeDetect") << EDGE_SHIFT |
                              number(event, "AnyThread") << ANY_THREAD_SHIFT |
                              number(event, "Invert") << INVERT_SHIFT |

@@ -58,7 +58,9 @@ static void named_add(const char *name, const char *mask)
 /* A named event's code, changed where the architecture's rules look. */
 static uint64_t code_draw(void)
 {
-    const uint64_t code = pool[random_below(&seed, named_count)].config;
+    const struct event *named = &pool[random_below(&seed, named_count)];
+    const uint64_t code =
+        named->type == PERF_TYPE_HW_CACHE ? named->alternatives[0].code : named->config;
     const uint64_t byte = random_below(&seed, 256);
     const size_t kind = random_below(&seed, 4);
 #if defined __powerpc__
@@ -84,6 +86,18 @@ static uint64_t code_draw(void)
 #endif
 }
 
+/* The generic events whose code the map knows, and so places. */
+static void generic_add(void)
+{
+    static const char *const names[] = {
+        "L1-dcache-loads",  "L1-dcache-load-misses", "L1-dcache-stores",   "L1-icache-load-misses",
+        "LLC-loads",        "LLC-load-misses",       "LLC-stores",         "LLC-store-misses",
+        "dTLB-load-misses", "iTLB-load-misses",      "branch-load-misses", "node-loads"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        named_count += catalog_resolve(&target, names[i], &pool[named_count], &why) &&
+                       pool[named_count].alternative_count > 0;
+}
+
 static void pool_fill(void)
 {
     const struct map *map = target.host_map;
@@ -97,6 +111,8 @@ static void pool_fill(void)
     }
     if (named_count == 0)
         errx(EXIT_FAILURE, "the map has no events");
+    if (target.host_map->family == &intel_family)
+        generic_add();
     for (pool_count = named_count; pool_count < named_count + RAW_CODES; pool_count++) {
         char name[32];
         snprintf(name, sizeof name, "r%" PRIx64, code_draw());
@@ -215,17 +231,23 @@ static void disagreement_report(const struct set *set, bool runs)
            runs ? "driver" : "scheduler", names);
 }
 
-/* Linux 6 lacks four of the limits that Intel gives for Sapphire Rapids and Alder Lake. */
-static bool driver_is_lenient(const struct set *set)
+/*
+ * Linux 6 lacks four of the limits that Intel gives for Golden Cove, and so runs more sets. On Lion
+ * Cove it has some that Intel has withdrawn, and so runs fewer.
+ */
+static bool driver_departs(const struct set *set, bool runs)
 {
+    static const uint16_t lacking[] = {0x05a3, 0x06a3, 0x0ca3, 0x01cd},
+                          withdrawn[] = {0x012a, 0x012b, 0x00e0, 0x87d0};
     struct utsname system;
     uname(&system);
-    const bool has_limits = !strcmp(target.map->name, "spr") || !strcmp(target.map->name, "adl");
-    for (size_t i = 0; has_limits && strtol(system.release, NULL, 10) < 7 && i < set->count; i++) {
-        const uint16_t code = (uint16_t)set->events[i]->config;
-        if (code == 0x05a3 || code == 0x06a3 || code == 0x0ca3 || code == 0x01cd)
-            return true;
-    }
+    if (strtol(system.release, NULL, 10) >= 7 ||
+        !model_is(target.map->model, runs ? "golden-cove" : "lion-cove"))
+        return false;
+    for (size_t i = 0; i < set->count; i++)
+        for (size_t n = 0; n < LENGTH_OF(lacking); n++)
+            if ((uint16_t)set->events[i]->alternatives[0].code == (runs ? lacking : withdrawn)[n])
+                return true;
     return false;
 }
 
@@ -241,7 +263,7 @@ static void sets_compare(size_t count)
     size_t accepted = 0, disagreements = 0;
     for (size_t n = 0; n < count; n++) {
         accepted += runs[n];
-        if (scheduler_accepts(&sets[n]) != runs[n] && !(runs[n] && driver_is_lenient(&sets[n])) &&
+        if (scheduler_accepts(&sets[n]) != runs[n] && !driver_departs(&sets[n], runs[n]) &&
             disagreements++ < MOST_DISAGREEMENTS)
             disagreement_report(&sets[n], runs[n]);
     }
@@ -297,7 +319,8 @@ static void every_preset_counts_alone(void)
     EXPECT_OK(PAPI_enum_event(&code, PAPI_ENUM_FIRST));
     do {
         static PAPI_event_info_t info;
-        if (PAPI_get_event_info(code, &info) == PAPI_OK && info.count > 0) {
+        if (PAPI_get_event_info(code, &info) == PAPI_OK && info.count > 0 &&
+            PAPI_query_event(code) == PAPI_OK) {
             preset_check(&info);
             count++;
         }
