@@ -2,8 +2,8 @@
 #ifndef PMUMAP_UTILS_COMMAND_H
 #define PMUMAP_UTILS_COMMAND_H
 
+#include "utils/item.h"
 #include "utils/results/output.h"
-#include "utils/verdict.h"
 
 /* Every subcommand takes those up to OPTION_CSV. */
 enum option_name {

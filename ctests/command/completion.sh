@@ -22,6 +22,7 @@ completes 'pmumap list --cpu=i' icx itanium
 completes 'pmumap stat --p' --passes --per --pid
 completes 'pmumap rep' report
 completes 'pmumap report --ht' --html
+completes 'pmumap report --per ' host rank thread
 completes 'pmumap check --cpu power8 pm_run_ins' PM_RUN_INST_CMPL
 completes 'pmumap --cpu=itanium plan CPU_CYCLES,PAPI_FP_O' CPU_CYCLES,PAPI_FP_OPS
 completes 'pmumap explain --cpu p4 BRANCH_RETIRED:MMT' MMTM MMTP

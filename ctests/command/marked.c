@@ -91,6 +91,8 @@ int main(int argc, char **argv)
         PAPI_hl_stop();
     if (strcmp(kind, "stray") == 0 || strcmp(kind, "stop") == 0)
         PAPI_hl_region_end("last");
+    if (strcmp(kind, "alone") == 0)
+        region_run("team", 1);
     if (strcmp(kind, "team") == 0) {
         PAPI_hl_region_begin("team");
         threads_run(helper_run);

@@ -66,6 +66,12 @@ run 0 pmumap report --csv team.json
 between 1200 "$(cell total ^team,perf | cut -d. -f1)" 1300
 equal "$(cell samples ^team,perf) $(cell samples ^team,seconds) $(cell total ^team,calls)" '3 1 1'
 rm team.json
+# A team that works in the second of three runs has a third of its counts, and the times of all three.
+run 0 pmumap stat --regions -r 3 -e PAGE-FAULTS --csv sh -c \
+    'if mkdir first || ! mkdir second; then marked alone; else marked team; fi'
+between 133 "$(cell count ,team,0,3, | cut -d. -f1)" 150
+equal "$(cell seconds ,team,0,3,) $(cell repeats ,team,0,3,)" "$(cell seconds ,team,0,0,) 3"
+rmdir first second
 run 0 pmumap stat --regions --per thread -e PAGE-FAULTS marked team
 has out '^  @ thread 3 .* 4[0-9]{2}$' '^  @ thread 4 .* 8[0-9]{2}$'
 run 0 pmumap stat --regions --marked-threads -e PAGE-FAULTS --csv marked team

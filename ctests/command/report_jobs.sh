@@ -31,6 +31,10 @@ strangers 'which began after' "\"host\": \"a\", $now" '"host": "a", "started": 9
 strangers 'which is of the same host' '"host": "a"' '"host": "a"'
 run 0 pmumap report --sum --csv new.json old.json
 equal "$(cell total FAULTS)" 300
+stored old.json "\"host\": \"b\", $now" 200
+sed -i 's/\["x"]/["y"]/' old.json
+run 2 pmumap report old.json new.json
+has err 'which is of another program'
 cp "$top_srcdir/ctests/command/stored/0.1-plain.json" copy.json
 run 2 pmumap report "$top_srcdir/ctests/command/stored/0.1-plain.json" copy.json
 has err 'copy.json: it is a copy of'

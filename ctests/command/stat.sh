@@ -162,7 +162,7 @@ fi
 # Two units of a made-up uncore PMU, whose event is the kernel's clock. A count is half a MiB.
 for unit in 0 1; do
     mkdir -p pmus/made_$unit/events pmus/made_$unit/format
-    (cd pmus/made_$unit && echo 1 >type && echo 0 >cpumask && echo config:0-7 >format/event &&
+    (cd pmus/made_$unit && echo 1 >./type && echo 0 >cpumask && echo config:0-7 >format/event &&
         echo event=0 >events/tick && echo 0.5 >events/tick.scale && echo MiB >events/tick.unit)
 done
 if host_counts cpus && unshare -m mount --bind pmus /sys/bus/event_source/devices 2>/dev/null; then

@@ -36,6 +36,11 @@ seq 390 | sed 's/^/PAGE-FAULTS:period=/' >two-passes
 run "$pmumap" stat --regions --file two-passes --json -o all.json "$@" ./ranks
 report_expect perf::PAGE-FAULTS:period=390 all.json
 
+# A file of an earlier launch is no part of the job, however soon the next one follows.
+mv rank1.json stale.json
+run "$@" "$pmumap" stat --regions --json -o 'rank%r.json' ./ranks
+refused 'stale.json: it is of another run' "$pmumap" report rank0.json stale.json rank2.json
+
 # The last rank loses the variable, as one on another host may.
 refused 'counts of rank 2 are missing' "$pmumap" stat --regions -e PAGE-FAULTS "$@" sh -c \
     '[ "${PMI_RANK:-$OMPI_COMM_WORLD_RANK}" != 2 ] || unset PMUMAP_REGIONS; exec ./ranks'

@@ -222,9 +222,10 @@ static enum status report_print(struct report *report, const struct invocation *
 static int report_run(const struct invocation *invocation)
 {
     const bool must_be_one = !invocation->options[OPTION_SUM];
-    struct report report = {.page = invocation->options[OPTION_HTML],
-                            .schemas = {&invocation->scope.target, invocation->metrics},
-                            .summary = {.keeps_points = invocation->options[OPTION_HTML] != NULL}};
+    struct report report = {
+        .page = invocation->options[OPTION_HTML],
+        .schemas = {.target = &invocation->scope.target, .metric_names = invocation->metrics},
+        .summary = {.keeps_points = invocation->options[OPTION_HTML] != NULL}};
     enum status status = options_read(&report, invocation);
     if (status == STATUS_YES)
         status = job_read(invocation->baselines, must_be_one, &report.schemas, &report.baseline);

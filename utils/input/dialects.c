@@ -146,8 +146,8 @@ bool dialect_find(const struct target *target, const char *word, struct item **i
         modifiers_translate(target, name);
         *item = item_find(target, name, why);
     }
-    if (*item && (*ending || *label))
-        *item = item_alias(*item, ending, label);
+    if (*item && (*ending || *label) && !(*item = item_alias(*item, ending, label)))
+        out_of_memory();
     return *item != NULL;
 }
 
@@ -205,7 +205,7 @@ void c_source_reduce(const struct target *target, char *text)
             kept = string_names_event(target, word, in_call);
         } else if (strncmp(text, "PAPI_", strlen("PAPI_")) == 0) {
             text_append(word, sizeof word, "%.*s", (int)length, text);
-            kept = definitions_find(items_definitions(target), word) != NOT_DEFINED;
+            kept = definitions_find(definitions_of(target), word) != NOT_DEFINED;
             in_call |= strstr(word, "_named_event") || strstr(word, "_name_to_code");
         } else if (strncmp(text, "PNE_", strlen("PNE_")) == 0) {
             text_append(word, sizeof word, "%.*s", (int)length, text);

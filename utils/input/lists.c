@@ -189,15 +189,9 @@ bool stray_report(const struct target *target, const struct item *item, const st
 
 enum status selection_add(struct item *item, const struct tokens *words, void *selection)
 {
-    struct selection *chosen = selection;
-    for (size_t i = 0; i < chosen->count; i++)
-        if (chosen->items[i] == item)
-            return STATUS_YES;
-    if (chosen->count == PLAN_MAX_ITEMS) {
-        char message[64] = "";
-        text_append(message, sizeof message, "a list holds at most %d events", PLAN_MAX_ITEMS);
-        return tokens_complain(words, STATUS_BAD_INPUT, message);
-    }
-    chosen->items[chosen->count++] = item;
-    return STATUS_YES;
+    if (selection_place(selection, item) < PLAN_MAX_ITEMS)
+        return STATUS_YES;
+    char message[64] = "";
+    text_append(message, sizeof message, "a list holds at most %d events", PLAN_MAX_ITEMS);
+    return tokens_complain(words, STATUS_BAD_INPUT, message);
 }

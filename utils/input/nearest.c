@@ -75,7 +75,7 @@ static bool name_offer(const char *name, void *context)
 static void names_rank(const struct target *target, struct ranking *ranking)
 {
     catalog_list(target, name_offer, ranking);
-    const struct definitions *definitions = items_definitions(target);
+    const struct definitions *definitions = definitions_of(target);
     for (size_t i = 0; i < definitions->count; i++)
         if (definitions->names[i])
             name_offer(definitions->names[i], ranking);
@@ -118,7 +118,8 @@ bool nearest_suggest(const struct target *target, const char *text, struct refus
     struct ranking ranking = {.wanted = name.perf_style ? text : name.event};
     if (why->kind == REFUSAL_UNKNOWN) {
         names_rank(target, &ranking);
-        refuse(why, why->kind, "%s: no such event or preset%s", text,
+        refuse(why, why->kind, "%s: no such event or preset%s%s", text,
+               catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "",
                ranking.count ? "" : "; pmumap list shows those there are");
     } else {
         modifiers_rank(target, &name, &ranking);

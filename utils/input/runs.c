@@ -24,7 +24,7 @@ static bool run_confirm(const size_t *places, size_t count, void *context, struc
         items[i] = planning->selection->items[places[i]];
         needed |= needs_kernel(planning->scope, items[i]);
     }
-    return !needed || kernel_accepts(planning->scope, items, count, why);
+    return !needed || planning->scope->kernel_accepts(planning->scope, items, count, why);
 }
 
 bool runs_plan(const struct scope *scope, const struct selection *selection,

@@ -233,6 +233,8 @@ static bool document_read(struct file_reader *reader, const struct node *documen
     if (!sound)
         return false;
     sample_end(reader);
+    const struct node *program = node_get(document, "command")->first;
+    reader->document.program = text_keep(program ? program->text : NULL);
     run_read(&reader->summary->job, document);
     ranks_read(reader, document);
     return true;

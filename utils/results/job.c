@@ -243,6 +243,9 @@ static bool launch_check(struct members *members, const struct document *documen
             : NULL;
     if (neighbour && neighbour->proxy && document->proxy && neighbour->proxy != document->proxy)
         return stranger_refuse(why, neighbour, "which was launched apart from it");
+    if (earliest && document->host && document->rank_count == 0 &&
+        earliest->program != document->program)
+        return stranger_refuse(why, earliest, "which is of another program");
     const bool is_alone = neighbour && neighbour->rank_count == 0 && document->rank_count == 0;
     if (is_alone && isnan(document->ended))
         return stranger_refuse(why, neighbour, "which is of the same host and has no rank either");

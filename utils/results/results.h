@@ -219,10 +219,11 @@ struct job {
 struct document {
     size_t number;
     const char *path, *folder, *host;
-    const char *launch; /* the launcher's name for the job */
-    long proxy;         /* as in struct launcher */
-    long pid;           /* of a file of the high-level API, where a rank may have several */
-    long named_rank;    /* in the name of a file of stock PAPI, where it may be no rank */
+    const char *program; /* the first word of its command */
+    const char *launch;  /* the launcher's name for the job */
+    long proxy;          /* as in struct launcher */
+    long pid;            /* of a file of the high-level API, where a rank may have several */
+    long named_rank;     /* in the name of a file of stock PAPI, where it may be no rank */
     double started, ended;
     uint64_t hash;                 /* of its places and counts; 0 if it has none */
     size_t first_rank, rank_count; /* among the job's */
@@ -295,7 +296,7 @@ struct summary {
     struct section **intervals; /* by time */
     double seconds;             /* of all the outermost regions */
     double self_seconds;        /* of all regions */
-    bool has_spread;            /* a section has several samples */
+    bool has_spread;            /* several ranks or threads have timed a section */
 };
 
 /* Reads "rank", "thread" or "host". */

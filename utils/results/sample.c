@@ -259,7 +259,7 @@ static void metrics_bind(struct schema *schema, const struct lookup *lookup)
         size_t at = 0;
         while (at < schema->count &&
                (schema->quantities[at].kind != KIND_METRIC ||
-                strcmp(schema->quantities[at].name, set->metrics[i].name) != 0))
+                schema->quantities[at].name != text_keep(set->metrics[i].name)))
             at++;
         if (at == schema->count)
             quantity_append(schema, lookup, metric_quantity(lookup, &set->metrics[i]));
@@ -478,7 +478,7 @@ void schema_compute(const struct schema *schema, struct value *values, bool anew
     }
     for (size_t i = 0; i < schema->count; i++) {
         const struct quantity *quantity = &schema->quantities[i];
-        if (quantity->metric >= 0) {
+        if (schema->metrics && quantity->metric >= 0) {
             const struct value value = metric_value(
                 schema, values, quantity, numbers[quantity->metric], doubts[quantity->metric]);
             if (anew || i >= schema->collected_count || value.impossible)

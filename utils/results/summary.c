@@ -186,7 +186,9 @@ void summary_arrange(struct summary *summary)
         /* A region that never ended has no time, so it weighs what those inside it do. */
         const double seconds = section->part ? 0 : section_seconds(section, AT_SECONDS);
         summary->self_seconds += section->part ? 0 : section_seconds(section, AT_SELF);
-        summary->has_spread |= section->sample_count > 1;
+        summary->has_spread |=
+            section->sum_count > 1 ||
+            (section->sum_count && sum_range(section->sums, AT_SECONDS).defined > 1);
         section->weight += seconds;
         for (struct section *outer = section->parent; outer && outer->sample_count == 0;
              outer = outer->parent)

@@ -129,18 +129,17 @@ enum detail {
 /* Drops it if it begins here. An operator is nothing without its class. */
 static bool detail_drop(enum detail detail, const char *name, char *at)
 {
-    char *end = *at == '(' || *at == '<' ? bracket_end(at) : NULL;
+    char *end = *at == (detail == DETAIL_CLASS_TEMPLATE ? '<' : '(') ? bracket_end(at) : NULL;
     if (detail == DETAIL_ARGUMENTS)
-        return *at == '(' && end && stretch_replace(at + 1, end, "..");
+        return end && stretch_replace(at + 1, end, "..");
     if (detail == DETAIL_BRACKETS)
-        return *at == '(' && end && at > name && !strchr(end, ':') &&
-               stretch_replace(at, strchr(end, '\0'), "");
+        return end && at > name && !strchr(end, ':') && stretch_replace(at, strchr(end, '\0'), "");
     if (detail == DETAIL_CLASS_TEMPLATE)
-        return *at == '<' && end && end[1] == ':' && !strstr(end, "::operator") &&
+        return end && end[1] == ':' && !strstr(end, "::operator") &&
                stretch_replace(at + 1, end, "..");
     if (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_'))
         return false;
-    end = *at == '(' && end ? end + 1 : at;
+    end = end ? end + 1 : at;
     while (isalnum((unsigned char)*end) || *end == '_')
         end++;
     if (at == name && *end == ' ' && strstr(end, "::") && strchr(end, '('))
@@ -198,13 +197,15 @@ static void row_measure(struct table *table, json_t *places, json_t *row)
 {
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
         const char *key = json_object_iter_key(at);
-        if (!json_object_get(places, key)) {
-            json_object_set_new(places, key, json_integer((json_int_t)table->count));
+        const json_t *known = json_object_get(places, key);
+        const size_t place = known ? (size_t)json_integer_value(known) : table->count;
+        if (place >= table->count) {
+            json_object_set_new(places, key, json_integer((json_int_t)place));
             table->columns = array_grow(table->columns, table->count, sizeof *table->columns);
             table->columns[table->count++] =
                 (struct column){.key = json_object_iter_key(json_object_iter_at(places, key))};
         }
-        struct column *column = &table->columns[json_integer_value(json_object_get(places, key))];
+        struct column *column = &table->columns[place];
         char cell[CELL_SIZE];
         const json_t *value = json_object_iter_value(at);
         const size_t width = cell_show(value, cell);

@@ -31,6 +31,20 @@ children_are_counted() {
     between 50000000 "$(count_of PAPI_TOT_INS)" 51000000
 }
 
+each_task_has_its_own_count() {
+    run 0 as_user pmumap stat --csv --per thread -e PAPI_TOT_INS sh -c 'loop 20000000 & loop 30000000; wait'
+    between 0 "$(cell count ',0,0,sh$')" 500000
+    between 20000000 "$(cell count ',1,0,loop$')" 20500000
+    between 30000000 "$(cell count ',2,0,loop$')" 30500000
+}
+
+# Without stat, the high-level API takes metrics, and multiplexes what does not fit.
+a_programs_own_files_give_metrics() {
+    run 0 env PAPI_EVENTS="ipc,$(echo "$nine" | tr ' ' ,)" PAPI_MULTIPLEX=1 loop 400000000 a
+    run 0 pmumap report papi_hl_output
+    has out '^ipc +(0\.9|1\.0)[0-9]+ +instructions/cycle +estimate$'
+}
+
 a_bound_command_shows_on_its_core() {
     run 0 pmumap stat --csv -e PAPI_TOT_INS --bind core:1 --per core loop 20000000
     between 0 "$(count_of core:0,0,PAPI_TOT_INS)" 500000
@@ -48,8 +62,9 @@ metrics_are_exact_or_marked() {
     has out "^ipc +$one +instructions/cycle\$" '^page_fault_rate '
     run 0 as_user pmumap stat --csv -e "$nine" -M ipc loop 400000000
     has out "^ipc,$one,1,yes,instructions/cycle,0\.[3-7]"
-    run 0 as_user pmumap stat --csv -e "$nine" -M ipc -I 200ms loop 400000000
-    has out "^ipc,$one,1,yes,instructions/cycle,0\.[3-7].*,0\.2[0-9]*\$"
+    # The emulator runs its CPUs in turns, so a read from the other one would take a whole turn.
+    run 0 as_user taskset 1 pmumap stat --csv -e "$nine" -M ipc -I 200ms loop 400000000
+    has out "^ipc,$one,1,yes,instructions/cycle,0\.[3-7].*,0\.2[0-9]*,\$"
     run 1 as_user pmumap stat --csv -e "$nine" -M ipc loop 2
     has out ',undefined,1,yes,events,0,'
     run 0 as_user pmumap stat --csv -e "$nine" -M ipc --passes loop 20000000
@@ -68,6 +83,8 @@ check command_test capabilities_are_judged_as_the_kernel_does
 check command_test advice_turns_on_user_space_reads
 check command_test the_kernel_judges_events_and_sets
 check command_test children_are_counted
+check command_test each_task_has_its_own_count
+check command_test a_programs_own_files_give_metrics
 check command_test a_bound_command_shows_on_its_core
 check command_test passes_are_exact "$nine" perf::INSTRUCTIONS:period=9
 check command_test estimates_are_near "$nine" perf::INSTRUCTIONS:period=9

@@ -143,12 +143,9 @@ struct naming {
 static void item_add(struct naming *naming, struct item *item, double scale)
 {
     struct session *session = naming->session;
-    if ((naming->status = selection_add(item, naming->words, &session->selection)) != STATUS_YES)
-        return;
-    size_t place = 0;
-    while (session->selection.items[place] != item)
-        place++;
-    addend_add(&session->events[session->event_count - 1], place, scale);
+    if ((naming->status = selection_add(item, naming->words, &session->selection)) == STATUS_YES)
+        addend_add(&session->events[session->event_count - 1],
+                   selection_place(&session->selection, item), scale);
 }
 
 static void unit_add(const char *name, double scale, const char *unit, void *context)

@@ -203,7 +203,8 @@ static struct result_sample sample_make(const struct schema *schema, const struc
     return sample;
 }
 
-static struct tally *tally_find(struct session *session, const struct place *place)
+/* NULL if there is none, unless it is to be added. */
+static struct tally *tally_find(struct session *session, const struct place *place, bool adds)
 {
     char key[192];
     snprintf(key, sizeof key, "%p %p %p %ld %ld %ld %d", (const void *)place->region,
@@ -212,8 +213,8 @@ static struct tally *tally_find(struct session *session, const struct place *pla
     if (!session->index)
         session->index = json_object();
     const json_t *known = json_object_get(session->index, key);
-    if (known)
-        return &session->tallies[json_integer_value(known)];
+    if (known || !adds)
+        return known ? &session->tallies[json_integer_value(known)] : NULL;
     json_object_set_new(session->index, key, json_integer((json_int_t)session->tally_count));
     session->tallies = array_grow(session->tallies, session->tally_count, sizeof *session->tallies);
     session->tallies[session->tally_count] = (struct tally){
@@ -224,7 +225,7 @@ static struct tally *tally_find(struct session *session, const struct place *pla
 void tally_add(struct session *session, const struct place *place, const struct pass_counts *counts)
 {
     if (isnan(place->time)) {
-        values_fill(session, counts, tally_find(session, place)->sample.values);
+        values_fill(session, counts, tally_find(session, place, true)->sample.values);
         return;
     }
     const struct result_sample sample = sample_make(session->schema, place);
@@ -299,17 +300,39 @@ void tallies_end_repeat(struct session *session, size_t passes, size_t earlier_r
         tally_end_repeat(session, &session->tallies[i], passes, earlier_repeats);
 }
 
+/* A team's thread has the times of the thread that marked the region, also where it was idle. */
+static void team_times_copy(struct session *session, const struct result_sample *sample)
+{
+    struct place marker = sample->place;
+    marker.thread = 0;
+    marker.is_team = false;
+    const struct tally *own = tally_find(session, &marker, false);
+    if (!own || !own->sample.values[AT_SECONDS].present)
+        return;
+    memcpy(sample->values, own->sample.values, TIME_COUNT * sizeof *sample->values);
+    for (size_t i = TIME_COUNT; i < sample->schema->count; i++) {
+        sample->values[i].seconds = own->sample.values[i].seconds;
+        sample->values[i].calls = own->sample.values[i].calls;
+    }
+    schema_compute(sample->schema, sample->values, true);
+}
+
+/* The tally of the thread that marks a region comes before those of its team. */
 void tallies_finish(struct session *session)
 {
-    for (size_t i = 0; i < session->tally_count; i++) {
-        const struct sum *repeats = &session->tallies[i].repeats;
-        struct value *values = session->tallies[i].sample.values;
-        if (repeats->count == 0)
-            continue;
-        sum_evaluate(repeats, true, values);
-        for (size_t n = 0; n < session->schema->count; n++) {
-            const struct range range = sum_range(repeats, n);
-            values[n].stddev = range.defined < 2 ? NAN : sqrt(range.squares / (range.defined - 1));
+    for (const struct tally *tally = session->tallies;
+         tally < session->tallies + session->tally_count; tally++) {
+        const struct sum *repeats = &tally->repeats;
+        struct value *values = tally->sample.values;
+        if (repeats->count > 0)
+            sum_evaluate(repeats, true, values);
+        if (tally->idle.present)
+            team_times_copy(session, &tally->sample);
+        for (size_t i = 0; repeats->count > 0 && i < session->schema->count; i++) {
+            const struct range range = sum_range(repeats, i);
+            if (i >= TIME_COUNT || !tally->idle.present)
+                values[i].stddev =
+                    range.defined < 2 ? NAN : sqrt(range.squares / (range.defined - 1));
         }
     }
 }
