@@ -118,8 +118,12 @@ static const char *string_scan(struct scanner *scanner)
             break;
         size = *end == '\\' ? 2 : 0;
         escaped |= size > 0;
-        if ((size == 0 && end < scanner->end) || !scanner_fill(scanner, size ? size : 1))
+        if (size == 0 && end < scanner->end)
+            return NULL; /* a control character */
+        if (!scanner_fill(scanner, size ? size : 1)) {
+            scanner->next = scanner->end;
             return NULL;
+        }
     }
     const size_t length = (size_t)obstack_object_size(&scanner->held);
     char *quoted = text_finish(scanner);

@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# The command on a processor that has no map of ours, so that the kernel judges.
+# The command on a processor with the map armv8, where the kernel has the last word.
 
 # Nine names for the same event, where six counters can count it.
 nine=$(seq 9 | sed 's/^/INSTRUCTIONS:period=/' | xargs)
@@ -14,7 +14,7 @@ advice_turns_on_user_space_reads() {
 
 the_kernel_judges_events_and_sets() {
     run 0 as_user pmumap list --presets
-    has out '^PAPI_TOT_INS .*perf::INSTRUCTIONS$' '^PAPI_L1_ICM .*Unavailable: '
+    has out '^PAPI_TOT_INS .*INST_RETIRED$' '^PAPI_L1_ICM .*Unavailable: '
     run 0 as_user pmumap check PAPI_TOT_INS PAPI_TOT_CYC armv8_pmuv3/inst_retired/ PAGE-FAULTS
     run 1 as_user pmumap check PAPI_TOT_INS CACHE-MISSES
     run 1 as_user pmumap check --csv "PAGE-FAULTS $nine"
