@@ -45,7 +45,6 @@ static void excuses_file_read(const char *path)
     char *text = text_file_read(path, &why);
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         struct excuse *excuse = &excuses[excuse_count];
-        *excuse = (struct excuse){0};
         char reason;
         if (*line && *line != '#' &&
             EXPECT(sscanf(line, "%127s %31s %c", excuse->maps, excuse->preset, &reason) == 3,
@@ -63,7 +62,6 @@ static void excuses_read(void)
                 environment_value("top_srcdir"));
     glob_t files = {0};
     CU_ASSERT(glob(pattern, 0, NULL, &files) == 0);
-    excuse_count = 0;
     for (size_t i = 0; i < files.gl_pathc; i++)
         if (!release_is_floor() || !strstr(files.gl_pathv[i], OLDER_RELEASES))
             excuses_file_read(files.gl_pathv[i]);
@@ -432,17 +430,6 @@ static bool list_runs(const char *list, bool (*add)(struct event_set *set, const
     return set_fits(&set);
 }
 
-/* Stock runs such a list by counting another thing. */
-static bool list_has_left_out(const char *list)
-{
-    char copy[512];
-    text_copy(copy, sizeof copy, list);
-    for (char *rest = copy, *name; (name = strsep(&rest, ","));)
-        if (!preset_offered(name) && is_excused(name))
-            return true;
-    return false;
-}
-
 static size_t run_with_stock;
 
 static void lists_compare(const char *processor)
@@ -453,7 +440,7 @@ static void lists_compare(const char *processor)
         if (!list_runs(list, stock_preset_add))
             continue;
         run_with_stock++;
-        EXPECT(!release_is_floor() || list_has_left_out(list) || list_runs(list, our_preset_add),
+        EXPECT(!release_is_floor() || list_runs(list, our_preset_add),
                "%s: %s runs with stock's %s, but %s", target.map->name, list, processor,
                why.reason);
     }
@@ -463,7 +450,6 @@ static void lists_compare(const char *processor)
  */
 static void lists_that_run_with_stock_run(void)
 {
-    excuses_read();
     table_read(&lists, "preset-lists.tsv", 2);
     const struct map *map;
     for (size_t n = 0; (map = registry_map(&registry, n)); n++) {
