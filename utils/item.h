@@ -7,13 +7,6 @@
 /* Once the target is read. A file of definitions that cannot be read will end the program. */
 void scope_prepare(struct scope *scope);
 
-#define items_definitions definitions_of
-static inline bool kernel_accepts(const struct scope *scope, const struct item *const *items,
-                                  size_t count, struct refusal *why)
-{
-    return scope->kernel_accepts(scope, items, count, why);
-}
-
 /* Frees all items if there are many, so that endless input needs bounded memory. */
 static inline void items_trim(void)
 {

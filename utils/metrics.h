@@ -5,8 +5,8 @@
 #include <jansson.h>
 
 #include "lib/model/metrics.h"
+#include "utils/item.h"
 #include "utils/results/output.h"
-#include "utils/verdict.h"
 
 #define HELP_METRICS "  -M GROUPS        take the events of these metrics (see list --metrics)\n"
 

@@ -62,12 +62,6 @@ static bool one_run_has(const char *const *names, size_t count, void *context, s
     return refuse(lack, REFUSAL_UNKNOWN, "%s: not recorded", names[0]);
 }
 
-static bool all_fit(const char *const *names, size_t count, void *context, struct refusal *lack)
-{
-    (void)names, (void)count, (void)context, (void)lack;
-    return true;
-}
-
 /* A formula and its record must not share a misspelling. */
 static void natives_expect_known(const struct metric_set *set, const char *processor)
 {
@@ -142,13 +136,23 @@ static void records_check(char *text)
     record_check(&record);
 }
 
+static bool all_but_hbm_fit(const char *const *names, size_t count, void *context,
+                            struct refusal *lack)
+{
+    (void)context;
+    for (size_t i = 0; i < count; i++)
+        if (strstr(names[i], "uncore_hbm/"))
+            return refuse(lack, REFUSAL_UNKNOWN, "no such PMU");
+    return true;
+}
+
 static struct metric_set *resolve(const char *names, const char *recorded_on)
 {
     const struct metric_request request = {.target = &target,
                                            .names = names,
                                            .lenient = !names,
                                            .recorded_on = recorded_on,
-                                           .judge = all_fit};
+                                           .judge = all_but_hbm_fit};
     return metrics_resolve(&request, &why);
 }
 

@@ -473,7 +473,7 @@ static void expect_conflict_of(size_t size)
     CU_ASSERT_FATAL(!schedule_fit(&target, &list, NULL));
     conflict_find(&target, &list, &conflict, &why);
     EXPECT_EQUAL(conflict.count, size);
-    EXPECT_TEXT(why.reason, " more compete for A, B, ");
+    EXPECT_TEXT(why.reason, " more compete for A to X; ");
     EXPECT_TEXT(why.reason, "separate runs");
     list.count--;
     CU_ASSERT(schedule_fit(&target, &list, NULL));

@@ -107,8 +107,6 @@ struct event {
     /* A limit that listings show although the event is not refused on this machine. */
     const char *caveat;
 
-    const char *(*weight_fault)(const struct target *target);
-
     /* For drivers that place events greedily: a lower rank is opened earlier. */
     int open_rank;
     /* It counts only on so many of the lowest counters, and the kernel does not know. Or 0. */

@@ -180,7 +180,8 @@ static bool leaf_parse(struct parser *parser)
         parser->rest = end;
         return parser->scope->numbered(number, parser->scope->context, parser->why);
     }
-    return isalpha(next[0]) ? name_parse_operand(parser) : parser_fail(parser, "a term or number");
+    return isalpha(next[0]) || next[0] == '_' ? name_parse_operand(parser)
+                                              : parser_fail(parser, "a term or number");
 }
 
 static bool infix_parse(struct parser *parser, int precedence);

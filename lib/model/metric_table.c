@@ -284,7 +284,7 @@ bool metric_table_load(struct metric_table *table, const char *processor, struct
     const struct metric_request *request = table->request;
     const struct registry *registry = request->target->registry;
     struct lines *lines = &table->lines;
-    const struct map *map = registry_choose(registry, processor, why);
+    const struct map *map = *processor ? registry_choose(registry, processor, why) : NULL;
     *lines = (struct lines){.known = registry, .statement = statement_load, .warn = request->warn};
     lines_name_processor(lines, map, strchrnul(processor, '+'));
     text_append(lines->names, sizeof lines->names, ",%s", map ? map->model->aliases : "");

@@ -77,8 +77,9 @@ const struct map *registry_choose(const struct registry *registry, const char *n
         return map;
 
     char valid[512] = "";
-    for (size_t n = 0; (map = registry_map(registry, n)); n++)
-        text_append(valid, sizeof valid, "%s%s", n ? ", " : "", map->name);
+    for (const struct family *const *family = registry->families; *family; family++)
+        for (size_t n = 0; n < (*family)->model_count; n++)
+            text_append(valid, sizeof valid, "%s%s", *valid ? ", " : "", (*family)->models[n].name);
     refuse(why, REFUSAL_INVALID, "unknown processor '%s'; the valid ones are %s", trimmed, valid);
     return NULL;
 }

@@ -117,10 +117,16 @@ static bool event_is_futile(size_t place, size_t first, size_t size, void *conte
 
 void counters_describe(const struct map *map, uint32_t counters, char *text, size_t size)
 {
+    const int longest_list = 8;
     text[0] = '\0';
-    for (; counters; counters &= counters - 1)
-        text_append(text, size, "%s%s", *text ? ", " : "",
-                    map_counter_name(map, (unsigned)__builtin_ctz(counters)));
+    for (uint64_t rest = counters; rest;) {
+        const int first = __builtin_ctzll(rest), adjacent = __builtin_ctzll(~(rest >> first));
+        const int last = adjacent > longest_list ? first + adjacent - 1 : first;
+        text_append(text, size, "%s%s", *text ? ", " : "", map_counter_name(map, (unsigned)first));
+        if (last > first)
+            text_append(text, size, " to %s", map_counter_name(map, (unsigned)last));
+        rest &= ~UINT64_C(1) << last;
+    }
 }
 
 struct demand {

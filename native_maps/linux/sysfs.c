@@ -1,6 +1,7 @@
 /* The PMUs that the kernel describes in sysfs. */
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -218,7 +219,7 @@ static void unit_find(const char *pmu, struct event *event)
 static bool is_of_other_core(const struct target *target, const struct name *name,
                              struct described_pmu *pmu)
 {
-    if (!target->offline || target->map == target->host_map)
+    if (target_is_host(target))
         return false;
     *pmu = (struct described_pmu){"cpu", target, 0};
     char text[EVENT_NAME_SIZE];
@@ -234,16 +235,25 @@ static bool is_of_other_core(const struct target *target, const struct name *nam
     return strcasecmp(name->pmu, "cpu") == 0 || strncasecmp(name->pmu, "armv", strlen("armv")) == 0;
 }
 
+/* Some presets have terms of a core's PMU, so init would otherwise walk the folder. */
+static bool pmu_find(const struct target *target, struct entry *entry)
+{
+    for (size_t i = 0; i < target->pmu_count; i++)
+        if (entry_matches(target->pmus[i].name, entry))
+            return true;
+    return host_directory_visit(entry_matches, entry, PMU_DIRECTORY);
+}
+
 static bool sysfs_resolve(const struct target *target, const struct name *name, struct event *event,
                           struct refusal *why)
 {
     struct entry entry = {.wanted = name->pmu};
     struct described_pmu pmu;
     if (!is_of_other_core(target, name, &pmu)) {
-        if (!name->perf_style || !host_directory_visit(entry_matches, &entry, PMU_DIRECTORY))
+        if (!name->perf_style || !pmu_find(target, &entry))
             return source_pass(why);
         pmu = (struct described_pmu){.name = entry.name};
-        event->type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", pmu.name);
+        event->type = (uint32_t)host_file_number(PERF_TYPE_RAW, PMU_DIRECTORY "/%s/type", pmu.name);
     }
     event->description = "An event that the kernel describes in sysfs; the count is unscaled";
 

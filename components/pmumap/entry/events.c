@@ -10,7 +10,6 @@
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 
 EventSetInfo_t *pmumap_find_event_set(int handle)

@@ -55,8 +55,8 @@ void host_describe(void)
     const bool may_count_kernel = privileges_allow(&host.target.privileges, PARANOID_KERNEL);
     info->available_domains =
         PAPI_DOM_USER | PAPI_DOM_SUPERVISOR | (may_count_kernel ? PAPI_DOM_KERNEL : 0);
-    if (host.target.host_map)
-        repair_hardware_info(host.target.host_map->title);
-    else
-        repair_hardware_info(host.libpfm && host.libpfm->core ? host.libpfm->core->desc : NULL);
+    /* A map for many cores cannot name this one. */
+    const struct libpfm *pfm = host.target.in_papis_table ? libpfm_load() : host.libpfm;
+    const struct map *map = host.target.host_map;
+    repair_hardware_info(pfm && pfm->core ? pfm->core->desc : map ? map->title : NULL);
 }

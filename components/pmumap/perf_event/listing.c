@@ -1,12 +1,9 @@
-#include "components/pmumap/perf_event/listing.h"
-
+/* PAPI's hooks for going through the native events and their masks, and for describing them. */
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/inventory.h"
-#include "components/pmumap/perf_event/lock.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-#include "components/pmumap/perf_event/uncore.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 

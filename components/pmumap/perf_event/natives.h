@@ -2,6 +2,7 @@
 #ifndef PMUMAP_PERF_EVENT_NATIVES_H
 #define PMUMAP_PERF_EVENT_NATIVES_H
 
+#include "components/pmumap/compat/papi_internals.h"
 #include "lib/model/map.h"
 
 struct native {
@@ -40,5 +41,25 @@ const struct event *native_event_on_cpu(struct native *native, struct refusal *w
 void native_answer(const struct native *native, unsigned *code);
 
 void natives_forget(void);
+
+/* The hooks through which the framework turns names into codes, and back. */
+int names_to_code(const char *text, unsigned *code);
+int uncore_names_to_code(const char *text, unsigned *code);
+int names_from_code(unsigned code, char *name, int size);
+
+/* Those for going through the events and their masks, and for describing them: in listing.c. */
+int listing_step(unsigned *code, int step);
+int uncore_listing_step(unsigned *code, int step);
+
+void listing_forget(void);
+
+int description_write(unsigned code, PAPI_event_info_t *info);
+
+/* Guards the tables of names. No function above may be called under it. */
+void tables_lock(void);
+void tables_unlock(void);
+
+/* From now on a fork waits for the lock, so that no child finds the tables half changed. */
+void tables_guard_forks(void);
 
 #endif

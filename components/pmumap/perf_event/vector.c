@@ -7,12 +7,8 @@
 #include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/inventory.h"
-#include "components/pmumap/perf_event/listing.h"
-#include "components/pmumap/perf_event/lock.h"
-#include "components/pmumap/perf_event/name_hooks.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
-#include "components/pmumap/perf_event/uncore.h"
 #include "components/pmumap/pmumap.h"
 #include "lib/base/text.h"
 

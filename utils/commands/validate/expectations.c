@@ -212,6 +212,8 @@ const char *expectations_find(const char *name, const char *note, struct kernels
         return "no kernel has a known count of it";
     if (strstr(note, "x87 uops only"))
         return "it counts only x87 arithmetic, which no kernel does";
+    if (strstr(note, "Rough:") == note)
+        return "its note says that the count is rough";
     if (moving == 0 || (needs_unmoved && moving == expectations->count))
         return "its kernels need instructions, or caches of known sizes, that this host lacks";
     return NULL;

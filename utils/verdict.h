@@ -1,1 +1,0 @@
-#include "utils/item.h"
