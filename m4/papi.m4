@@ -4,7 +4,7 @@ AC_DEFUN([PMUMAP_PAPI_NEEDS], [
 AC_MSG_CHECKING([whether PAPI has $1])
 AS_IF([{ $2; } >&AS_MESSAGE_LOG_FD 2>&1], [AC_MSG_RESULT([yes])], [
     AC_MSG_RESULT([no])
-    AC_MSG_ERROR([PAPI $PAPI_RELEASE in $PAPI_SOURCE lacks $1; give another with --with-papi-source, or see config.log and doc/porting.md])])
+    AC_MSG_ERROR([PAPI $PAPI_RELEASE in $PAPI_SOURCE lacks $1; give another with --with-papi-source, or see config.log and components/README.md])])
 ])
 
 # PMUMAP_PAPI_SOURCE
