@@ -1,5 +1,5 @@
 #!/bin/sh
-# pmumap report. The files in stored/ were written by release 0.1, and by PAPI 7.0 and 7.2.
+# pmumap report. The files in stored/ were written by releases 0.1 and 0.2, and by PAPI 7.0 and 7.2.
 # shellcheck source=ctests/command/expect.sh
 . "${top_srcdir:?}/ctests/command/expect.sh"
 stored=$top_srcdir/ctests/command/stored
@@ -13,6 +13,25 @@ equal "$(grep -c period= out) $(cell total period=390,) $(cell pass period=390,)
 run 0 pmumap report "$stored/0.1-multiplex.json" "$stored/0.1-defined.json"
 has err 'does not say which job'
 has out 'sh -c exit 3, which ended with status 3' '^perf::PAGE-FAULTS +69 .*estimate$' '^VOID +undefined'
+
+run 0 pmumap report --csv "$stored/0.2-repeats.json"
+has out '^,perf::TASK-CLOCK,891971.3333,.*,49643.39157,' '^,faults_per_ms,115.4745631,'
+run 0 pmumap report --csv "$stored/0.2-per.json"
+has out '^,perf::PAGE-FAULTS,1654,199,827,1455,' '^,cpu_time,0.013169638,'
+run 0 pmumap report --csv "$stored/0.2-timeline.json"
+has out '^,perf::PAGE-FAULTS,77,'
+
+# Each rank keeps a stored metric whose formula has since changed, though it then has no total.
+for rank in 0 1; do
+    cat >"changed$rank.json" <<END
+{"format": "pmumap-stat", "version": 2, "command": ["x"], "seconds": 1, "rank": $rank,
+ "metrics": {"names": "memory", "processor": "zen4", "definitions": null}, "counts": [
+  {"event": "PAPI_L3_DCM", "count": $((rank + 1))000000000},
+  {"event": "miss_bandwidth", "count": $((64 * (rank + 1))), "kind": "metric"}]}
+END
+done
+run 0 pmumap report --csv changed0.json changed1.json
+has out '^,miss_bandwidth,,64,,128,.*does not compute it from the stored events'
 
 # Rank 0 is of PAPI 7.0, and rank 1 of 7.2.
 run 0 pmumap report --csv "$stored/papi"

@@ -487,6 +487,7 @@ void schema_compute(const struct schema *schema, struct value *values, bool anew
                 values[i].reason = value.reason;
         } else if (anew && quantity->kind == KIND_METRIC) {
             values[i].number = NAN;
+            values[i].reason = "this release does not compute it from the stored events";
         }
     }
 }
