@@ -29,6 +29,11 @@ include ctests/local.am
 include doc/local.am
 include packaging/local.am
 
+# Clang's UBSan stops at NULL + 0 and in glibc's obstack macros, and Valgrind 3.19 at its DWARF 5.
+SANITIZE += $(if $(CLANG_WARNINGS),-fno-sanitize=pointer-overflow)
+AM_CFLAGS += $(if $(CLANG_WARNINGS),-fdebug-default-version=4)
+TEST_CFLAGS += $(if $(CLANG_WARNINGS),-fdebug-default-version=4)
+
 # FILES='a.c b.h' lints only those.
 .PHONY: lint
 lint:
