@@ -87,7 +87,8 @@ const char *pmumap_metrics_name(const pmumap_metrics *metrics, int index);
 const char *pmumap_metrics_unit(const pmumap_metrics *metrics, int index);
 
 /* The latest value. NAN if it is undefined (0/0) or not yet computed, or if the name is unknown or
- * either pointer is NULL. An unknown name also leaves its reason as the last refusal. */
+ * either pointer is NULL. An unknown name, or counts that cannot be right, also leave their reason
+ * as the last refusal. */
 double pmumap_metrics_value(const pmumap_metrics *metrics, const char *name);
 
 /* Whether the set is multiplexed, so that the values are estimates. 0 for NULL. */

@@ -133,5 +133,24 @@ static void each_thread_has_its_last_refusal(void)
     EXPECT_TEXT(pmumap_last_refusal(), "bogus");
 }
 
+static void impossible_counts_give_a_cause_and_no_value(void)
+{
+    SKIP_UNLESS_COUNTING();
+    variable_file_set("PMUMAP_METRICS", "METRIC,few,perf::PAGE-FAULTS\nMETRIC,twice,2 * few\n"
+                                        "RANGE,few,0,10,that is too many\n");
+    int set = PAPI_NULL;
+    pmumap_metrics *metrics;
+    EXPECT_OK(PAPI_create_eventset(&set));
+    EXPECT_OK(pmumap_metrics_add(set, "few,twice", &metrics));
+    unsetenv("PMUMAP_METRICS");
+    EXPECT_OK(pmumap_metrics_compute(metrics, (long long[]){11}, 1));
+    CU_ASSERT(isnan(pmumap_metrics_value(metrics, "twice")));
+    EXPECT_TEXT(pmumap_last_refusal(), "that is too many");
+    EXPECT_OK(pmumap_metrics_compute(metrics, (long long[]){10}, 1));
+    CU_ASSERT(pmumap_metrics_value(metrics, "twice") == 20);
+    pmumap_metrics_free(metrics);
+}
+
 SUITE(TEST(counts_become_named_values), TEST(a_region_is_measured_and_printed),
-      TEST(a_refusal_leaves_the_set_as_it_was), TEST(each_thread_has_its_last_refusal))
+      TEST(a_refusal_leaves_the_set_as_it_was), TEST(each_thread_has_its_last_refusal),
+      TEST(impossible_counts_give_a_cause_and_no_value))

@@ -184,8 +184,10 @@ static void *nothing_run(void *unused)
 
 static void *churn_run(void *unused)
 {
-    for (pthread_t brief; churns && pthread_create(&brief, NULL, nothing_run, NULL) == 0;)
+    for (pthread_t brief; churns && pthread_create(&brief, NULL, nothing_run, NULL) == 0;) {
         pthread_join(brief, NULL);
+        usleep(100); /* a start is refused if it never finds a moment without a new thread */
+    }
     return unused;
 }
 

@@ -120,7 +120,7 @@ static void presets_fit_beside_the_watchdog(void)
     static const struct {
         const char *map;
         size_t offered;
-    } maps[] = {{"hsw", 64},     {"bdw", 71},     {"skx", 72},     {"icx", 66},     {"spr", 66},
+    } maps[] = {{"hsw", 64},     {"bdw", 71},     {"skx", 72},     {"icx", 66},     {"spr", 68},
                 {"gnr", 67},     {"srf", 36},     {"cwf", 40},     {"adl", 66},     {"adl_glc", 66},
                 {"adl_grt", 33}, {"mtl", 66},     {"mtl_rwc", 66}, {"mtl_cmt", 36}, {"lnl", 65},
                 {"lnl_lnc", 65}, {"lnl_skt", 39}, {"arl_h", 65},   {"arl_cmt", 36}, {"ptl", 65},
