@@ -112,5 +112,7 @@ run 0 pmumap explain --cpu zen4 PAPI_BR_NTK ipc
 has out 'perf record -e rc2:u,rc4:u -- COMMAND$' 'perf record -e rc0:u,r76:u -- COMMAND$'
 run 0 pmumap explain --cpu spr retiring
 has out "perf record -e '[{]r400:u,cycles:u,r8000:u,.*[}]:S'"
+run 0 pmumap explain --cpu icx dram_bound_cpi
+has out "perf record -e '[{]r400:u,cycles:u(,r8[0-3]00:u){4}[}]:S',r3c:u,"
 run 0 pmumap explain --cpu a64fx flop_rate
 has out '^ *Note .*PAPI_FP_OPS: .*predicate'

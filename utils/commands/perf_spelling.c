@@ -121,20 +121,23 @@ void perf_record_add(const struct target *target, const struct item *item,
         char spelling[EVENT_NAME_SIZE], word[EVENT_NAME_SIZE + 2] = "";
         spelling_write(item->events[i], spelling, sizeof spelling);
         text_append(word, sizeof word, ",%s,", spelling);
-        if (item->events[i]->unit <= UNIT_CORE && !strstr(record->events, word) &&
+        char *list = item->events[i]->leader ? record->followers : record->events;
+        if (item->events[i]->unit <= UNIT_CORE && !strstr(list, word) &&
             strcmp(spelling, record->leader) != 0)
-            text_append(record->events, sizeof record->events, "%s", word + (*record->events != 0));
+            text_append(list, CELL_SIZE, "%s", word + (*list != 0));
     }
 }
 
-/* Events that need a leader cannot sample, so the cycles do, and each sample has their counts. */
+/* Events that need a leader cannot sample, so the cycles do, and each sample has their counts.
+ * The others stay outside that group, since they may not all fit on the counters at once. */
 json_t *perf_record_line(const struct perf_record *record)
 {
-    const int length = (int)strlen(record->events) - 2; /* less the commas at its ends */
-    if (length < 0)
-        return json_null();
-    return *record->leader
-               ? json_sprintf("perf record -e '{%s,cycles:u,%.*s}:S' -- COMMAND", record->leader,
-                              length, record->events + 1)
-               : json_sprintf("perf record -e %.*s -- COMMAND", length, record->events + 1);
+    char list[3 * CELL_SIZE] = "";
+    if (*record->leader)
+        text_append(list, sizeof list, ",'{%s,cycles:u%.*s}:S'", record->leader,
+                    (int)strlen(record->followers) - 1, record->followers);
+    text_append(list, sizeof list, "%s", *record->events ? record->events : ",");
+    const int length = (int)strlen(list) - 2; /* less the commas at its ends */
+    return length < 0 ? json_null()
+                      : json_sprintf("perf record -e %.*s -- COMMAND", length, list + 1);
 }

@@ -7,7 +7,7 @@
 
 /* The events to sample. It begins empty. */
 struct perf_record {
-    char leader[EVENT_NAME_SIZE], events[CELL_SIZE];
+    char leader[EVENT_NAME_SIZE], followers[CELL_SIZE], events[CELL_SIZE];
 };
 
 /* Adds those of the item's events that follow a task, unless they are there. */
