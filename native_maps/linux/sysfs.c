@@ -292,8 +292,10 @@ static bool pmu_ends_listing(const char *pmu, void *context)
 {
     struct listing *listing = context;
     listing->pmu = pmu;
-    /* A whole map of ours lists its processor better than the driver does. */
-    if (listing->target->host_map && map_is_whole(listing->target->host_map) && pmu_is_core(pmu))
+    /* A whole map of ours lists its processor better than the driver does. Beside another
+     * processor's map, these names would be taken for that one's. */
+    const struct target *target = listing->target;
+    if ((!target_is_host(target) || (target->map && map_is_whole(target->map))) && pmu_is_core(pmu))
         return false;
     return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
 }
