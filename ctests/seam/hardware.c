@@ -259,6 +259,16 @@ static void a_formulas_terms_take_turns_together_as_far_as_they_fit(void)
     host_halt();
 }
 
+static void an_exclusive_group_is_refused_beside_another(void)
+{
+    host_boot(false);
+    const int set = SET_OF("r1", "r2:excl=1");
+    EXPECT_EQUAL(PAPI_add_named_event(set, "r3:cpu=0"), PAPI_ECNFLCT);
+    EXPECT_EQUAL(PAPI_num_events(set), 2);
+    EXPECT_EQUAL(PAPI_add_named_event(SET_OF("r3:cpu=0"), "r2:excl=1"), PAPI_ECNFLCT);
+    host_halt();
+}
+
 static void a_host_without_sysfs_is_asked_for_its_pmu(void)
 {
     host_boot(false);
@@ -492,6 +502,7 @@ SUITE(TEST(a_pmu_without_levels_counts_them_all), TEST(a_host_that_forbids_count
       TEST(an_event_that_awaits_its_turn_is_0_and_no_error),
       TEST(a_long_wait_is_a_loss_only_beyond_the_hosts_turns),
       TEST(a_formulas_terms_take_turns_together_as_far_as_they_fit),
+      TEST(an_exclusive_group_is_refused_beside_another),
       TEST(a_host_without_sysfs_is_asked_for_its_pmu), TEST(short_multiplexed_regions_add_up),
       TEST(a_held_set_yields_its_counters),
       TEST(an_uncore_event_counts_on_its_cpu_beside_the_thread),

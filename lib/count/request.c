@@ -401,6 +401,24 @@ static bool groups_obey_rules(const struct builder *builder, struct refusal *why
     return true;
 }
 
+/* The kernel opens an exclusive group beside others, but then one of them never runs. */
+static bool exclusive_groups_are_alone(const struct request_list *list, struct refusal *why)
+{
+    const struct counter_request *const end = list->requests + list->count;
+    for (const struct counter_request *own = list->requests; own < end; own++) {
+        if (!own->hardware || !own->attr.exclusive || own->multiplexed)
+            continue;
+        for (const struct counter_request *other = list->requests; other < end; other++)
+            if (other->hardware && other->group != own->group && !other->multiplexed &&
+                (request_runs_beside(other, own) || request_runs_beside(own, other)))
+                return refuse(why, REFUSAL_CONFLICT,
+                              "%s: it wants the PMU for its group alone, and %s is in another; "
+                              "count them in separate runs",
+                              own->name, other->name);
+    }
+    return true;
+}
+
 bool requests_build(const struct engine *engine, const struct set_member *members, size_t count,
                     const struct count_options *options, struct request_list *list,
                     struct refusal *why)
@@ -420,7 +438,8 @@ bool requests_build(const struct engine *engine, const struct set_member *member
     for (size_t i = 0; built && i < count; i++)
         built = member_add(&builder, &members[i], why);
     groups_assign(&builder);
-    if (built && companions_add(&builder, why) && (!map || groups_obey_rules(&builder, why)))
+    if (built && companions_add(&builder, why) && (!map || groups_obey_rules(&builder, why)) &&
+        exclusive_groups_are_alone(list, why))
         return true;
     free(list->requests);
     return false;
