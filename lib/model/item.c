@@ -91,7 +91,7 @@ static struct item *defined_find(const struct target *target, size_t place, stru
                         .note = definition ? definition->note : NULL};
     if (place < definitions->sources.preset_count)
         item.description = definitions->sources.preset_description(place);
-    else
+    else if (definition)
         item.description = definition->long_description ? definition->long_description : "";
     if (!definitions_get(target, place, why))
         item_refuse(&item, why);

@@ -28,8 +28,7 @@ static bool masks_merge(const struct event *event, uint64_t given, size_t kind, 
     const uint64_t fields = THIN_FIELD_A | THIN_FIELD_B,
                    bare = map_event_code(event->map, entry, kind);
     *code = given ? 0 : bare;
-    for (uint64_t left = given; left; left >>= 1) {
-        entry = entry->next_mask;
+    for (uint64_t left = given; left && (entry = entry->next_mask); left >>= 1) {
         if (!(left & 1))
             continue;
         const uint64_t own = map_event_code(event->map, entry, kind);

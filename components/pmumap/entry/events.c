@@ -91,7 +91,7 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
         return entry_fail(report_as(PAPI_ENOEVNT, &why));
     const unsigned reports = report_count();
     int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
-    if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) &&
+    if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) && info &&
         component_is_ours(info->CmpIdx) && !framework_multiplexes(info) &&
         report_count() == reports)
         return clash_explain(info, Event);

@@ -166,19 +166,21 @@ bool presets_load(struct refusal *why)
 bool definition_offer(int code, struct refusal *why)
 {
     const struct definition *definition = definition_of_code(code, why);
-    hwi_presets_t *entry = definition_entry(code), filled;
+    hwi_presets_t *entry = definition_entry(code);
     if (!definition || !definition_holds(&host.target, definition, 0, -1, why))
         return false;
     /* Other threads read the table meanwhile, and go by the count. */
     static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&filling);
-    filled = *entry;
-    const bool offered = filled.count > 0 || entry_fill(&filled, definition, true, why);
-    if (offered && entry->count == 0) {
+    bool offered = entry->count > 0;
+    hwi_presets_t filled = *entry;
+    if (!offered && (offered = entry_fill(&filled, definition, true, why))) {
         const unsigned count = filled.count;
         filled.count = 0;
         *entry = filled;
         __atomic_store_n(&entry->count, count, __ATOMIC_RELEASE);
+    } else if (!offered) {
+        entry_clear(&filled, false);
     }
     pthread_mutex_unlock(&filling);
     return offered;
