@@ -25,11 +25,7 @@ __attribute__((format(printf, 4, 0))) static void refusal_fill(struct refusal *w
         text_append(why->reason, sizeof why->reason, ": %s", strerror(error));
     why->kind = kind;
     why->cause_end = why->subject_length + strcspn(why->reason + why->subject_length, ";");
-
-    /* Reasons quote users' text, which must not break the line or drive the terminal. */
-    for (char *letter = why->reason; *letter; letter++)
-        if ((unsigned char)*letter < ' ' || *letter == '\x7f')
-            *letter = '?';
+    text_replace_controls(why->reason, '?');
     errno = saved;
 }
 

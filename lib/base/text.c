@@ -44,6 +44,13 @@ void text_to_lower(char *text)
         *text = (char)tolower((unsigned char)*text);
 }
 
+void text_replace_controls(char *text, char replacement)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == '\x7f')
+            *text = replacement;
+}
+
 double text_to_number(const char *text, char **end)
 {
     /* The C library has this locale ready, so nothing is allocated that could be lacking. */

@@ -22,6 +22,9 @@ char *text_trim(char *text);
 /* Changes the text in place. */
 void text_to_lower(char *text);
 
+/* Replaces each control character, so that users' text cannot break a line or drive a terminal. */
+void text_replace_controls(char *text, char replacement);
+
 /* strtod(), with a point as the decimal point whatever locale the measured program has chosen. */
 double text_to_number(const char *text, char **end);
 

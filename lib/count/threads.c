@@ -16,14 +16,15 @@ enum {
     TASK_IS_EXITING = 4, /* the kernel's PF_EXITING */
 };
 
-static int ids_compare(const void *one, const void *other)
+int thread_ids_compare(const void *one, const void *other)
 {
     return *(const pid_t *)one - *(const pid_t *)other;
 }
 
 static bool list_has(const struct thread_list *list, pid_t thread)
 {
-    return list->count > 0 && bsearch(&thread, list->ids, list->count, sizeof thread, ids_compare);
+    return list->count > 0 &&
+           bsearch(&thread, list->ids, list->count, sizeof thread, thread_ids_compare);
 }
 
 static int is_thread(const struct dirent *entry)
@@ -51,7 +52,7 @@ bool threads_list(pid_t process, struct thread_list *list, struct refusal *why)
     free((void *)entries);
     if (!list->ids)
         return refuse_no_memory(why);
-    qsort(list->ids, list->count, sizeof *list->ids, ids_compare);
+    qsort(list->ids, list->count, sizeof *list->ids, thread_ids_compare);
     if (process || list_has(list, (pid_t)syscall(SYS_gettid)))
         return true;
     free(list->ids);

@@ -12,6 +12,9 @@ struct thread_list {
     size_t count;
 };
 
+/* For qsort() and the like, of anything that begins with a thread's id. */
+int thread_ids_compare(const void *one, const void *other);
+
 bool threads_list(pid_t process, struct thread_list *list, struct refusal *why);
 
 /* A thread that is ending is still listed, but no event can be opened for it. */

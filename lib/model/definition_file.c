@@ -48,7 +48,7 @@ static bool event_serves_presets(const struct loader *loader, const struct event
         return false;
     if (catalog_processor(event))
         return true;
-    if (event->unit == UNIT_CORE && target->map == target->host_map &&
+    if (event->unit == UNIT_CORE && target_is_host(target) &&
         event->encoding_count < target->pmu_count)
         return refuse(why, REFUSAL_UNSUPPORTED,
                       "%s: only one kind of this processor's cores counts it; count that event by "

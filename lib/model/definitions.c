@@ -75,7 +75,7 @@ static bool cpus_are_within(const struct target *target, unsigned pmus, pid_t ta
 bool definition_holds(const struct target *target, const struct definition *definition, pid_t task,
                       int cpu, struct refusal *why)
 {
-    const bool is_host = target->map == target->host_map;
+    const bool is_host = target_is_host(target);
     if (definition->vector_granules && is_host &&
         definition->vector_granules != thread_vector_granules())
         return refuse(why, REFUSAL_UNSUPPORTED,

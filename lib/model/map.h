@@ -241,9 +241,8 @@ bool map_watchdog(const struct target *target, const struct map *map, size_t pmu
 static inline bool target_watchdog_takes_counter(const struct target *target)
 {
     struct alternative taken;
-    return target->map && target->map == target->host_map
-               ? map_watchdog(target, target->map, 0, &taken)
-               : target->watchdog;
+    return target->map && target_is_host(target) ? map_watchdog(target, target->map, 0, &taken)
+                                                 : target->watchdog;
 }
 
 extern const struct driver_quirks no_quirks;

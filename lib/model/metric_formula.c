@@ -61,7 +61,7 @@ static bool term_push(struct attempt *attempt, const char *name, struct refusal 
     const struct target *target = table->request->target;
     attempt->event_count = 0;
     const bool uncore = !table->request->recorded_on && uncore_visit(name, event_add, attempt);
-    if (uncore && target->map != target->host_map)
+    if (uncore && !target_is_host(target))
         return refuse(why, REFUSAL_UNKNOWN, "%s: only the host itself shows its uncore PMUs", name);
     if (attempt->event_count > SET_MAX_EVENTS)
         return refuse(why, REFUSAL_TOO_MANY, "%s: more than %d units count it", name,

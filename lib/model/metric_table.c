@@ -142,9 +142,8 @@ static bool text_take(struct lines *lines, const char *after, const char **taken
     if (!*text || strlen(text) > LONGEST_TEXT)
         return refuse(why, REFUSAL_MALFORMED, "%s needs a text of 1 to %d bytes after it", after,
                       LONGEST_TEXT);
-    for (*taken = text; *text; text++) /* it is printed, and must not drive the terminal */
-        if ((unsigned char)*text < ' ' || *text == '\x7f')
-            *text = ' ';
+    text_replace_controls(text, ' ');
+    *taken = text;
     return true;
 }
 

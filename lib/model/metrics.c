@@ -345,7 +345,7 @@ static void count_test_add(struct resolution *work, struct metric_entry *entry)
 
 static void processor_describe(const struct target *target, char *text, size_t size)
 {
-    const bool smt = target->map == target->host_map
+    const bool smt = target_is_host(target)
                          ? host_file_number(0, "/sys/devices/system/cpu/smt/active") > 0
                          : !target->machine.smt_off;
     text_append(text, size, "%s%s%s", target->map ? target->map->name : "", smt ? "+smt" : "",

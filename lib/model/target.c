@@ -205,9 +205,9 @@ static bool choice_apply(struct target *target, const char *choice, struct refus
     target->chosen = true;
     if (!(target->map = registry_choose(target->registry, choice, why)))
         return false;
-    if (target->map != target->host_map)
+    if (!target_is_host(target))
         target->machine = (struct machine){0};
-    if (target->map == target->host_map && !*traits)
+    if (target_is_host(target) && !*traits)
         return true;
     text_copy(target->traits, sizeof target->traits, traits);
     text_to_lower(text_trim(target->traits));

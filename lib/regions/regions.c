@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "lib/base/text.h"
 #include "lib/count/clock.h"
 #include "lib/count/kernel.h"
 #include "lib/regions/team.h"
@@ -101,9 +102,7 @@ void regions_complain(struct regions *regions, const char *format, ...)
     const bool is_new = !tfind(&text, &regions->complaints, names_compare);
     name_add(&regions->complaints, text);
     guard_unlock(&regions->lock);
-    for (char *at = line; *at; at++) /* a region's name must not steer the terminal */
-        if ((unsigned char)*at < ' ' || *at == 0x7f)
-            *at = '?';
+    text_replace_controls(line, '?');
     if (is_new)
         fprintf(stderr, "pmumap: %s\n", line);
 }

@@ -59,14 +59,9 @@ static void *allocate_or_note(const struct team *team, size_t size)
 
 /* Members. All of this is under the lock. */
 
-static int ids_compare(const void *one, const void *other)
-{
-    return *(const pid_t *)one - *(const pid_t *)other;
-}
-
 static struct team_member *member_find(const struct team *team, pid_t id)
 {
-    struct team_member **found = tfind(&id, &team->by_id, ids_compare);
+    struct team_member **found = tfind(&id, &team->by_id, thread_ids_compare);
     return found ? *found : NULL;
 }
 
@@ -149,7 +144,7 @@ static void member_retire(struct team *team, struct team_member *member)
 {
     member_release(team, member);
     member->is_ending = member->is_gone = true;
-    tdelete(member, &team->by_id, ids_compare);
+    tdelete(member, &team->by_id, thread_ids_compare);
 }
 
 static struct team_member *member_add(struct team *team, pid_t id)
@@ -166,7 +161,7 @@ static struct team_member *member_add(struct team *team, pid_t id)
                                        .record = record->number,
                                        .next = team->members,
                                        .is_busy = id == team->process};
-    if (!record || !tsearch(member, &team->by_id, ids_compare)) {
+    if (!record || !tsearch(member, &team->by_id, thread_ids_compare)) {
         free(member);
         return NULL;
     }

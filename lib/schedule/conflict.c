@@ -230,8 +230,7 @@ void conflict_find(const struct target *target, const struct event_list *list,
     const char *relation =
         resource_find(target, members, pmu, conflict->resource, sizeof conflict->resource);
     const char *kind = map_pmu_name(members->events[0]->map, pmu);
-    if (kind ||
-        (target->map == target->host_map && target_is_hybrid(target) && pmu < target->pmu_count))
+    if (kind || (target_is_host(target) && target_is_hybrid(target) && pmu < target->pmu_count))
         text_append(conflict->resource, sizeof conflict->resource, " of %s",
                     kind ? kind : target->pmus[pmu].name);
 

@@ -80,7 +80,7 @@ static const struct libpfm *libpfm_of_map(const struct map *map)
 
 static const struct libpfm *libpfm_of_target(const struct target *target)
 {
-    return target->map == target->host_map ? libpfm_load() : libpfm_of_map(target->map);
+    return target_is_host(target) ? libpfm_load() : libpfm_of_map(target->map);
 }
 
 size_t libpfm_namesake_modifiers(const struct event *event, const struct modifier **modifiers)

@@ -195,7 +195,7 @@ static void topdown_constrain(const struct target *target, struct event *event)
     const uint64_t code = encoding->config & CODE_BITS;
     const bool is_metric = (code & ~(uint64_t)METRIC_NUMBER_BITS) == FIRST_METRIC;
     if ((!is_metric && code != SLOTS) || event->unit != UNIT_CORE || !target_has_pmu(target) ||
-        encoding->type != pmu->type || target->map != target->host_map || !has_slots(pmu))
+        encoding->type != pmu->type || !target_is_host(target) || !has_slots(pmu))
         return;
     if (is_metric)
         topdown_follow(event, strcmp(pmu->name, "cpu") == 0 ? "cpu/slots/" : "cpu_core/slots/");

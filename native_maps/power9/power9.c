@@ -86,7 +86,7 @@ static bool is_broken_on_host(const struct target *target, uint64_t code)
     };
     const uint64_t revision =
         target->facts[FACT_REVISION] & 0x2f0f; /* 0x2000 marks a scale-up part */
-    if (target->map != target->host_map || (revision != 0x201 && revision != 0x202))
+    if (!target_is_host(target) || (revision != 0x201 && revision != 0x202))
         return false;
     for (size_t i = 0; code && i < LENGTH_OF(broken[0]); i++)
         if (broken[revision - 0x201][i] == code)
@@ -116,8 +116,7 @@ static const char *code_fault(const struct target *target, bool power9, uint64_t
                                     bits_of(code, POWER10_CACHE_GROUP) ||
                                     bits_of(code, RADIX_SCOPE);
     if (!power9)
-        return needs_power10_mode && target->map == target->host_map &&
-                       target->facts[FACT_OLDER_MODE]
+        return needs_power10_mode && target_is_host(target) && target->facts[FACT_OLDER_MODE]
                    ? "this partition runs in the mode of an older POWER, in which Linux drops part "
                      "of the code and counts another event; run it in POWER10 mode"
                    : NULL;

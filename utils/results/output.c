@@ -59,7 +59,9 @@ void *array_grow(void *array, size_t count, size_t element_size)
 
 json_t *value_of_text(const char *text)
 {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
     if (value)
         return value;
     char *ascii = allocate(4 * strlen(text) + 1), *end = ascii;
@@ -82,13 +84,6 @@ json_t *value_rounded(long double value)
     char text[CELL_SIZE] = "";
     text_append_number(text, sizeof text, value);
     return json_string(text);
-}
-
-json_t *value_indented(const char *name, unsigned depth)
-{
-    char text[CELL_SIZE];
-    snprintf(text, sizeof text, "%*s%s", (int)(2 * depth), "", name);
-    return value_of_text(text);
 }
 
 json_t *value_of_bar(double share)

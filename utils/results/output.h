@@ -45,9 +45,8 @@ json_t *value_of_text(const char *text);
 /* An integer if it is whole, and null if it is undefined. */
 json_t *value_of_real(long double value);
 
-/* Strings for people: about four digits, or "undefined"; a name in a tree; a share from 0 to 1. */
+/* Strings for people: about four digits, or "undefined"; a share from 0 to 1. */
 json_t *value_rounded(long double value);
-json_t *value_indented(const char *name, unsigned depth);
 json_t *value_of_bar(double share);
 
 /* A string, since JSON's numbers lose the low bits of a 64-bit code. */

@@ -25,7 +25,7 @@ static void processor_load(struct processor *processor, const struct target *hos
     struct refusal ignored;
     if (!*map || !target_read(target, host->registry, map, &ignored))
         *target = (struct target){.registry = host->registry};
-    else if (target->map != target->host_map && !map_is_whole(target->map))
+    else if (!target_is_host(target) && !map_is_whole(target->map))
         libpfm_pretend(target->map);
     target->offline = true;
     target->definitions = &processor->definitions;

@@ -18,7 +18,7 @@ bool host_read(struct refusal *why)
         return refuse(why, cause.kind, "PMUMAP_CPU: %s", cause.reason);
     }
     /* Another processor's events are there to be read about, not counted. */
-    const bool describes_another = host.target.map != host.target.host_map;
+    const bool describes_another = !target_is_host(&host.target);
     if (!engine_open(&host.engine, &host.target, why) ||
         (!describes_another && !probe_permission(why)))
         return false;

@@ -116,7 +116,7 @@ int uncore_component_disable(const struct refusal *why)
 
 bool uncore_component_open(struct refusal *why)
 {
-    if (host.target.map != host.target.host_map)
+    if (!target_is_host(&host.target))
         return refuse(why, REFUSAL_UNSUPPORTED, "PMUMAP_CPU names another processor than this one");
     if (!privileges_allow(&host.target.privileges, PARANOID_CPU))
         return refuse(why, REFUSAL_PERMISSION,
