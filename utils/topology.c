@@ -25,13 +25,14 @@ bool topology_type(const char *text, hwloc_obj_type_t *type, struct refusal *why
         hwloc_type_sscanf(text, type, NULL, 0) != 0)
         return refuse(why, REFUSAL_MALFORMED, "'%s' is none of core, package, numa and pu", text);
     if (!hwloc_topology_is_thissystem(topology_get()))
-        return refuse(
-            why, REFUSAL_INVALID,
-            "hwloc has read a stored topology, which may be another host's; unset "
-            "HWLOC_XMLFILE and HWLOC_SYNTHETIC, or set HWLOC_THISSYSTEM=1 if it is this one's");
+        return refuse(why, REFUSAL_INVALID,
+                      "hwloc has read a stored topology, which may be another host's") ||
+               advise(why, "unset HWLOC_XMLFILE and HWLOC_SYNTHETIC, or set HWLOC_THISSYSTEM=1 if "
+                           "it is this one's");
     hwloc_obj_t first = hwloc_get_obj_by_type(topology_get(), *type, 0);
     return (first && first->cpuset) ||
-           refuse(why, REFUSAL_INVALID, "hwloc finds no %s on this host; try pu", text);
+           refuse(why, REFUSAL_INVALID, "hwloc finds no %s on this host", text) ||
+           advise(why, "try pu");
 }
 
 /* `range` is "1" or "2-3". */
@@ -50,8 +51,8 @@ static bool range_locate(const char *level, char *range, hwloc_cpuset_t cpus, st
         return false;
     const int count = hwloc_get_nbobjs_by_type(topology_get(), type);
     if (last >= (uint64_t)count)
-        return refuse(why, REFUSAL_INVALID, "there is no %s:%s; this host has %s:0 to %s:%d", level,
-                      shown, level, level, count - 1);
+        return refuse(why, REFUSAL_INVALID, "there is no %s:%s", level, shown) ||
+               advise(why, "this host has %s:0 to %s:%d", level, level, count - 1);
     for (uint64_t i = first; i <= last; i++)
         hwloc_bitmap_or(cpus, cpus,
                         hwloc_get_obj_by_type(topology_get(), type, (unsigned)i)->cpuset);

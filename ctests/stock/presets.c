@@ -384,7 +384,7 @@ static bool set_fits(const struct event_set *set)
     for (size_t i = 0; i < set->names.count; i++)
         members[i] = &set->events[i];
     const struct event_list list = {.events = members, .count = set->names.count};
-    return conflict_check(&target, &list, &why) && companions_check(&list, &why);
+    return conflict_check(&target, &list, CONFLICT_REMEDY, &why) && companions_check(&list, &why);
 }
 
 static bool our_preset_add(struct event_set *set, const char *name)

@@ -47,7 +47,7 @@ static inline void expect_set(const char *names, const char *reason)
         fits = catalog_resolve(&target, strsep(&rest, " "), &events[list.count], &why) &&
                event_available(&events[list.count], &why);
     }
-    fits = fits && conflict_check(&target, &list, &why);
+    fits = fits && conflict_check(&target, &list, CONFLICT_REMEDY, &why);
     if (EXPECT(fits == !reason, "%s: %s", names, fits ? "fits" : why.reason) && reason)
         EXPECT_TEXT(why.reason, reason);
 }

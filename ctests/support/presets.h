@@ -39,13 +39,13 @@ static inline bool preset_fits(const struct target *target, const struct definit
     const struct event *members[DEFINITION_MAX_TERMS];
     const struct event_list list = {.events = members, .count = preset->term_count};
     if (preset->missing)
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", preset->name, preset->missing);
+        return refuse_clause(why, REFUSAL_UNSUPPORTED, preset->name, preset->missing);
     for (size_t i = 0; i < list.count; i++) {
         members[i] = &terms[i];
         if (!catalog_resolve(target, preset->terms[i], &terms[i], why))
             return false;
     }
-    return conflict_check(target, &list, why);
+    return conflict_check(target, &list, NULL, why);
 }
 
 #endif

@@ -137,7 +137,8 @@ static void sets_fit_while_counters_last(void)
             needed += pair ? 2 : 1;
             CU_ASSERT_FATAL(catalog_resolve(&target, name, &events[i], &why));
         }
-        EXPECT(conflict_check(&target, &list, &why) == (needed <= machine.counters),
+        EXPECT(conflict_check(&target, &list, CONFLICT_REMEDY, &why) ==
+                   (needed <= machine.counters),
                "round %d needs %u of %u counters", round, needed, machine.counters);
     }
 }

@@ -67,7 +67,7 @@ static bool fits(const char *const *names)
         events[list.count] = event;
         members[list.count] = &events[list.count];
     }
-    return conflict_check(&target, &list, &why);
+    return conflict_check(&target, &list, CONFLICT_REMEDY, &why);
 }
 
 static void enum_and_table_agree(void)

@@ -101,7 +101,7 @@ static bool fits(const char *names)
         if (first == i)
             members[list.count++] = &events[i];
     }
-    return conflict_check(&target, &list, &why);
+    return conflict_check(&target, &list, CONFLICT_REMEDY, &why);
 }
 
 static void expect_fit(const char *names)

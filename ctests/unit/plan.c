@@ -469,8 +469,9 @@ static void every_run_of_a_pentium_4_may_start(void)
             struct event_list list = {members, 0, request.cpu_wide};
             for (size_t i = plan_run_items(&plan, request.item_count, run, present); i-- > 0;)
                 plan_gather(&items[present[i]], members, &list.count);
-            EXPECT(conflict_check(&target, &list, &why) && companions_check(&list, &why), "%s",
-                   why.reason);
+            EXPECT(conflict_check(&target, &list, CONFLICT_REMEDY, &why) &&
+                       companions_check(&list, &why),
+                   "%s", why.reason);
         }
         for (size_t i = 0; i < request.item_count; i++)
             left_out -= plan.run_of[i] == PLAN_NO_RUN;

@@ -148,7 +148,7 @@ static void expect_verdict(const char *names, bool cpu_wide, const char *reason)
         members[list.count] = &events[list.count];
         expect_known(name, &events[list.count++]);
     }
-    const bool fits = conflict_check(&target, &list, &why);
+    const bool fits = conflict_check(&target, &list, CONFLICT_REMEDY, &why);
     if (EXPECT(fits == !reason, "%s: %s", names, fits ? "fits" : why.reason) && reason)
         EXPECT_TEXT(why.reason, reason);
 }
@@ -219,8 +219,8 @@ static void demand_events_conflict_with_what_inflates_them(void)
             struct event all;
             expect_known(kind == 'D' ? "r60c042" : "r504042", &all); /* on any counter */
             const struct event_list pair = {(const struct event *[]){&event, &all}, 2, false};
-            const bool inflated =
-                !conflict_check(&target, &pair, &why) && strstr(why.reason, "reload qualifier");
+            const bool inflated = !conflict_check(&target, &pair, CONFLICT_REMEDY, &why) &&
+                                  strstr(why.reason, "reload qualifier");
             EXPECT(inflated == (reload_kind(name) == kind), "%s beside %s", name, all.name);
         }
     }

@@ -156,7 +156,7 @@ static void expect_smallest_conflict(void)
 {
     struct conflict conflict;
     struct refusal why;
-    conflict_find(&target, &list, &conflict, &why);
+    conflict_find(&target, &list, CONFLICT_REMEDY, &conflict, &why);
     EXPECT_EQUAL(why.kind, REFUSAL_CONFLICT);
     EXPECT(conflict.resource[0], "no resource in: %s", why.reason);
     EXPECT_TEXT(why.reason, conflict.resource);
@@ -395,7 +395,8 @@ static struct alternative *list_add(uint32_t counters)
 static void expect_reason(const char *reason)
 {
     struct refusal why;
-    if (EXPECT(!conflict_check(&target, &list, &why), "no conflict, in place of: %s", reason))
+    if (EXPECT(!conflict_check(&target, &list, CONFLICT_REMEDY, &why),
+               "no conflict, in place of: %s", reason))
         EXPECT_TEXT(why.reason, reason);
 }
 
@@ -471,7 +472,7 @@ static void expect_conflict_of(size_t size)
     struct conflict conflict;
     struct refusal why;
     CU_ASSERT_FATAL(!schedule_fit(&target, &list, NULL));
-    conflict_find(&target, &list, &conflict, &why);
+    conflict_find(&target, &list, CONFLICT_REMEDY, &conflict, &why);
     EXPECT_EQUAL(conflict.count, size);
     EXPECT_TEXT(why.reason, " more compete for A to X; ");
     EXPECT_TEXT(why.reason, "separate runs");

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,14 +18,6 @@ __attribute__((format(printf, 2, 0))) static void path_build(char *path, const c
     size_t used = strlen(path);
     vsnprintf(path + used, PATH_MAX - used, format, arguments);
 }
-
-#define PATH_FROM_ARGUMENTS(path, format)                                                          \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        path_build(path, format, arguments);                                                       \
-        va_end(arguments);                                                                         \
-    } while (0)
 
 static bool path_read(const char *path, char *text, size_t size)
 {
@@ -46,7 +37,7 @@ static bool path_read(const char *path, char *text, size_t size)
 bool host_file_text(char *text, size_t size, const char *path_format, ...)
 {
     char path[PATH_MAX];
-    PATH_FROM_ARGUMENTS(path, path_format);
+    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
     return path_read(path, text, size);
 }
 
@@ -54,14 +45,14 @@ long host_file_number(long if_missing, const char *path_format, ...)
 {
     char path[PATH_MAX];
     char text[32];
-    PATH_FROM_ARGUMENTS(path, path_format);
+    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
     return path_read(path, text, sizeof text) ? strtol(text, NULL, 0) : if_missing;
 }
 
 bool host_file_exists(const char *path_format, ...)
 {
     char path[PATH_MAX];
-    PATH_FROM_ARGUMENTS(path, path_format);
+    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
     return access(path, F_OK) == 0;
 }
 
@@ -86,7 +77,7 @@ bool host_directory_visit(bool (*visit)(const char *entry, void *context), void 
                           const char *path_format, ...)
 {
     char path[PATH_MAX];
-    PATH_FROM_ARGUMENTS(path, path_format);
+    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, NULL, versionsort);
     bool found = false;

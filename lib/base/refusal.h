@@ -3,7 +3,7 @@
 #define PMUMAP_BASE_REFUSAL_H
 
 #include <stdbool.h>
-#include <stddef.h>
+#include <string.h>
 
 enum refusal_kind {
     REFUSAL_UNKNOWN,     /* no event has this name */
@@ -20,27 +20,39 @@ enum refusal_kind {
 
 struct refusal {
     enum refusal_kind kind;
-    char reason[1024]; /* one line, "SUBJECT: cause; remedy", which may lack either end */
-    size_t subject_length, cause_end;
+    char reason[1024];          /* one line, "SUBJECT: cause; remedy", which may lack either end */
+    size_t cause_at, cause_end; /* in that line */
 };
 
-/*
- * Fills the refusal and returns false, so that callers can `return refuse(...)`. A format that
- * begins with "%s: " takes the subject first. The first semicolon after it brings in the remedy.
- */
-__attribute__((format(printf, 3, 4), cold)) bool refuse(struct refusal *why, enum refusal_kind kind,
-                                                        const char *format, ...);
+#define REFUSING(format_place)                                                                     \
+    __attribute__((format(printf, format_place, (format_place) + 1), cold))
 
-/* The same for a failed system call, with errno's text after the reason. */
-__attribute__((format(printf, 2, 3), cold)) bool refuse_errno(struct refusal *why,
-                                                              const char *format, ...);
+/* All of these keep errno and return false, as in `return refuse(...) || advise(...)`. */
 
+REFUSING(3) bool refuse(struct refusal *why, enum refusal_kind kind, const char *cause, ...);
+REFUSING(4)
+bool refuse_about(struct refusal *why, enum refusal_kind kind, const char *subject,
+                  const char *cause, ...);
+/* For a failed system call, with errno's text after the cause. */
+REFUSING(2) bool refuse_errno(struct refusal *why, const char *cause, ...);
+/* For a reason from a table or a file, where it is written "cause; remedy". */
+__attribute__((cold)) bool refuse_clause(struct refusal *why, enum refusal_kind kind,
+                                         const char *subject, const char *clause);
 __attribute__((cold)) bool refuse_no_memory(struct refusal *why);
+
+/* Adds a remedy. */
+REFUSING(2) bool advise(struct refusal *why, const char *remedy, ...);
+/* Gives it a subject. Any that it had becomes the start of the cause. */
+REFUSING(2) bool refusal_prefix(struct refusal *why, const char *subject, ...);
 
 /* What to say after this subject: the cause and remedy, behind any other subject that they have. */
 const char *refusal_clause(const struct refusal *why, const char *subject);
 
 /* NULL if there is none. */
-const char *refusal_remedy(const struct refusal *why);
+static inline const char *refusal_remedy(const struct refusal *why)
+{
+    const char *end = why->reason + why->cause_end;
+    return strncmp(end, "; ", 2) == 0 ? end + 2 : NULL;
+}
 
 #endif

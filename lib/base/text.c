@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <locale.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +24,11 @@ bool text_append(char *buffer, size_t size, const char *format, ...)
     int wanted = vsnprintf(buffer + used, size - used, format, arguments);
     va_end(arguments);
     return wanted >= 0 && (size_t)wanted < size - used;
+}
+
+bool text_join(char *buffer, size_t size, const char *separator, const char *text)
+{
+    return text_append(buffer, size, "%s%s", *buffer ? separator : "", text);
 }
 
 char *text_trim(char *text)

@@ -2,8 +2,10 @@
 #ifndef PMUMAP_BASE_TEXT_H
 #define PMUMAP_BASE_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/param.h> /* MIN and MAX */
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -11,10 +13,21 @@
  * over more pages, and each page costs a fault or two. */
 #define SPARSE __attribute__((section(".bss.sparse")))
 
-/* Both cut what does not fit, and return whether all of it did. */
+/* In a function with `...` after `last`: runs the statement, in which those are `arguments`. */
+#define WITH_ARGUMENTS(last, statement)                                                            \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, last);                                                                 \
+        statement;                                                                                 \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+/* These cut what does not fit, and return whether all of it did. */
 bool text_copy(char *buffer, size_t size, const char *text);
 __attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size,
                                                        const char *format, ...);
+/* Appends to a list, with the separator unless it is the first. */
+bool text_join(char *buffer, size_t size, const char *separator, const char *text);
 
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);

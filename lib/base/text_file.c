@@ -69,8 +69,9 @@ char *text_file_read(const char *path, struct refusal *why)
         refuse_errno(why, "cannot %s %s", file ? "read" : "open", path);
     else if (size == LARGEST_FILE || (text_is_utf16(text, size) && !utf16_decode(&text, &size)) ||
              memchr(text, '\0', size))
-        read = refuse(why, REFUSAL_INVALID, "%s is not text of less than %d MiB; save it as UTF-8",
-                      path, LARGEST_FILE >> 20);
+        read = refuse(why, REFUSAL_INVALID, "%s is not text of less than %d MiB", path,
+                      LARGEST_FILE >> 20) ||
+               advise(why, "save it as UTF-8");
     if (file)
         fclose(file);
     if (read)

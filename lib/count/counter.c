@@ -45,19 +45,17 @@ static bool permission_refuse(const struct counter_request *request, struct refu
     }
     errno = cause;
     if (privileges.paranoid != PARANOID_MISSING && !privileges_allow(&privileges, needed))
-        return refuse(why, REFUSAL_PERMISSION,
-                      "%s: %s is not permitted while kernel.perf_event_paranoid is %d; set it to "
-                      "%d with sysctl, or give the program %s",
-                      request->name, what, privileges.paranoid, needed,
+        return refuse_about(why, REFUSAL_PERMISSION, request->name,
+                            "%s is not permitted while kernel.perf_event_paranoid is %d", what,
+                            privileges.paranoid) ||
+               advise(why, "set it to %d with sysctl, or give the program %s", needed,
                       privileges.paranoid > PARANOID_USER ? "CAP_SYS_ADMIN" : "CAP_PERFMON");
     if (request->pid > 0)
-        return refuse(why, REFUSAL_PERMISSION,
-                      "%s: not permitted to count task %d; run as its user, or with CAP_PERFMON",
-                      request->name, request->pid);
-    return refuse(why, REFUSAL_PERMISSION,
-                  "%s: the kernel denies it; give the program CAP_PERFMON, and in a container "
-                  "allow perf_event_open",
-                  request->name);
+        return refuse_about(why, REFUSAL_PERMISSION, request->name,
+                            "not permitted to count task %d", request->pid) ||
+               advise(why, "run as its user, or with CAP_PERFMON");
+    return refuse_about(why, REFUSAL_PERMISSION, request->name, "the kernel denies it") ||
+           advise(why, "give the program CAP_PERFMON, and in a container allow perf_event_open");
 }
 
 /* RISC-V's older PMUs, s390's and 32-bit Arm's count every level, or refuse the event. */
@@ -89,21 +87,21 @@ static bool support_refuse(const struct counter_request *request, struct refusal
     const int cause = errno;
     if (request->cpu >= sysconf(_SC_NPROCESSORS_CONF) ||
         (request->cpu >= 0 && cause == ENODEV && !cpu_is_online(request->cpu)))
-        return refuse(why, REFUSAL_INVALID, "%s: CPU %d is not online", request->name,
-                      request->cpu);
+        return refuse_about(why, REFUSAL_INVALID, request->name, "CPU %d is not online",
+                            request->cpu);
     if (request->no_forks && cause == EINVAL && host_kernel_is_before(5, 13))
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: before Linux 5.13, a process cannot be counted without the children "
-                      "that it forks; set PAPI_INHERIT first, to count them too",
-                      request->name);
+        return refuse_about(why, REFUSAL_UNSUPPORTED, request->name,
+                            "before Linux 5.13, a process cannot be counted without the children "
+                            "that it forks") ||
+               advise(why, "set PAPI_INHERIT first, to count them too");
     if (pmu_lacks_levels(request))
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: this PMU cannot tell user mode from the kernel; count both, with "
-                      "PAPI_DOM_ALL or :u:k:h",
-                      request->name);
-    return refuse(why, REFUSAL_UNSUPPORTED,
-                  "%s: this host's driver cannot count it%s (%s); choose another event",
-                  request->name, request->signal ? " with overflow" : "", strerror(cause));
+        return refuse_about(why, REFUSAL_UNSUPPORTED, request->name,
+                            "this PMU cannot tell user mode from the kernel") ||
+               advise(why, "count both, with PAPI_DOM_ALL or :u:k:h");
+    return refuse_about(why, REFUSAL_UNSUPPORTED, request->name,
+                        "this host's driver cannot count it%s (%s)",
+                        request->signal ? " with overflow" : "", strerror(cause)) ||
+           advise(why, "choose another event");
 }
 
 static bool open_refuse(const struct counter_request *request, struct refusal *why)
@@ -115,21 +113,21 @@ static bool open_refuse(const struct counter_request *request, struct refusal *w
         return permission_refuse(request, why);
     case EMFILE:
     case ENFILE:
-        return refuse(why, REFUSAL_TOO_MANY,
-                      "%s: out of file descriptors, of which each event takes one for each thread; "
-                      "raise ulimit -n",
-                      name);
+        return refuse_about(
+                   why, REFUSAL_TOO_MANY, name,
+                   "out of file descriptors, of which each event takes one for each thread") ||
+               advise(why, "raise ulimit -n");
     case ENOMEM:
-        return refuse(why, REFUSAL_NO_MEMORY, "%s: the kernel is out of memory", name);
+        return refuse_about(why, REFUSAL_NO_MEMORY, name, "the kernel is out of memory");
     case ESRCH:
-        return refuse(why, REFUSAL_INVALID, "%s: task %d does not exist, or has ended", name,
-                      request->pid);
+        return refuse_about(why, REFUSAL_INVALID, name, "task %d does not exist, or has ended",
+                            request->pid);
     case EBUSY:
-        return refuse(why, REFUSAL_CONFLICT,
-                      "%s: another user has the PMU to itself; try again when it is done", name);
+        return refuse_about(why, REFUSAL_CONFLICT, name, "another user has the PMU to itself") ||
+               advise(why, "try again when it is done");
     case ENOSYS:
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s: this kernel was built without perf_event",
-                      name);
+        return refuse_about(why, REFUSAL_UNSUPPORTED, name,
+                            "this kernel was built without perf_event");
     case EINVAL:
     case ENODEV:
     case ENOENT:
@@ -137,7 +135,7 @@ static bool open_refuse(const struct counter_request *request, struct refusal *w
     case EOPNOTSUPP:
         return support_refuse(request, why);
     default:
-        return refuse_errno(why, "%s: perf_event_open failed", name);
+        return refuse_errno(why, "perf_event_open failed") || refusal_prefix(why, "%s", name);
     }
 }
 
@@ -147,12 +145,10 @@ static bool conflict_refuse(const struct counter *counter, const struct counter 
     char others[640] = "";
     for (size_t i = 0; i < count; i++)
         if (members[i].request.attr.type != PERF_TYPE_SOFTWARE || !counter->request.hardware)
-            text_append(others, sizeof others, "%s%s", *others ? ", " : "",
-                        members[i].request.name);
-    return refuse(why, REFUSAL_CONFLICT,
-                  "%s: the kernel has no counter left for it beside %s; count it in another run, "
-                  "or multiplex the set",
-                  counter->request.name, others);
+            text_join(others, sizeof others, ", ", members[i].request.name);
+    return refuse_about(why, REFUSAL_CONFLICT, counter->request.name,
+                        "the kernel has no counter left for it beside %s", others) ||
+           advise(why, "count it in another run, or multiplex the set");
 }
 
 /* Headers before Linux 5.13 have no name for this flag. The flags follow read_format. */
@@ -227,7 +223,8 @@ static bool signal_request(const struct counter *counter, struct refusal *why)
 {
     const struct counter_request *request = &counter->request;
     return !request->signal || kernel_signal(counter->handle.descriptor, request->signal) == 0 ||
-           refuse_errno(why, "%s: cannot have its overflows signalled", request->name);
+           refuse_errno(why, "cannot have its overflows signalled") ||
+           refusal_prefix(why, "%s", request->name);
 }
 
 static bool ring_provide(struct counter *counter, struct refusal *why)
@@ -238,9 +235,9 @@ static bool ring_provide(struct counter *counter, struct refusal *why)
     return !(handle->logs_switches || request->signal) ||
            ring_map(&handle->ring, handle->descriptor, !handle->logs_switches) ||
            !(handle->logs_switches || request->attr.precise_ip) ||
-           refuse(why, REFUSAL_NO_MEMORY,
-                  "%s: out of locked memory for the kernel's records; raise ulimit -l",
-                  request->name);
+           refuse_about(why, REFUSAL_NO_MEMORY, request->name,
+                        "out of locked memory for the kernel's records") ||
+           advise(why, "raise ulimit -l");
 }
 
 bool counter_open(struct counter *counter, const struct counter *members, size_t count,
@@ -259,7 +256,8 @@ bool counter_open(struct counter *counter, const struct counter *members, size_t
     const uint64_t id = descriptor_claim(descriptor);
     if (!id) {
         kernel_close(descriptor);
-        return refuse_errno(why, "%s: the kernel gives it no id", tried.name);
+        return refuse_errno(why, "the kernel gives it no id") ||
+               refusal_prefix(why, "%s", tried.name);
     }
     counter->handle = (struct handle){
         .descriptor = descriptor, .id = id, .logs_switches = tried.attr.context_switch};
@@ -306,9 +304,9 @@ bool counter_replace(struct counter *counter, const struct counter *replacement,
         WRITE_ONCE(handle->descriptor, descriptor);
     WRITE_ONCE(handle->id, replacement->handle.id);
     descriptor_claim(handle->descriptor);
-    return replaced
-               ? signal_request(counter, why)
-               : refuse_errno(why, "%s: cannot open it for this thread", counter->request.name);
+    return replaced ? signal_request(counter, why)
+                    : refuse_errno(why, "cannot open it for this thread") ||
+                          refusal_prefix(why, "%s", counter->request.name);
 }
 
 bool counter_probe(const struct counter_request *request, struct refusal *why)

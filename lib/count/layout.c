@@ -208,10 +208,9 @@ bool layout_reopen(struct layout *layout, bool same_process, struct refusal *why
         if (twin->counters[i].handle.logs_switches == layout->counters[i].handle.logs_switches)
             continue;
         layout_close(twin, NULL, true);
-        return refuse(why, REFUSAL_PERMISSION,
-                      "%s: the process has given up the privilege with which it was added; remove "
-                      "it and add it again",
-                      layout->counters[i].request.name);
+        return refuse_about(why, REFUSAL_PERMISSION, layout->counters[i].request.name,
+                            "the process has given up the privilege with which it was added") ||
+               advise(why, "remove it and add it again");
     }
     FOR_EACH_GROUP (group, layout)
         WRITE_ONCE(group->missed, 0);
@@ -310,8 +309,8 @@ static bool group_switch(const struct group *group, bool on, struct refusal *why
     const int leader = READ_ONCE(group->counters->handle.descriptor);
     const int outcome = on ? kernel_control(leader, PERF_EVENT_IOC_ENABLE, PERF_IOC_FLAG_GROUP)
                            : kernel_control(leader, PERF_EVENT_IOC_DISABLE, 0);
-    return likely(outcome == 0) ||
-           refuse_errno(why, "%s: cannot %s it", group_request(group)->name, on ? "start" : "stop");
+    return likely(outcome == 0) || refuse_errno(why, "cannot %s it", on ? "start" : "stop") ||
+           refusal_prefix(why, "%s", group_request(group)->name);
 }
 
 bool layout_enable(const struct layout *layout, struct refusal *why)
@@ -362,10 +361,11 @@ const struct counter_request *group_request(const struct group *group)
 
 bool group_refuse_lost(const struct group *group, struct refusal *why)
 {
-    return refuse(why, REFUSAL_LOST,
-                  "%s did not have its counter all the time: the NMI watchdog or another user "
-                  "held it; free the counter, or multiplex the set",
-                  group_request(group)->name);
+    return refuse(
+               why, REFUSAL_LOST,
+               "%s did not have its counter all the time: the NMI watchdog or another user held it",
+               group_request(group)->name) ||
+           advise(why, "free the counter, or multiplex the set");
 }
 
 bool group_refuse_read(const struct group *group, ssize_t got, struct refusal *why)
@@ -376,12 +376,13 @@ bool group_refuse_read(const struct group *group, ssize_t got, struct refusal *w
         if (descriptor_has_id(READ_ONCE(counter->handle.descriptor), READ_ONCE(counter->handle.id)))
             continue;
         errno = EBADF;
-        return refuse(why, REFUSAL_SYSTEM,
-                      "%s: the program has closed its descriptor; make the event set after that",
-                      counter->request.name);
+        return refuse_about(why, REFUSAL_SYSTEM, counter->request.name,
+                            "the program has closed its descriptor") ||
+               advise(why, "make the event set after that");
     }
     errno = cause;
-    return got == 0 ? group_refuse_lost(group, why) : refuse_errno(why, "%s: cannot read it", name);
+    return got == 0 ? group_refuse_lost(group, why)
+                    : refuse_errno(why, "cannot read it") || refusal_prefix(why, "%s", name);
 }
 
 /* Overflows */

@@ -170,10 +170,9 @@ static bool copy_runs(const struct layout *copy, const struct group *group, stru
     const bool ran = group_read(copy->groups, READING_ON_STACK(copy), why);
     if (!layout_disable(copy, why) || ran || why->kind != REFUSAL_LOST)
         return ran;
-    return refuse(why, REFUSAL_CONFLICT,
-                  "%s: the counter that it needs is held by the NMI watchdog or another user; set "
-                  "kernel.nmi_watchdog to 0 with sysctl, or count fewer events at once",
-                  group->end[-1].request.name);
+    return refuse_about(why, REFUSAL_CONFLICT, group->end[-1].request.name,
+                        "the counter that it needs is held by the NMI watchdog or another user") ||
+           advise(why, "set kernel.nmi_watchdog to 0 with sysctl, or count fewer events at once");
 }
 
 /* A copy runs only on its own kind of core. */

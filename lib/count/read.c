@@ -16,8 +16,9 @@ bool totals_read_anew(const struct layout *layout, struct user_read *user, uint6
         if (user && counter->page && counter_is_misplaced(counter, counter->page->index))
             return refuse(why, REFUSAL_LOST,
                           "%s is on a counter that cannot count it, as another user holds those "
-                          "that can; free them, or use a kernel that knows this processor",
-                          counter->request.name);
+                          "that can",
+                          counter->request.name) ||
+                   advise(why, "free them, or use a kernel that knows this processor");
     }
     if (user)
         user_read_end(user, layout, words);
@@ -45,9 +46,9 @@ bool child_may_read(const struct layout *layout, struct refusal *why)
         const struct handle *handle = &counter->handle;
         if (handle->logs_switches ||
             !descriptor_has_id(READ_ONCE(handle->descriptor), READ_ONCE(handle->id)))
-            return refuse(why, REFUSAL_LOST,
-                          "%s was started before a fork; reset the set to count in the child",
-                          counter->request.name);
+            return refuse(why, REFUSAL_LOST, "%s was started before a fork",
+                          counter->request.name) ||
+                   advise(why, "reset the set to count in the child");
     }
     return true;
 }
@@ -66,8 +67,9 @@ bool jumps_are_absent(const struct layout *layout, const uint64_t *words, uint64
         if (counted / (cpus * most_events_a_nanosecond) > clock_now() - based_at)
             return refuse(why, REFUSAL_LOST,
                           "%s jumped, as this kernel's driver makes it when another program has "
-                          "used its counter; stop other profilers and count again",
-                          request->name);
+                          "used its counter",
+                          request->name) ||
+                   advise(why, "stop other profilers and count again");
     }
     return true;
 }

@@ -42,9 +42,9 @@ static bool levels_set(const struct event *event, unsigned levels, struct counte
     const bool counts_nothing = (attr->exclude_user && attr->exclude_kernel && attr->exclude_hv) ||
                                 (attr->exclude_guest && attr->exclude_host);
     return !counts_nothing || (software && software_is_clock(event->config)) ||
-           refuse(why, REFUSAL_INVALID,
-                  "%s: with the set's domain, that leaves nothing to count; add :u=1 or :k=1",
-                  event->name);
+           refuse_about(why, REFUSAL_INVALID, event->name,
+                        "with the set's domain, that leaves nothing to count") ||
+           advise(why, "add :u=1 or :k=1");
 }
 
 static void scope_set(const struct builder *builder, const struct event *event,
@@ -91,14 +91,13 @@ static bool overflow_set(const struct builder *builder, const struct set_member 
     const struct count_options *options = builder->options;
     const struct event *event = member->event;
     if (request->hardware && builder->quirks->no_overflow)
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
-                      builder->quirks->no_overflow);
+        return refuse_clause(why, REFUSAL_UNSUPPORTED, event->name, builder->quirks->no_overflow);
     const char *scope = options->inherit ? "inherit" : "attach";
     if (options->inherit || options->task || options->all_threads)
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: overflow cannot go with %s, as no handler of ours runs in other tasks; "
-                      "give each thread a set of its own",
-                      event->name, options->all_threads ? "a whole process" : scope);
+        return refuse_about(why, REFUSAL_UNSUPPORTED, event->name,
+                            "overflow cannot go with %s, as no handler of ours runs in other tasks",
+                            options->all_threads ? "a whole process" : scope) ||
+               advise(why, "give each thread a set of its own");
     request->signal = builder->engine->signal;
     request->attr.sample_period = member->period;
     request->attr.sample_type = PERF_SAMPLE_IP;
@@ -115,10 +114,10 @@ static bool quirks_apply(const struct builder *builder, struct counter_request *
     if (builder->quirks->exclusive)
         request->attr.exclusive = 1;
     return !(builder->quirks->exclusive && request->pid < 0 && builder->engine->target->watchdog) ||
-           refuse(why, REFUSAL_CONFLICT,
-                  "%s: to count a whole CPU rightly, this kernel's driver must have no other "
-                  "user, and the NMI watchdog is one; set kernel.nmi_watchdog to 0 with sysctl",
-                  request->name);
+           refuse_about(why, REFUSAL_CONFLICT, request->name,
+                        "to count a whole CPU rightly, this kernel's driver must have no other "
+                        "user, and the NMI watchdog is one") ||
+           advise(why, "set kernel.nmi_watchdog to 0 with sysctl");
 }
 
 static void encoding_set(const struct encoding *encoding, struct counter_request *request)
@@ -148,8 +147,8 @@ bool request_recode(const struct target *target, const char *name, struct counte
             return true;
         }
     }
-    return refuse(why, REFUSAL_UNSUPPORTED, "%s: the PMU %s has no such event", name,
-                  target->pmus[request->pmu].name);
+    return refuse_about(why, REFUSAL_UNSUPPORTED, name, "the PMU %s has no such event",
+                        target->pmus[request->pmu].name);
 }
 
 static struct counter_request *request_append(struct builder *builder,
@@ -281,9 +280,9 @@ static bool leader_provide(struct builder *builder, struct counter_request *foll
         if (other != leader && other->group == leader->group && other->rank == LEADER_RANK &&
             other->attr.config == leader->attr.config)
             return refuse(why, REFUSAL_CONFLICT,
-                          "%s counts at the levels of its leader, and %s has others; give all "
-                          "events behind one leader the same :u and :k",
-                          follower->name, other->name);
+                          "%s counts at the levels of its leader, and %s has others",
+                          follower->name, other->name) ||
+                   advise(why, "give all events behind one leader the same :u and :k");
     leader->rank = LEADER_RANK;
     leader->user_reads = false; /* the kernel's read of a follower resets its register */
     follower->group = leader->group;
@@ -373,7 +372,7 @@ static bool group_obeys_rules(const struct builder *builder, int group, struct r
         if (list->requests[i].event && request_runs_beside(&list->requests[i], own))
             events[members.count++] = list->requests[i].event;
     members.cpu_wide = own->pid < 0;
-    if (!conflict_check(builder->engine->target, &members, why))
+    if (!conflict_check(builder->engine->target, &members, CONFLICT_REMEDY, why))
         return false;
 
     /* Some drivers miscount whenever two groups meet on one CPU's counters. */
@@ -411,10 +410,10 @@ static bool exclusive_groups_are_alone(const struct request_list *list, struct r
         for (const struct counter_request *other = list->requests; other < end; other++)
             if (other->hardware && other->group != own->group && !other->multiplexed &&
                 (request_runs_beside(other, own) || request_runs_beside(own, other)))
-                return refuse(why, REFUSAL_CONFLICT,
-                              "%s: it wants the PMU for its group alone, and %s is in another; "
-                              "count them in separate runs",
-                              own->name, other->name);
+                return refuse_about(why, REFUSAL_CONFLICT, own->name,
+                                    "it wants the PMU for its group alone, and %s is in another",
+                                    other->name) ||
+                       advise(why, "count them in separate runs");
     }
     return true;
 }

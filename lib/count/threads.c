@@ -115,7 +115,7 @@ bool threads_attach(pid_t process, bool (*open)(pid_t thread, void *context, str
             return sound && refuse(why, REFUSAL_INVALID, "there is no process %d", process);
     }
     return refuse(why, REFUSAL_CONFLICT,
-                  "process %d starts threads faster than they can be attached; begin to count "
-                  "before it does",
-                  process ? process : getpid());
+                  "process %d starts threads faster than they can be attached",
+                  process ? process : getpid()) ||
+           advise(why, "begin to count before it does");
 }

@@ -34,10 +34,9 @@ bool catalog_resolve(const struct target *target, const char *text, struct event
         if (why->kind != REFUSAL_UNKNOWN)
             return false;
     }
-    return refuse(why, REFUSAL_UNKNOWN,
-                  "%s: no such event%s; pmumap list shows those there are, and pmumap explain "
-                  "suggests near names",
-                  text, catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "");
+    return refuse_about(why, REFUSAL_UNKNOWN, text, "no such event%s",
+                        catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "") ||
+           advise(why, "pmumap list shows those there are, and pmumap explain suggests near names");
 }
 
 bool catalog_list(const struct target *target, name_callback *visit, void *context)
@@ -84,17 +83,18 @@ bool catalog_countable(const struct target *target, const struct event *event, s
     /* A host without a PMU is not matched with most maps, so it may be that very processor. */
     if (processor && processor != target->host_map &&
         (map_no_driver(processor) || target_has_pmu(target))) {
-        refuse(why, REFUSAL_UNSUPPORTED,
-               "%s: an event of the %s, which this host is not; count it on such a host",
-               event->name, processor->title);
+        refuse_about(why, REFUSAL_UNSUPPORTED, event->name,
+                     "an event of the %s, which this host is not", processor->title);
+        advise(why, "count it on such a host");
         if (target_is_host(target))
             successor_advise(target, event, why);
         return false;
     }
     if (event->unit == UNIT_CORE && !target_has_pmu(target))
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", event->name,
-                      target->host_map ? map_no_driver(target->host_map)
-                                       : "this host has no PMU; if it is a virtual machine, turn "
-                                         "on its virtual PMU, or else count software events");
+        return refuse_clause(why, REFUSAL_UNSUPPORTED, event->name,
+                             target->host_map
+                                 ? map_no_driver(target->host_map)
+                                 : "this host has no PMU; if it is a virtual machine, turn "
+                                   "on its virtual PMU, or else count software events");
     return event_available(event, why);
 }

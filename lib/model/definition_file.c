@@ -50,10 +50,9 @@ static bool event_serves_presets(const struct loader *loader, const struct event
         return true;
     if (event->unit == UNIT_CORE && target_is_host(target) &&
         event->encoding_count < target->pmu_count)
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: only one kind of this processor's cores counts it; count that event by "
-                      "name, in a thread bound to such cores",
-                      event->name);
+        return refuse_about(why, REFUSAL_UNSUPPORTED, event->name,
+                            "only one kind of this processor's cores counts it") ||
+               advise(why, "count that event by name, in a thread bound to such cores");
     return !event->source->portable || !loader->sources->probe ||
            loader->sources->probe(event, why) || why->kind != REFUSAL_UNSUPPORTED;
 }
@@ -143,8 +142,9 @@ static bool operand_push(size_t number, void *context, struct refusal *why)
     struct loader *loader = context;
     if (number >= loader->operand_count)
         return refuse(why, REFUSAL_MALFORMED,
-                      "the formula uses N%zu, but only %zu events follow it; the first is N0",
-                      number, loader->operand_count);
+                      "the formula uses N%zu, but only %zu events follow it", number,
+                      loader->operand_count) ||
+               advise(why, "the first is N0");
     const struct formula root = loader->operand_roots[number];
     return root.kind == FORMULA_TERM ? formula_push(&loader->stack, root, why)
                                      : name_push(loader->operands[number], loader, why);
@@ -333,11 +333,11 @@ static bool file_load(struct loader *loader, const char *path, struct refusal *w
         return loaded;
     struct refusal warning;
     if (loader->lines.statements + loader->lines.skipped == 0)
-        refuse(&warning, REFUSAL_INVALID, "%s: the file of definitions is empty", path);
-    else
-        refuse(&warning, REFUSAL_UNKNOWN,
-               "%s defines nothing for this processor; a line CPU,perf heads a block for any",
-               path);
+        refuse_about(&warning, REFUSAL_INVALID, path, "the file of definitions is empty");
+    else {
+        refuse(&warning, REFUSAL_UNKNOWN, "%s defines nothing for this processor", path);
+        advise(&warning, "a line CPU,perf heads a block for any");
+    }
     loader->sources->warn(&warning);
     return true;
 }

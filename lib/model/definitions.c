@@ -46,14 +46,15 @@ static void absence_explain(const struct target *target, const char *name, struc
 {
     const struct map *map = target_listed_map(target);
     if (target->definitions->sources.presets_file)
-        refuse(why, REFUSAL_UNSUPPORTED, "%s: PAPI_CSV_EVENT_FILE does not define it", name);
-    else if (!map && !target_has_pmu(target))
-        refuse(why, REFUSAL_UNSUPPORTED,
-               "%s: this host has no PMU, and so no presets; pmumap doctor gives the remedy", name);
-    else
-        refuse(why, REFUSAL_UNSUPPORTED,
-               "%s: no events of the %s measure it; pmumap list --presets shows those there are",
-               name, map ? map->title : "host's processor");
+        refuse_about(why, REFUSAL_UNSUPPORTED, name, "PAPI_CSV_EVENT_FILE does not define it");
+    else if (!map && !target_has_pmu(target)) {
+        refuse_about(why, REFUSAL_UNSUPPORTED, name, "this host has no PMU, and so no presets");
+        advise(why, "pmumap doctor gives the remedy");
+    } else {
+        refuse_about(why, REFUSAL_UNSUPPORTED, name, "no events of the %s measure it",
+                     map ? map->title : "host's processor");
+        advise(why, "pmumap list --presets shows those there are");
+    }
 }
 
 static bool cpus_are_within(const struct target *target, unsigned pmus, pid_t task, int cpu)
@@ -78,24 +79,24 @@ bool definition_holds(const struct target *target, const struct definition *defi
     const bool is_host = target_is_host(target);
     if (definition->vector_granules && is_host &&
         definition->vector_granules != thread_vector_granules())
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: the thread has another vector length than its FLOPs were weighted for; "
-                      "set the length before PAPI_library_init",
-                      definition->name);
+        return refuse_about(
+                   why, REFUSAL_UNSUPPORTED, definition->name,
+                   "the thread has another vector length than its FLOPs were weighted for") ||
+               advise(why, "set the length before PAPI_library_init");
     if (!definition->pmus || (is_host && cpus_are_within(target, definition->pmus, task, cpu)))
         return true;
     const struct model *kind = target->map->kinds[__builtin_ctz(definition->pmus)];
     if (!is_host)
-        return refuse(why, REFUSAL_UNSUPPORTED,
-                      "%s: not every kind of core counts it, so it needs a thread that is bound to "
-                      "those of %s; for such a thread, ask about --cpu %s",
-                      definition->name, kind->pmu, kind->name);
+        return refuse_about(why, REFUSAL_UNSUPPORTED, definition->name,
+                            "not every kind of core counts it, so it needs a thread that is bound "
+                            "to those of %s",
+                            kind->pmu) ||
+               advise(why, "for such a thread, ask about --cpu %s", kind->name);
     char cpus[256] = "";
     host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpus", kind->pmu);
-    return refuse(why, REFUSAL_UNSUPPORTED,
-                  "%s: not every kind of core counts it; bind the thread to those of %s, as with "
-                  "taskset -c %s",
-                  definition->name, kind->pmu, cpus);
+    return refuse_about(why, REFUSAL_UNSUPPORTED, definition->name,
+                        "not every kind of core counts it") ||
+           advise(why, "bind the thread to those of %s, as with taskset -c %s", kind->pmu, cpus);
 }
 
 const struct definition *definitions_get(const struct target *target, size_t place,
@@ -105,7 +106,7 @@ const struct definition *definitions_get(const struct target *target, size_t pla
     if (!definition)
         absence_explain(target, target->definitions->names[place], why);
     else if (definition->missing)
-        refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", definition->name, definition->missing);
+        refuse_clause(why, REFUSAL_UNSUPPORTED, definition->name, definition->missing);
     else if (definition_holds(target, definition, 0, -1, why))
         return definition;
     return NULL;
@@ -155,7 +156,7 @@ bool definitions_store(struct definitions *definitions, struct definition defini
         definition.name = definitions->names[place];
     struct definition *copy = definition_copy(definition, stack);
     if (!copy)
-        return refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", definition.name);
+        return refuse_about(why, REFUSAL_NO_MEMORY, definition.name, "out of memory");
     free(definitions->entries[place]);
     definitions->entries[place] = copy;
     if (found == NOT_DEFINED)
@@ -212,7 +213,7 @@ void successor_advise(const struct target *target, const struct event *event, st
         if (own > best)
             *names = '\0';
         if (own >= best && own != UNLIKE && strlen(names) < sizeof names / 2)
-            text_append(names, sizeof names, "%s%s", *names ? " or " : "", preset->name);
+            text_join(names, sizeof names, " or ", preset->name);
         best = own > best ? own : best;
     }
     if (best != UNLIKE)

@@ -29,7 +29,7 @@ void event_mark_unavailable(struct event *event, enum refusal_kind kind, const c
 bool event_available(const struct event *event, struct refusal *why)
 {
     return !event->unavailable ||
-           refuse(why, event->unavailable_kind, "%s: %s", event->name, event->unavailable);
+           refuse_clause(why, event->unavailable_kind, event->name, event->unavailable);
 }
 
 bool software_is_clock(uint64_t config)

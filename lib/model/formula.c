@@ -317,8 +317,9 @@ bool formula_print_postfix(const struct formula *formula, size_t depth, char *te
     for (const struct formula *node = first_of(formula); node <= formula; node++) {
         size_t places = node->kind < FORMULA_ADD;
         if (node->kind == FORMULA_NUMBER && !(places = postfix_number_print(node->number, &text)))
-            return refuse(why, REFUSAL_UNSUPPORTED,
-                          "PAPI cannot hold the number %g; round it to nine digits", node->number);
+            return refuse(why, REFUSAL_UNSUPPORTED, "PAPI cannot hold the number %g",
+                          node->number) ||
+                   advise(why, "round it to nine digits");
         if (node->kind == FORMULA_TERM)
             *text++ = 'N';
         if (node->kind == FORMULA_TERM)

@@ -103,7 +103,7 @@ static bool processors_take(struct lines *lines, bool continues, struct refusal 
     char list[256] = "";
     const char *first = field_take(lines, FIELD_TEXT);
     for (const char *name = first; *name; name = field_take(lines, FIELD_TEXT))
-        text_append(list, sizeof list, "%s%s", *list ? "," : "", name);
+        text_join(list, sizeof list, ",", name);
     text_to_lower(list);
     lines->applies =
         (continues && lines->applies) || (*list && names_are_listed(lines->names, list));
@@ -115,10 +115,9 @@ static bool processors_take(struct lines *lines, bool continues, struct refusal 
     }
     lines->any_applies |= lines->applies;
     return known || lines->applies ||
-           refuse(why, REFUSAL_MALFORMED,
-                  "no map is called '%.80s', so its block is skipped too; CPU,perf heads a block "
-                  "for any processor",
-                  first);
+           refuse(why, REFUSAL_MALFORMED, "no map is called '%.80s', so its block is skipped too",
+                  first) ||
+           advise(why, "CPU,perf heads a block for any processor");
 }
 
 static bool line_load(struct lines *lines, char *line, bool *heads_block, struct refusal *why)
@@ -183,8 +182,8 @@ bool lines_load(struct lines *lines, const char *text, struct refusal *why)
     free(line);
     struct refusal warning;
     if (lines->warn && lines->skipped > MOST_WARNINGS) {
-        refuse(&warning, REFUSAL_MALFORMED, "%s: %zu more lines are skipped", lines->path,
-               lines->skipped - MOST_WARNINGS);
+        refuse_about(&warning, REFUSAL_MALFORMED, lines->path, "%zu more lines are skipped",
+                     lines->skipped - MOST_WARNINGS);
         lines->warn(&warning);
     }
     return !lines->ended;

@@ -62,10 +62,11 @@ static bool term_push(struct attempt *attempt, const char *name, struct refusal 
     attempt->event_count = 0;
     const bool uncore = !table->request->recorded_on && uncore_visit(name, event_add, attempt);
     if (uncore && !target_is_host(target))
-        return refuse(why, REFUSAL_UNKNOWN, "%s: only the host itself shows its uncore PMUs", name);
+        return refuse_about(why, REFUSAL_UNKNOWN, name,
+                            "only the host itself shows its uncore PMUs");
     if (attempt->event_count > SET_MAX_EVENTS)
-        return refuse(why, REFUSAL_TOO_MANY, "%s: more than %d units count it", name,
-                      SET_MAX_EVENTS);
+        return refuse_about(why, REFUSAL_TOO_MANY, name, "more than %d units count it",
+                            SET_MAX_EVENTS);
     const bool rusage =
         !table->request->recorded_on && strncmp(name, RUSAGE_PREFIX, strlen(RUSAGE_PREFIX)) == 0;
     if (rusage && !table->request->has_rusage)
@@ -109,8 +110,8 @@ static bool hyphen_check(const struct attempt *attempt, const char *name, struct
     const struct metric_request *request = attempt->table->request;
     return !attempt->row->line || !strchr(name, '-') || strchr(name, '/') ||
            request->judge(&name, 1, request->context, why) || why->kind != REFUSAL_UNKNOWN ||
-           refuse(why, REFUSAL_UNKNOWN, "%s: no such event; to subtract, put a space before '-'",
-                  name);
+           refuse_about(why, REFUSAL_UNKNOWN, name, "no such event") ||
+           advise(why, "to subtract, put a space before '-'");
 }
 
 static bool name_push(const char *name, void *context, struct refusal *why)

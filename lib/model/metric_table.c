@@ -55,12 +55,11 @@ static bool name_check(const char *name, const char *role, struct refusal *why)
     for (const char *letter = name; *letter; letter++)
         plain &= *letter > 0 && (isalnum((unsigned char)*letter) || strchr("_-.", *letter));
     if (!plain)
-        return refuse(
-            why, REFUSAL_MALFORMED,
-            "'%.80s' cannot name a %s; use a letter, then up to %d letters, digits or _-.", name,
-            role, LONGEST_NAME - 1);
+        return refuse(why, REFUSAL_MALFORMED, "'%.80s' cannot name a %s", name, role) ||
+               advise(why, "use a letter, then up to %d letters, digits or _-.", LONGEST_NAME - 1);
     return strcasecmp(name, "seconds") != 0 ||
-           refuse(why, REFUSAL_MALFORMED, "'seconds' is the elapsed time; choose another name");
+           refuse(why, REFUSAL_MALFORMED, "'seconds' is the elapsed time") ||
+           advise(why, "choose another name");
 }
 
 static bool operand_accept(const char *name, void *stack, struct refusal *why)
@@ -77,7 +76,8 @@ static bool formula_check(const char *text, struct refusal *why)
     return formula_parse(&stack, text, FORMULA_INFIX,
                          &(struct formula_scope){NULL, operand_accept, &stack}, why) &&
            (!formula_mentions(formula_top(&stack), FORMULA_CONSTANT, CONSTANT_CLOCK_RATE) ||
-            refuse(why, REFUSAL_MALFORMED, "a metric has no nominal clock rate; use seconds"));
+            refuse(why, REFUSAL_MALFORMED, "a metric has no nominal clock rate") ||
+            advise(why, "use seconds"));
 }
 
 /* A site's file may be older than one of our names, and must keep its meaning. So its line takes
@@ -105,16 +105,18 @@ static bool place_check(struct metric_table *table, const struct metric_entry *l
             continue;
         is_group |= metric_names_match(other->group, line->name);
         if (metric_names_match(other->name, line->group))
-            return refuse(why, REFUSAL_MALFORMED, "%s is a metric; give the group another name",
-                          line->group);
+            return refuse(why, REFUSAL_MALFORMED, "%s is a metric", line->group) ||
+                   advise(why, "give the group another name");
         if (metric_names_match(other->name, line->name) && !line_is_for(table, line, other))
-            return refuse(
-                why, REFUSAL_MALFORMED, "%s is already %s%s; choose another name", line->name,
-                other->kind == ENTRY_METRIC ? "a metric of the group " : "an abbreviation",
-                other->group);
+            return refuse(why, REFUSAL_MALFORMED, "%s is already %s%s", line->name,
+                          other->kind == ENTRY_METRIC ? "a metric of the group "
+                                                      : "an abbreviation",
+                          other->group) ||
+                   advise(why, "choose another name");
     }
     if (is_group)
-        return refuse(why, REFUSAL_MALFORMED, "%s is a group; choose another name", line->name);
+        return refuse(why, REFUSAL_MALFORMED, "%s is a group", line->name) ||
+               advise(why, "choose another name");
     return !*line->parent || metric_names_match(line->parent, line->group) ||
            (parent && metric_names_match(parent->group, line->group)) ||
            refuse(why, REFUSAL_MALFORMED,
@@ -161,11 +163,9 @@ static bool definition_parse(struct lines *lines, struct metric_entry *line, str
     for (; *keyword; keyword = field_take(lines, FIELD_TEXT)) {
         const char **property = property_named(line, keyword);
         if (!property)
-            return refuse(
-                why, REFUSAL_MALFORMED,
-                "'%.80s' is not UNIT, GROUP, ALSO, PARENT, LDESC or NOTE; put text that holds "
-                "the separator in quotes",
-                keyword);
+            return refuse(why, REFUSAL_MALFORMED,
+                          "'%.80s' is not UNIT, GROUP, ALSO, PARENT, LDESC or NOTE", keyword) ||
+                   advise(why, "put text that holds the separator in quotes");
         if (!text_take(lines, keyword, property, why))
             return false;
     }
@@ -224,8 +224,8 @@ static bool line_add(struct metric_table *table, struct metric_entry *line, stru
         return false;
     table->lines.ended = row.line && table->site_rows++ == MOST_SITE_ROWS;
     if (table->lines.ended)
-        return refuse(why, REFUSAL_INVALID, "%s: more than %d of its lines apply to one processor",
-                      table->lines.path, MOST_SITE_ROWS);
+        return refuse_about(why, REFUSAL_INVALID, table->lines.path,
+                            "more than %d of its lines apply to one processor", MOST_SITE_ROWS);
     if (!entry) {
         entry = &table->entries[table->entry_count++];
         *entry = (struct metric_entry){line->name,     "", "", "", "", "", .is_sites = row.line,
@@ -298,10 +298,12 @@ bool metric_table_load(struct metric_table *table, const char *processor, struct
     const char *path = getenv("PMUMAP_METRICS");
     if (!path || !*path)
         return true;
-    struct refusal cause;
-    char *text = text_file_read(path, &cause);
-    const bool loaded = text ? text_load(table, text, path, why)
-                             : refuse(why, REFUSAL_INVALID, "PMUMAP_METRICS: %s", cause.reason);
+    char *text = text_file_read(path, why);
+    if (!text) {
+        why->kind = REFUSAL_INVALID;
+        return refusal_prefix(why, "PMUMAP_METRICS");
+    }
+    const bool loaded = text_load(table, text, path, why);
     free(text);
     return loaded;
 }

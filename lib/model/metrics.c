@@ -119,9 +119,10 @@ static bool group_check(struct resolution *work, const char *group, struct refus
     const struct metric_entry *own = metric_table_find(table, group);
     const struct metric_request *request = work->table.request;
     if (!any && !explained && is_breakdown && !request->recorded_on && !request->target->chosen &&
-        !target_has_pmu(request->target))
-        refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU; pmumap doctor gives the remedy");
-    else if (!any && !explained)
+        !target_has_pmu(request->target)) {
+        refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU");
+        advise(why, "pmumap doctor gives the remedy");
+    } else if (!any && !explained)
         refuse(why, REFUSAL_UNSUPPORTED, "%s",
                own && own->rows && own->rows->reason ? own->rows->reason
                                                      : "it has no metric for this processor");
@@ -133,8 +134,8 @@ static bool lack_note(struct resolution *work, struct metric metric, const struc
     metric_leave_out(work, metric, cause);
     const bool absent = cause->kind == REFUSAL_UNKNOWN || cause->kind == REFUSAL_MALFORMED;
     return work->table.request->lenient ||
-           refuse(work->why, absent ? REFUSAL_UNSUPPORTED : cause->kind, "%s: %s", metric.name,
-                  cause->reason);
+           refuse_clause(work->why, absent ? REFUSAL_UNSUPPORTED : cause->kind, metric.name,
+                         cause->reason);
 }
 
 static bool group_add(struct resolution *work, const char *group)
@@ -160,16 +161,14 @@ static bool is_first_of_group(const struct metric_table *table, size_t place)
 static bool name_refuse(const struct metric_table *table, const char *name, struct refusal *why)
 {
     if (*table->lines.first_skipped.reason)
-        return refuse(why, REFUSAL_UNKNOWN, "%s: no such metric or group here, but %s", name,
-                      table->lines.first_skipped.reason);
+        return refuse_about(why, REFUSAL_UNKNOWN, name, "no such metric or group here, but %s",
+                            table->lines.first_skipped.reason);
     char groups[512] = "";
     for (size_t i = 0; i < table->entry_count; i++)
         if (is_first_of_group(table, i))
             text_append(groups, sizeof groups, "%s, ", table->entries[i].group);
-    return refuse(why, REFUSAL_UNKNOWN,
-                  "%s: no such metric or group here; the groups are %sand pmumap list --metrics "
-                  "shows their metrics",
-                  name, groups);
+    return refuse_about(why, REFUSAL_UNKNOWN, name, "no such metric or group here") ||
+           advise(why, "the groups are %sand pmumap list --metrics shows their metrics", groups);
 }
 
 /* Empty past the last. */
@@ -227,8 +226,8 @@ static bool names_add(struct resolution *work, const char *names)
         if (!name_add(work, word))
             return false;
     }
-    return !names || count > 0 ||
-           refuse(work->why, REFUSAL_INVALID, "no metric is named; name a group, such as basic");
+    return !names || count > 0 || refuse(work->why, REFUSAL_INVALID, "no metric is named") ||
+           advise(work->why, "name a group, such as basic");
 }
 
 /* Gathering what to count */

@@ -53,15 +53,15 @@ static bool letter_parse(struct name_part *part)
 static bool part_add(struct name *name, const char *key, const char *value, struct refusal *why)
 {
     if (!*key)
-        return refuse(why, REFUSAL_MALFORMED, "%s: a mask or qualifier is empty", name->event);
+        return refuse_about(why, REFUSAL_MALFORMED, name->event, "a mask or qualifier is empty");
     if (name->part_count == NAME_MAX_PARTS)
-        return refuse(why, REFUSAL_MALFORMED, "%s: more than %d masks and qualifiers", name->event,
-                      NAME_MAX_PARTS);
+        return refuse_about(why, REFUSAL_MALFORMED, name->event,
+                            "more than %d masks and qualifiers", NAME_MAX_PARTS);
     struct name_part *part = &name->parts[name->part_count++];
     *part = (struct name_part){.key = key, .value_text = value, .value = 1};
     return !value || name_parse_number(value, &part->value) || letter_parse(part) ||
-           refuse(why, REFUSAL_MALFORMED, "%s: '%s' needs a number, not '%s'", name->event, key,
-                  value);
+           refuse_about(why, REFUSAL_MALFORMED, name->event, "'%s' needs a number, not '%s'", key,
+                        value);
 }
 
 /* libpfm4 also takes a dot before a mask, as vendors' manuals write it. */
@@ -151,21 +151,22 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
                         const uint64_t *earlier, struct event *event, struct refusal *why)
 {
     if (modifier->max == 0 && part->value_text)
-        return refuse(why, REFUSAL_MALFORMED, "%s: the mask %s takes no value", event->name,
-                      modifier->name);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name, "the mask %s takes no value",
+                            modifier->name);
     if (modifier->max > 1 && !part->value_text)
-        return refuse(why, REFUSAL_MALFORMED, "%s: %s needs a value, as in :%s=1", event->name,
-                      modifier->name, modifier->name);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name, "%s needs a value, as in :%s=1",
+                            modifier->name, modifier->name);
     if (modifier->max > 1 && !isdigit((unsigned char)*part->value_text))
-        return refuse(why, REFUSAL_MALFORMED, "%s: '%s' needs a number, not '%s'", event->name,
-                      modifier->name, part->value_text);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name, "'%s' needs a number, not '%s'",
+                            modifier->name, part->value_text);
     if (modifier->max > 0 && part->value > modifier->max)
-        return refuse(why, REFUSAL_MALFORMED, "%s: %s is at most %" PRIu64, event->name,
-                      modifier->name, modifier->max);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name, "%s is at most %" PRIu64,
+                            modifier->name, modifier->max);
     if (earlier)
         return *earlier == part->value ||
-               refuse(why, REFUSAL_MALFORMED, "%s: %s is given as both %" PRIu64 " and %" PRIu64,
-                      event->name, modifier->name, *earlier, part->value);
+               refuse_about(why, REFUSAL_MALFORMED, event->name,
+                            "%s is given as both %" PRIu64 " and %" PRIu64, modifier->name,
+                            *earlier, part->value);
     return part_write(event->name, modifier->name, part->value_text) ||
            refuse(why, REFUSAL_MALFORMED, "%.40s...: the name is too long", event->name);
 }
@@ -196,9 +197,9 @@ static bool part_apply(const struct name_part *part, modifier_getter *get, struc
         *has_bare_level |= n <= QUALIFIER_HYPERVISOR && !part->value_text && !repeated;
         return true;
     }
-    return refuse(why, REFUSAL_MALFORMED,
-                  "%s has no mask or qualifier '%s'; papi_native_avail -e lists those it has",
-                  event->name, part->key);
+    return refuse(why, REFUSAL_MALFORMED, "%s has no mask or qualifier '%s'", event->name,
+                  part->key) ||
+           advise(why, "papi_native_avail -e lists those it has");
 }
 
 bool name_apply_parts(const struct name *name, modifier_getter *modifier, struct event *event,

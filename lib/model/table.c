@@ -33,9 +33,9 @@ static bool masks_merge(const struct event *event, uint64_t given, size_t kind, 
             continue;
         const uint64_t own = map_event_code(event->map, entry, kind);
         if (!(own & (THIN_MERGES | (fields & ~*code))) && (given & (given - 1)))
-            return refuse(why, REFUSAL_MALFORMED,
-                          "%s: %s cannot be given with another mask; count each by itself",
-                          event->name, entry->key.name);
+            return refuse_about(why, REFUSAL_MALFORMED, event->name,
+                                "%s cannot be given with another mask", entry->key.name) ||
+                   advise(why, "count each by itself");
         *code |= own;
     }
     *code = bare == THIN_ABSENT ? bare : *code & ~(THIN_MERGES | fields);
@@ -53,8 +53,8 @@ static bool settings_apply(const struct event *event, const struct choices *choi
             continue;
         const uint64_t fixed = *code >> setting->shift & ((UINT64_C(1) << setting->width) - 1);
         if (fixed && fixed != choices->values[n])
-            return refuse(why, REFUSAL_MALFORMED, "%s: the event itself sets %s to %u", event->name,
-                          setting->name, (unsigned)fixed);
+            return refuse_about(why, REFUSAL_MALFORMED, event->name,
+                                "the event itself sets %s to %u", setting->name, (unsigned)fixed);
         *code |= choices->values[n] << setting->shift;
     }
     return true;
@@ -84,8 +84,8 @@ static bool codes_set(const struct choices *choices, const struct model *only, s
     if (event->encoding_count > 0)
         return true;
     if (masks || mask_count == 0)
-        return refuse(why, REFUSAL_MALFORMED, "%s: this kind of core has no such event",
-                      event->name);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name,
+                            "this kind of core has no such event");
     /* Listings show an event without its masks, so that name has to resolve. */
     event_mark_unavailable(event, REFUSAL_MALFORMED,
                            "it needs a mask; papi_native_avail -e lists those it has");

@@ -79,8 +79,9 @@ const struct map *registry_choose(const struct registry *registry, const char *n
     char valid[512] = "";
     for (const struct family *const *family = registry->families; *family; family++)
         for (size_t n = 0; n < (*family)->model_count; n++)
-            text_append(valid, sizeof valid, "%s%s", *valid ? ", " : "", (*family)->models[n].name);
-    refuse(why, REFUSAL_INVALID, "unknown processor '%s'; the valid ones are %s", trimmed, valid);
+            text_join(valid, sizeof valid, ", ", (*family)->models[n].name);
+    refuse(why, REFUSAL_INVALID, "unknown processor '%s'", trimmed);
+    advise(why, "the valid ones are %s", valid);
     return NULL;
 }
 

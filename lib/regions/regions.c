@@ -1,7 +1,6 @@
 #include "lib/regions/regions.h"
 
 #include <search.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,10 +88,7 @@ static struct name *name_add(void **tree, const char *text)
 void regions_complain(struct regions *regions, const char *format, ...)
 {
     char line[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(line, sizeof line, format, arguments));
     if (regions->records) {
         records_note(regions->records, true, line);
         return;

@@ -407,9 +407,9 @@ static void strangers_search(struct team *team, const struct call *open)
     struct refusal why;
     refuse(&why, REFUSAL_LOST,
            "the region '%s' lacks work of a thread that began in it unseen, as happens in a static "
-           "program, or if its library is loaded in the region; start the threads earlier, or use "
-           "--marked-threads",
+           "program, or if its library is loaded in the region",
            open->region->name);
+    advise(&why, "start the threads earlier, or use --marked-threads");
     cpu_time_read(team->process, &own);
     records_note(team->records, missed > own / 100, why.reason);
 }

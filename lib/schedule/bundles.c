@@ -79,7 +79,7 @@ static bool run_extend(const struct bundles *bundles, struct open_run *run, stru
     for (size_t i = 0; i < group.count; i++)
         if (!run_add(run, group.items[i], why))
             return false;
-    if (!conflict_check(request->target, &run->list, why))
+    if (!conflict_check(request->target, &run->list, NULL, why))
         return false;
     companions_add(bundles, run, first);
     return companions_check(&run->list, why) &&
@@ -103,17 +103,6 @@ static bool bundle_keep(struct bundles *bundles, const struct open_run *run,
     bundles->mention_count += count;
     *bundle = (struct plan_group){items, count};
     return true;
-}
-
-/* Says which condition cannot be met. A conflict's usual remedy, to ask for a plan, is no help
- * here. */
-static bool condition_refuse(const char *condition, struct refusal *why)
-{
-    struct refusal cause = *why;
-    char *remedy = strstr(cause.reason, "; " CONFLICT_REMEDY);
-    if (remedy)
-        *remedy = '\0';
-    return refuse(why, cause.kind, "%s: %s", condition, cause.reason);
 }
 
 static bool bundle_add(struct bundles *bundles, struct open_run *run, struct plan_group group,
@@ -153,7 +142,7 @@ static bool single_items_add(struct bundles *bundles, struct open_run *run, bool
         else if (lacks_companion || bundles->every.count == 0)
             return false;
         else
-            return condition_refuse("an event does not fit beside those of every run", why);
+            return refusal_prefix(why, "an event does not fit beside those of every run");
     }
     return true;
 }
@@ -164,15 +153,11 @@ bool bundles_make(const struct plan_request *request, struct bundles *bundles, s
     run.list = (struct event_list){run.events, 0, request->cpu_wide};
     if (!run_extend(bundles, &run, request->every, why) ||
         !bundle_keep(bundles, &run, &bundles->every, why))
-        return condition_refuse("the events of every run cannot be counted together", why);
-    for (size_t i = 0; i < request->group_count; i++) {
-        if (bundle_add(bundles, &run, request->groups[i], why))
-            continue;
-        char condition[80] = "";
-        text_append(condition, sizeof condition, "group %zu cannot be counted in one run%s", i + 1,
-                    bundles->every.count ? " beside the events of every run" : "");
-        return condition_refuse(condition, why);
-    }
+        return refusal_prefix(why, "the events of every run cannot be counted together");
+    for (size_t i = 0; i < request->group_count; i++)
+        if (!bundle_add(bundles, &run, request->groups[i], why))
+            return refusal_prefix(why, "group %zu cannot be counted in one run%s", i + 1,
+                                  bundles->every.count ? " beside the events of every run" : "");
     return single_items_add(bundles, &run, true, why) &&
            single_items_add(bundles, &run, false, why);
 }

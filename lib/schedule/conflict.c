@@ -122,7 +122,7 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
     for (uint64_t rest = counters; rest;) {
         const int first = __builtin_ctzll(rest), adjacent = __builtin_ctzll(~(rest >> first));
         const int last = adjacent > longest_list ? first + adjacent - 1 : first;
-        text_append(text, size, "%s%s", *text ? ", " : "", map_counter_name(map, (unsigned)first));
+        text_join(text, size, ", ", map_counter_name(map, (unsigned)first));
         if (last > first)
             text_append(text, size, " to %s", map_counter_name(map, (unsigned)last));
         rest &= ~UINT64_C(1) << last;
@@ -189,7 +189,7 @@ static const char *resource_find(const struct target *target, const struct event
     resource[0] = '\0';
     for (; blamed; blamed &= blamed - 1) {
         const struct shared_register *shared = &map->family->registers[__builtin_ctzll(blamed)];
-        text_append(resource, size, "%s%s", *resource ? ", " : "", shared->name);
+        text_join(resource, size, ", ", shared->name);
         exclusive |= shared->exclusive;
     }
     if (list->count == 1)
@@ -212,7 +212,7 @@ static void names_join(const struct event_list *list, char *text, size_t size)
     }
 }
 
-void conflict_find(const struct target *target, const struct event_list *list,
+void conflict_find(const struct target *target, const struct event_list *list, const char *remedy,
                    struct conflict *conflict, struct refusal *why)
 {
     struct judging judging; /* too large to zero for each of many sets */
@@ -236,24 +236,25 @@ void conflict_find(const struct target *target, const struct event_list *list,
 
     char names[640];
     names_join(members, names, sizeof names);
-    const char *remedy = members->events[0]->map->family->watchdog_remedy;
-    if (schedule_fit_waiving(target, members, (struct waivers){.watchdog = true}))
-        refuse(why, REFUSAL_CONFLICT,
-               "%s %s %s, where the NMI watchdog is in the way; turn it off with sysctl "
-               "kernel.nmi_watchdog=0%s",
-               names, relation, conflict->resource,
-               remedy ? remedy : ", or count fewer events at once");
-    else
-        refuse(why, REFUSAL_CONFLICT, "%s %s %s; " CONFLICT_REMEDY, names, relation,
-               conflict->resource);
+    const char *own = members->events[0]->map->family->watchdog_remedy;
+    const bool is_watchdogs =
+        schedule_fit_waiving(target, members, (struct waivers){.watchdog = true});
+    refuse(why, REFUSAL_CONFLICT, "%s %s %s%s", names, relation, conflict->resource,
+           is_watchdogs ? ", where the NMI watchdog is in the way" : "");
+    if (is_watchdogs)
+        advise(why, "turn it off with sysctl kernel.nmi_watchdog=0%s",
+               own ? own : ", or count fewer events at once");
+    else if (remedy)
+        advise(why, "%s", remedy);
 }
 
-bool conflict_check(const struct target *target, const struct event_list *list, struct refusal *why)
+bool conflict_check(const struct target *target, const struct event_list *list, const char *remedy,
+                    struct refusal *why)
 {
     if (schedule_fit(target, list, NULL))
         return true;
     struct conflict conflict;
-    conflict_find(target, list, &conflict, why);
+    conflict_find(target, list, remedy, &conflict, why);
     return false;
 }
 
@@ -262,7 +263,7 @@ bool companions_check(const struct event_list *list, struct refusal *why)
     for (size_t i = 0; i < list->count; i++) {
         const struct event *event = list->events[i];
         if (!event->leader && schedule_lacks_companion(list, event))
-            return refuse(why, REFUSAL_INVALID, "%s: %s", event->name, event->companion->missing);
+            return refuse_clause(why, REFUSAL_INVALID, event->name, event->companion->missing);
     }
     return true;
 }

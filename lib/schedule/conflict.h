@@ -26,12 +26,13 @@ struct conflict {
     char resource[256];             /* such as "PMC1", or a shared register's name */
 };
 
-/* For a list that does not fit. `why` receives the sentence that tells it all. */
-void conflict_find(const struct target *target, const struct event_list *list,
+/* For a list that does not fit. `why` gets the remedy, if it is not NULL, unless the NMI watchdog
+ * is to blame. */
+void conflict_find(const struct target *target, const struct event_list *list, const char *remedy,
                    struct conflict *conflict, struct refusal *why);
 
 /* Whether the list fits, with the reason if it does not. */
-bool conflict_check(const struct target *target, const struct event_list *list,
+bool conflict_check(const struct target *target, const struct event_list *list, const char *remedy,
                     struct refusal *why);
 
 /*

@@ -30,11 +30,11 @@ bool verdict_on_processor(const struct target *target, const struct item *item, 
     const struct map *processor = item->is_preset ? NULL : catalog_processor(item->events[0]);
     if (!processor || processor == target->map)
         return true;
-    refuse(why, REFUSAL_UNSUPPORTED, "%s: an event of the %s, %s %s%s; give --cpu %s", item->name,
-           processor->title,
-           catalog_is_partial(target) ? "and none that pmumap knows of" : "not of",
-           target->map ? "the " : "this host's processor", target->map ? target->map->title : "",
-           processor->name);
+    refuse_about(
+        why, REFUSAL_UNSUPPORTED, item->name, "an event of the %s, %s %s%s", processor->title,
+        catalog_is_partial(target) ? "and none that pmumap knows of" : "not of",
+        target->map ? "the " : "this host's processor", target->map ? target->map->title : "");
+    advise(why, "give --cpu %s", processor->name);
     successor_advise(target, item->events[0], why);
     return false;
 }
@@ -48,9 +48,9 @@ static bool event_usable(const struct target *target, const struct event *event,
         return catalog_countable(target, event, why);
     if (event->map == target->map || event->unavailable) /* a generic event that the map knows */
         return event_available(event, why);
-    return refuse(why, REFUSAL_UNSUPPORTED,
-                  "%s: only the kernel of a %s host can place it; use a preset or a native event",
-                  event->name, target->map->title);
+    return refuse_about(why, REFUSAL_UNSUPPORTED, event->name,
+                        "only the kernel of a %s host can place it", target->map->title) ||
+           advise(why, "use a preset or a native event");
 }
 
 static bool item_usable(const struct scope *scope, const struct item *item, struct refusal *why)
@@ -69,7 +69,7 @@ static bool item_usable(const struct scope *scope, const struct item *item, stru
     struct event_list list = {.events = events, .cpu_wide = scope->cpu_wide};
     const struct plan_item own = item_events(item);
     plan_gather(&own, events, &list.count);
-    return conflict_check(&scope->target, &list, why) &&
+    return conflict_check(&scope->target, &list, CONFLICT_REMEDY, why) &&
            (all_mapped || !target_is_host(&scope->target) ||
             scope->kernel_accepts(scope, &item, 1, why));
 }
@@ -108,7 +108,7 @@ static void conflict_blame(const struct scope *scope, const struct item *const *
 {
     const struct event_list list = {verdict->events, verdict->event_count, scope->cpu_wide};
     struct conflict conflict;
-    conflict_find(&scope->target, &list, &conflict, &verdict->why);
+    conflict_find(&scope->target, &list, CONFLICT_REMEDY, &conflict, &verdict->why);
     text_copy(verdict->resource, sizeof verdict->resource, conflict.resource);
     verdict->conflicting_count = 0;
     for (size_t i = 0; i < conflict.count; i++) {
@@ -117,8 +117,7 @@ static void conflict_blame(const struct scope *scope, const struct item *const *
         while (!item_uses(*owner, event))
             owner++;
         if ((*owner)->is_preset)
-            text_append(verdict->why.reason, sizeof verdict->why.reason, "; %s needs %s",
-                        (*owner)->name, event->name);
+            advise(&verdict->why, "%s needs %s", (*owner)->name, event->name);
         if (i == 0 || verdict->conflicting[verdict->conflicting_count - 1] != *owner)
             verdict->conflicting[verdict->conflicting_count++] = *owner;
     }
@@ -192,10 +191,10 @@ static bool scheduler_judges(const struct scope *scope, const struct selection *
     const struct item *const *items = (const struct item *const *)selection->items;
     const bool gathered = events_gather(items, selection->count, verdict);
     if (events_fit(scope, verdict))
-        return gathered || refuse(&verdict->why, REFUSAL_TOO_MANY,
-                                  "an event set holds at most %d events; count them in separate "
-                                  "runs (see pmumap plan)",
-                                  SET_MAX_EVENTS);
+        return gathered ||
+               refuse(&verdict->why, REFUSAL_TOO_MANY, "an event set holds at most %d events",
+                      SET_MAX_EVENTS) ||
+               advise(&verdict->why, "count them in separate runs (see pmumap plan)");
     /* The fewest events need not come from the fewest items, if a preset brings several. */
     const struct item *fewest[SET_MAX_EVENTS];
     bool has_compound = false;
@@ -236,8 +235,8 @@ bool verdict_on_set(const struct scope *scope, const struct selection *selection
         const char *unavailable = verdict_on_item(scope, selection->items[i]);
         if (unavailable) {
             verdict->conflicting[verdict->conflicting_count++] = selection->items[i];
-            return refuse(&verdict->why, REFUSAL_UNSUPPORTED, "%s: %s", selection->items[i]->name,
-                          unavailable);
+            return refuse_clause(&verdict->why, REFUSAL_UNSUPPORTED, selection->items[i]->name,
+                                 unavailable);
         }
     }
     return scheduler_judges(scope, selection, verdict) &&

@@ -148,8 +148,8 @@ static bool event_encode(const struct libpfm *pfm, const char *full_name, struct
         event_mark_unavailable(event, REFUSAL_UNSUPPORTED,
                                "libpfm4 cannot encode it for this kernel");
     else if (outcome != PFM_SUCCESS)
-        return refuse(why, REFUSAL_MALFORMED, "%s: %s; papi_native_avail -e lists what it takes",
-                      event->name, pfm->strerror(outcome));
+        return refuse_about(why, REFUSAL_MALFORMED, event->name, "%s", pfm->strerror(outcome)) ||
+               advise(why, "papi_native_avail -e lists what it takes");
     if (outcome == PFM_SUCCESS)
         event->type = attr.type;
     event->config = attr.config;

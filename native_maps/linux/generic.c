@@ -88,9 +88,8 @@ static bool generic_encode(const struct target *target, const struct choices *ch
     const uint64_t operations = choices->given & ((1U << OPERATION_MASKS) - 1);
     const uint64_t results = choices->given >> OPERATION_MASKS;
     if (__builtin_popcountll(operations) > 1 || __builtin_popcountll(results) > 1)
-        return refuse(why, REFUSAL_MALFORMED,
-                      "%s: give one of READ, WRITE and PREFETCH, and one of ACCESS and MISS",
-                      event->name);
+        return refuse_about(why, REFUSAL_MALFORMED, event->name,
+                            "give one of READ, WRITE and PREFETCH, and one of ACCESS and MISS");
     if (operations)
         event->config |= (uint64_t)__builtin_ctzll(operations) << OPERATION_SHIFT;
     /* As in libpfm4, these events count misses unless ACCESS is given. */

@@ -102,8 +102,8 @@ bool p4_encode(const struct target *target, const struct choices *choices, struc
     for (size_t n = 0; choices->given >> n && option_find(row, n, &option); n++) {
         const uint64_t bits = option.bits * choices->values[n];
         if ((bits & P4_METRIC_MAX) && (code & P4_METRIC_MAX))
-            return refuse(why, REFUSAL_MALFORMED, "%s: give one replay metric, not several",
-                          event->name);
+            return refuse_about(why, REFUSAL_MALFORMED, event->name,
+                                "give one replay metric, not several");
         code |= bits;
     }
     if (!P4_FIELD(code, MASK))

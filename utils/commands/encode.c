@@ -13,8 +13,8 @@ static enum status event_encode(struct item *item, const struct tokens *words, v
     struct encoded_rows *encoding = context;
     struct refusal why;
     if (item->is_preset) {
-        refuse(&why, REFUSAL_INVALID, "%s is a preset; pmumap explain shows its native events",
-               item->name);
+        refuse(&why, REFUSAL_INVALID, "%s is a preset", item->name);
+        advise(&why, "pmumap explain shows its native events");
         return tokens_complain(words, STATUS_BAD_INPUT, why.reason);
     }
     if (stray_report(&encoding->invocation->scope.target, item, words))

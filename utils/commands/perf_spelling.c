@@ -105,7 +105,7 @@ json_t *perf_stat_line(const struct target *target, const struct item *item)
     for (size_t i = 0; i < item->event_count; i++) {
         char spelling[EVENT_NAME_SIZE];
         spelling_write(item->events[i], spelling, sizeof spelling);
-        text_append(arguments, sizeof arguments, "%s%s", *arguments ? "," : "", spelling);
+        text_join(arguments, sizeof arguments, ",", spelling);
     }
     /* No group spans a hybrid's PMUs. */
     if (several && !(item->events[0]->map && map_pmu_name(item->events[0]->map, 0)))

@@ -135,10 +135,9 @@ bool dialect_find(const struct target *target, const char *word, struct item **i
     char label[EVENT_NAME_SIZE] = "";
     prefix_translate(target, word, name);
     if (strstr(name, ":::"))
-        return refuse(why, REFUSAL_UNKNOWN,
-                      "%s: only stat takes another component's event, and only one that "
-                      "papi_native_avail lists",
-                      word);
+        return refuse_about(
+            why, REFUSAL_UNKNOWN, word,
+            "only stat takes another component's event, and only one that papi_native_avail lists");
     const char *ending = recording_take(name);
     label_take(name, label);
     *item = item_find(target, name, why);

@@ -248,15 +248,14 @@ static bool document_scan(struct scanner *scanner)
     if (scanner->error)
         return refuse(why, REFUSAL_SYSTEM, "%s", strerror(scanner->error));
     if (scanner->held_size >= MOST_HELD)
-        return refuse(why, REFUSAL_TOO_MANY,
-                      "it would take 1 GiB of memory; give the file as it was written, with its "
-                      "members in their order");
+        return refuse(why, REFUSAL_TOO_MANY, "it would take 1 GiB of memory") ||
+               advise(why, "give the file as it was written, with its members in their order");
     if (!scanner_fill(scanner, 1))
         return refuse(why, REFUSAL_MALFORMED, "it is %s", is_object ? "truncated" : "empty");
     return refuse(why, REFUSAL_MALFORMED,
-                  "at byte %zu, it is not the JSON of stat or of PAPI's high-level API; write it "
-                  "with stat --json -o FILE",
-                  scanner->consumed + (size_t)(scanner->next - scanner->buffer) + 1);
+                  "at byte %zu, it is not the JSON of stat or of PAPI's high-level API",
+                  scanner->consumed + (size_t)(scanner->next - scanner->buffer) + 1) ||
+           advise(why, "write it with stat --json -o FILE");
 }
 
 bool documents_scan(int descriptor, object_taker *take, void *context, struct refusal *why)

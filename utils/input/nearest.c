@@ -118,14 +118,16 @@ bool nearest_suggest(const struct target *target, const char *text, struct refus
     struct ranking ranking = {.wanted = name.perf_style ? text : name.event};
     if (why->kind == REFUSAL_UNKNOWN) {
         names_rank(target, &ranking);
-        refuse(why, why->kind, "%s: no such event or preset%s%s", text,
-               catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "",
-               ranking.count ? "" : "; pmumap list shows those there are");
+        refuse_about(why, why->kind, text, "no such event or preset%s%s",
+                     catalog_is_partial(target) ? " is known here, but " PARTIAL_CATALOG : "",
+                     ranking.count ? "" : "; pmumap list shows those there are");
     } else {
         modifiers_rank(target, &name, &ranking);
     }
+    char names[sizeof why->reason] = "";
     for (size_t i = 0; i < ranking.count; i++)
-        text_append(why->reason, sizeof why->reason, "%s%s",
-                    i ? ", " : "; nearest: ", ranking.best[i].name);
-    return ranking.count > 0;
+        text_join(names, sizeof names, ", ", ranking.best[i].name);
+    if (*names)
+        advise(why, "nearest: %s", names);
+    return *names;
 }

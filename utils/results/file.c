@@ -82,13 +82,13 @@ static bool path_open(struct output_file *file, struct refusal *why)
     struct stat status = {0};
     fstat(descriptor, &status);
     file->is_replaced = S_ISREG(status.st_mode) && !(flags & O_APPEND);
-    if (file->is_replaced && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        refuse(why, REFUSAL_CONFLICT, "%s: another process is writing it; " SHARING_REMEDY,
-               file->path);
-    else if (file->is_replaced && other_rank_wrote(descriptor, &status))
-        refuse(why, REFUSAL_CONFLICT,
-               "%s: another rank of this job has written it; " SHARING_REMEDY, file->path);
-    else if ((file->stream = fdopen(descriptor, "w")) || refuse_no_memory(why))
+    if (file->is_replaced && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        refuse_about(why, REFUSAL_CONFLICT, file->path, "another process is writing it");
+        advise(why, SHARING_REMEDY);
+    } else if (file->is_replaced && other_rank_wrote(descriptor, &status)) {
+        refuse_about(why, REFUSAL_CONFLICT, file->path, "another rank of this job has written it");
+        advise(why, SHARING_REMEDY);
+    } else if ((file->stream = fdopen(descriptor, "w")) || refuse_no_memory(why))
         return true;
     close(descriptor);
     return false;

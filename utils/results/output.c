@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,10 +13,7 @@
 enum status complain(enum status status, const char *format, ...)
 {
     char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(message, sizeof message, format, arguments));
     for (char *letter = message; *letter; letter++)
         if (iscntrl((unsigned char)*letter))
             *letter = '?';

@@ -1,7 +1,6 @@
 #include "utils/results/output.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -75,10 +74,7 @@ static size_t text_sanitize(char *text)
 void paragraph_print(FILE *out, const char *format, ...)
 {
     char text[CELL_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(text, sizeof text, format, arguments));
     text_sanitize(text);
     folded_print(out, text, 0, terminal_width(out));
 }

@@ -160,14 +160,14 @@ OUT_OF_LINE int start_refuse(const EventSetInfo_t *info)
     if (info->state & PAPI_RUNNING)
         return entry_fail(PAPI_EISRUN);
     if (info->CmpIdx < 0 || !info->master->running_eventset[info->CmpIdx]) {
-        refuse(&why, REFUSAL_INVALID, "event set %d has no events; add one before its start",
-               info->EventSetIndex);
+        refuse(&why, REFUSAL_INVALID, "event set %d has no events", info->EventSetIndex);
+        advise(&why, "add one before its start");
         return entry_fail(report_as(info->CmpIdx < 0 ? PAPI_ENOCMP : PAPI_EINVAL, &why));
     }
     refuse(&why, REFUSAL_CONFLICT,
-           "a thread runs one set of a component at a time, and set %d is running; stop that, or "
-           "count all the events in one set",
+           "a thread runs one set of a component at a time, and set %d is running",
            info->master->running_eventset[info->CmpIdx]->EventSetIndex);
+    advise(&why, "stop that, or count all the events in one set");
     return entry_fail(report_as(PAPI_EISRUN, &why));
 }
 

@@ -47,11 +47,11 @@ static int absence_explain(int outcome, int code)
 static int uncore_explain(int outcome)
 {
     struct refusal why;
-    if (uncore_component_complete())
+    if (uncore_component_complete()) {
         refuse(&why, REFUSAL_UNKNOWN,
-               "perf_event_uncore takes only the events that papi_native_avail lists under it; "
-               "presets, core events and perf's names belong to perf_event");
-    else
+               "perf_event_uncore takes only the events that papi_native_avail lists under it");
+        advise(&why, "presets, core events and perf's names belong to perf_event");
+    } else
         refuse(&why, REFUSAL_UNSUPPORTED, "perf_event_uncore is disabled: %s",
                _perf_event_uncore_vector.cmp_info.disabled_reason);
     report(&why);
@@ -66,11 +66,11 @@ static int clash_explain(const EventSetInfo_t *info, int code)
     PAPI_event_code_to_name(code, name);
     if (_papi_hwi_lookup_EventCodeIndex(info, (unsigned)code) >= 0)
         refuse(&why, REFUSAL_CONFLICT, "%s is in the set already", name);
-    else
-        refuse(&why, REFUSAL_CONFLICT,
-               "%s is counted by an event that overflows in this set; add it before the overflow "
-               "is set",
+    else {
+        refuse(&why, REFUSAL_CONFLICT, "%s is counted by an event that overflows in this set",
                name);
+        advise(&why, "add it before the overflow is set");
+    }
     return entry_fail(report(&why));
 }
 
@@ -144,10 +144,11 @@ static bool preset_lacks_qualifier(const char *name)
     if (!IS_PRESET(definition_code(bare)))
         return true;
     struct refusal why;
-    refuse(&why, REFUSAL_MALFORMED,
-           "%s: a preset takes no qualifier; set the domain with PAPI_set_domain, or qualify the "
-           "native events that papi_avail -e %s shows",
-           name, bare);
+    refuse_about(&why, REFUSAL_MALFORMED, name, "a preset takes no qualifier");
+    advise(&why,
+           "set the domain with PAPI_set_domain, or qualify the native events that papi_avail -e "
+           "%s shows",
+           bare);
     report(&why);
     return false;
 }

@@ -210,8 +210,7 @@ static void metric_try(struct trial *trial, struct wish *wish)
     wish->is_done = outcome != PAPI_ENOEVNT;
     if (metrics) {
         metric_events_note(trial, metrics_set_of(metrics), set);
-        text_append(trial->metrics, sizeof trial->metrics, "%s%s", *trial->metrics ? "," : "",
-                    wish->name);
+        text_join(trial->metrics, sizeof trial->metrics, ",", wish->name);
         trial->events->sets[set].is_multiplexed = pmumap_metrics_estimated(metrics);
     } else if (wish->is_done) {
         omission_tell(trial, wish->name, outcome_reason(outcome, reports), "");

@@ -35,7 +35,7 @@ static int outcome_explain(int outcome, const char *subject, unsigned reports)
 {
     struct refusal why;
     if (outcome != PAPI_OK && report_count() == reports) {
-        refuse(&why, REFUSAL_INVALID, "%s: %s", subject, PAPI_strerror(outcome));
+        refuse_clause(&why, REFUSAL_INVALID, subject, PAPI_strerror(outcome));
         report(&why);
     }
     return outcome;
@@ -44,7 +44,7 @@ static int outcome_explain(int outcome, const char *subject, unsigned reports)
 static int argument_refuse(const char *function)
 {
     struct refusal why;
-    refuse(&why, REFUSAL_INVALID, "%s: an argument is NULL", function);
+    refuse_about(&why, REFUSAL_INVALID, function, "an argument is NULL");
     return refusal_return(&why);
 }
 
@@ -183,10 +183,10 @@ static int set_check(const EventSetInfo_t *info)
                component->disabled_reason);
     else if (info->CmpIdx > OUR_COMPONENT)
         refuse(&why, REFUSAL_INVALID, "the event set belongs to another component");
-    else if (framework_multiplexes(info))
-        refuse(&why, REFUSAL_UNSUPPORTED,
-               "metrics need the kernel's multiplexing; leave out PAPI_MULTIPLEX_FORCE_SW");
-    else
+    else if (framework_multiplexes(info)) {
+        refuse(&why, REFUSAL_UNSUPPORTED, "metrics need the kernel's multiplexing");
+        advise(&why, "leave out PAPI_MULTIPLEX_FORCE_SW");
+    } else
         return PAPI_OK;
     return report(&why);
 }
@@ -263,8 +263,8 @@ static int values_compute(pmumap_metrics *metrics, const long long *counts, doub
         const int column = info ? column_find(info, metrics->codes[i]) : -1;
         struct refusal why;
         if (column < 0) {
-            refuse(&why, REFUSAL_INVALID, "%s: the event set no longer has it",
-                   set->events[i].name);
+            refuse_about(&why, REFUSAL_INVALID, set->events[i].name,
+                         "the event set no longer has it");
             return refusal_return(&why);
         }
         event_counts[i] = has_times ? column_count(&info->EventInfoArray[column], counts[column],
@@ -344,7 +344,7 @@ PUBLIC double pmumap_metrics_value(const pmumap_metrics *metrics, const char *na
         if (metric_names_match(metrics->set->left_out[i].name, name))
             reason = metrics->set->left_out[i].missing;
     struct refusal why;
-    refuse(&why, REFUSAL_UNKNOWN, "%s: %s", name ? name : "NULL", reason);
+    refuse_clause(&why, REFUSAL_UNKNOWN, name ? name : "NULL", reason);
     report(&why);
     return NAN;
 }

@@ -14,7 +14,7 @@ static bool needs_reason(int outcome, unsigned reports)
 static int reason_give(int outcome, const char *subject, const char *reason)
 {
     struct refusal why;
-    refuse(&why, REFUSAL_INVALID, "%s: %s", subject, reason);
+    refuse_clause(&why, REFUSAL_INVALID, subject, reason);
     return entry_fail(report_as(outcome, &why));
 }
 
@@ -40,10 +40,10 @@ PUBLIC int PAPI_library_init(int version)
         return outcome;
     struct refusal why;
     refuse(&why, REFUSAL_INVALID,
-           "the program was built for PAPI %d.%d, and this library is PAPI %d.%d; compile it "
-           "again, or build pmumap --with-papi-source of that release",
+           "the program was built for PAPI %d.%d, and this library is PAPI %d.%d",
            PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version),
            PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
+    advise(&why, "compile it again, or build pmumap --with-papi-source of that release");
     return report_as(outcome, &why);
 }
 
@@ -68,10 +68,10 @@ static int sampling_explain(int outcome, int handle, int code, bool by_timer)
         return event_reason_give(outcome, code,
                                  "an argument is out of range. A first call needs a threshold "
                                  "above 0, and a handler or a buffer with a valid scale");
-    refuse(&why, REFUSAL_INVALID,
-           "%s: it is derived, and only a single counter can overflow; sample by a term such as "
-           "%s, or by the timer, with the flag FORCE_SW",
-           definition->name, definition->terms[0]);
+    refuse_about(&why, REFUSAL_INVALID, definition->name,
+                 "it is derived, and only a single counter can overflow");
+    advise(&why, "sample by a term such as %s, or by the timer, with the flag FORCE_SW",
+           definition->terms[0]);
     return entry_fail(report_as(outcome, &why));
 }
 

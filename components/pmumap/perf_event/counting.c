@@ -230,9 +230,8 @@ static bool values_are_writable(const EventSetInfo_t *info, const long long *val
         const bool is_sum = event->derived != NOT_DERIVED && event->derived != DERIVED_CMPD;
         if (is_sum)
             return refuse(why, REFUSAL_UNSUPPORTED,
-                          "event %d of the set is derived, so no one counter holds its value; "
-                          "use PAPI_reset",
-                          i);
+                          "event %d of the set is derived, so no one counter holds its value", i) ||
+                   advise(why, "use PAPI_reset");
         for (int earlier = 0; earlier < i; earlier++)
             if (info->EventInfoArray[earlier].pos[0] == event->pos[0] &&
                 values[earlier] != values[i])

@@ -131,7 +131,7 @@ static bool entry_fill(hwi_presets_t *entry, const struct definition *definition
         complete &= string_replace(&entry->symbol, definition->name) &&
                     string_replace(&entry->short_descr, definition->short_description) &&
                     string_replace(&entry->long_descr, definition->long_description);
-    return complete || refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", definition->name);
+    return complete || refuse_about(why, REFUSAL_NO_MEMORY, definition->name, "out of memory");
 }
 
 /* A definition that goes missing would look like a misspelt name, so this needs no PAPI_VERBOSE. */

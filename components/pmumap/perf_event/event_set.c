@@ -265,9 +265,8 @@ static bool option_change(struct set_options *options, int option, const _papi_i
     case PAPI_ATTACH:
         options->task = (pid_t)value->attach.tid;
         return value->attach.tid <= INT_MAX ||
-               refuse(why, REFUSAL_INVALID,
-                      "%lu is no task's id; attach by gettid(), not pthread_self()",
-                      value->attach.tid);
+               refuse(why, REFUSAL_INVALID, "%lu is no task's id", value->attach.tid) ||
+               advise(why, "attach by gettid(), not pthread_self()");
     case PAPI_DETACH:
         options->task = 0;
         return true;

@@ -13,10 +13,8 @@ struct host host;
 
 bool host_read(struct refusal *why)
 {
-    if (!target_read(&host.target, &registry, getenv("PMUMAP_CPU"), why)) {
-        const struct refusal cause = *why;
-        return refuse(why, cause.kind, "PMUMAP_CPU: %s", cause.reason);
-    }
+    if (!target_read(&host.target, &registry, getenv("PMUMAP_CPU"), why))
+        return refusal_prefix(why, "PMUMAP_CPU");
     /* Another processor's events are there to be read about, not counted. */
     const bool describes_another = !target_is_host(&host.target);
     if (!engine_open(&host.engine, &host.target, why) ||

@@ -155,11 +155,11 @@ static void pmus_find(PAPI_component_info_t *info)
     if (uncore_incomplete && pfm)
         pmus_describe(pfm, info);
     if (uncore_incomplete && (!pfm || info->num_native_events == 0)) {
-        if (exists)
-            refuse(&why, REFUSAL_UNSUPPORTED,
-                   "libpfm4 %s; the component perf_event takes perf's names, as in pmu/event/",
+        if (exists) {
+            refuse(&why, REFUSAL_UNSUPPORTED, "libpfm4 %s",
                    pfm ? "knows none of this host's uncore PMUs" : "is not installed");
-        else
+            advise(&why, "the component perf_event takes perf's names, as in pmu/event/");
+        } else
             refuse(&why, REFUSAL_UNSUPPORTED, "the kernel has no uncore PMU on this host");
         uncore_component_disable(&why);
     }

@@ -106,7 +106,7 @@ struct native *native_register(const char *name, struct refusal *why)
         native = native_create(name, of_uncore ? UNCORE_COMPONENT : OUR_COMPONENT);
     tables_unlock();
     if (!native)
-        refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", name);
+        refuse_about(why, REFUSAL_NO_MEMORY, name, "out of memory");
     return native;
 }
 
@@ -140,7 +140,7 @@ const struct event *native_event(struct native *native, struct refusal *why)
     if (!native->event) {
         struct event *event = malloc(sizeof *event);
         if (event ? catalog_resolve(&host.target, native->name, event, why)
-                  : refuse(why, REFUSAL_NO_MEMORY, "%s: out of memory", native->name))
+                  : refuse_about(why, REFUSAL_NO_MEMORY, native->name, "out of memory"))
             native->event = event;
         else
             free(event);

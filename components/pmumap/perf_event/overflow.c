@@ -53,9 +53,9 @@ static bool periods_take(const struct event_set *set, struct entries entries,
         if (!member)
             continue;
         if (slot >= OVERFLOW_SLOTS)
-            return refuse(why, REFUSAL_TOO_MANY,
-                          "%s: only the first %d native events of a set can overflow",
-                          member->event->name, OVERFLOW_SLOTS);
+            return refuse_about(why, REFUSAL_TOO_MANY, member->event->name,
+                                "only the first %d native events of a set can overflow",
+                                OVERFLOW_SLOTS);
         if (member->period && member->period != period)
             return refuse(why, REFUSAL_CONFLICT, "%s cannot overflow at two thresholds",
                           member->event->name);

@@ -59,12 +59,12 @@ static bool trial_count(const struct target *target, const struct trial *trial, 
     const struct item *item = item_find(target, trial->event, why);
     struct item_counts counts = {0};
     if (item && item->unavailable)
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", item->name, item->unavailable);
+        return refuse_clause(why, REFUSAL_UNSUPPORTED, item->name, item->unavailable);
     const bool counted = item && measurement_try(target, &item, 1, trial->paranoid == PARANOID_CPU,
                                                  work, &counts, why);
     return counted &&
            (item_sum(item, &counts, count) ||
-            refuse(why, REFUSAL_UNSUPPORTED, "%s: it is defined as no plain count", item->name));
+            refuse_about(why, REFUSAL_UNSUPPORTED, item->name, "it is defined as no plain count"));
 }
 
 /* Returns the count, or 0 if the trial failed. */

@@ -1,6 +1,5 @@
 /* What doctor can tell of the host by looking at it, without counting anything. */
 #include <hwloc/glibc-sched.h>
-#include <stdarg.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -23,10 +22,7 @@ void finding_add(json_t *findings, const char *subject, enum severity severity, 
 {
     static const char *const severity_names[] = {"ok", "note", "problem"};
     char text[CELL_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(text, sizeof text, format, arguments));
     json_array_append_new(
         findings, json_pack("{ss ss so so}", "subject", subject, "status", severity_names[severity],
                             "finding", value_of_text(text), "remedy", value_of_text(remedy)));

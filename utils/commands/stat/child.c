@@ -110,9 +110,10 @@ bool child_trace(struct child *child, struct refusal *why)
                                         PTRACE_O_TRACEEXIT) == 0;
     return child->is_traced ||
            refuse(why, REFUSAL_PERMISSION,
-                  "--per thread needs ptrace to see new threads, which fails here (%s); start the "
-                  "command yourself and give -p, or mark regions and give --regions",
-                  strerror(errno));
+                  "--per thread needs ptrace to see new threads, which fails here (%s)",
+                  strerror(errno)) ||
+           advise(why,
+                  "start the command yourself and give -p, or mark regions and give --regions");
 }
 
 void child_release(struct child *child)

@@ -82,7 +82,7 @@ const char *component_item_unit(const struct item *item)
 static bool succeeded(int outcome, const struct item *item, struct refusal *why)
 {
     return outcome == PAPI_OK ||
-           refuse(why, REFUSAL_UNSUPPORTED, "%s: %s", item->name, PAPI_strerror(outcome));
+           refuse_clause(why, REFUSAL_UNSUPPORTED, item->name, PAPI_strerror(outcome));
 }
 
 bool components_start(const struct item *const *items, size_t count, struct refusal *why)

@@ -363,7 +363,8 @@ static bool watch_judge(const struct pass *pass, struct refusal *why)
 {
     static bool warned;
     if (pass->watch.lost_process)
-        return refuse(why, REFUSAL_LOST, CUT_SHORT ", which the command is; " CUT_SHORT_REMEDY);
+        return refuse(why, REFUSAL_LOST, CUT_SHORT ", which the command is") ||
+               advise(why, CUT_SHORT_REMEDY);
     if (pass->watch.lost_child) {
         char sentence[CELL_SIZE] = "";
         text_append(sentence, sizeof sentence,

@@ -182,7 +182,8 @@ bool regions_collect(const struct regions *regions, struct session *session, pid
     return all.file_count > 0 ||
            refuse(why, REFUSAL_LOST,
                   "--regions: the command marked no region with PAPI_hl_region_begin, or did so in "
-                  "another libpapi; see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS);
+                  "another libpapi") ||
+           advise(why, "see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS);
 }
 
 static bool entry_remove(const char *entry, void *folder)

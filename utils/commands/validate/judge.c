@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <papi.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -101,10 +100,7 @@ json_t *row_create(const struct judge *judge, const char *name)
 json_t *row_conclude(json_t *row, enum outcome outcome, const char *format, ...)
 {
     char reason[CELL_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason, sizeof reason, format, arguments);
-    va_end(arguments);
+    WITH_ARGUMENTS(format, vsnprintf(reason, sizeof reason, format, arguments));
     if (outcome >= row_outcome(row))
         json_object_update_new(row, json_pack("{ss so}", "verdict", outcome_name(outcome), "reason",
                                               value_of_text(reason)));
@@ -136,8 +132,8 @@ void row_blame_zeros(struct judge *judge, json_t *row, struct item *const *items
     row_conclude(row, OUTCOME_WRONG, "%s, and %s stayed at 0; %s",
                  json_string_value(json_object_get(row, "reason")), names, wrong_count_remedy());
     if (zeros >= enough)
-        text_append(judge->at_zero, sizeof judge->at_zero, "%s%s", *judge->at_zero ? ", " : "",
-                    json_string_value(json_object_get(row, "name")));
+        text_join(judge->at_zero, sizeof judge->at_zero, ", ",
+                  json_string_value(json_object_get(row, "name")));
 }
 
 /* Checks */

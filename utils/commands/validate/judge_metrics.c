@@ -136,7 +136,7 @@ static json_t *metric_judge_by_events(struct judge *judge, const struct metric_s
          event++) {
         if (!metric_uses(set, metric, event->term))
             continue;
-        text_append(names, sizeof names, "%s%s", *names ? ", " : "", event->name);
+        text_join(names, sizeof names, ", ", event->name);
         struct refusal why;
         struct item *item = item_find(&judge->scope->target, event->name, &why);
         json_t *own = item ? judge_event(judge, item) : NULL;
