@@ -22,9 +22,16 @@ enum status complain(enum status status, const char *format, ...)
     return status;
 }
 
+void quit(const char *format, ...)
+{
+    char message[4096];
+    WITH_ARGUMENTS(format, vsnprintf(message, sizeof message, format, arguments));
+    exit(complain(STATUS_BAD_INPUT, "%s", message));
+}
+
 void out_of_memory(void)
 {
-    exit(complain(STATUS_BAD_INPUT, "out of memory"));
+    quit("out of memory");
 }
 
 void *allocate(size_t size)
@@ -49,6 +56,42 @@ void *array_grow(void *array, size_t count, size_t element_size)
     if (!grown)
         out_of_memory();
     return grown;
+}
+
+char *formatted(const char *format, ...)
+{
+    static char *text;
+    char *earlier = text;
+    int length = 0;
+    WITH_ARGUMENTS(format, length = vasprintf(&text, format, arguments));
+    if (length < 0)
+        out_of_memory();
+    free(earlier);
+    return text;
+}
+
+const char *text_keep(const char *text)
+{
+    static json_t *texts;
+    void *known = text ? json_object_iter_at(texts, text) : NULL;
+    if (known || !text)
+        return json_object_iter_key(known);
+    if (!texts)
+        texts = json_object();
+    json_object_set_new_nocheck(texts, text, json_null());
+    return text_keep(text);
+}
+
+size_t key_number(json_t **keys, const char *key)
+{
+    if (!*keys)
+        *keys = json_object();
+    const json_t *known = json_object_get(*keys, key);
+    if (known)
+        return (size_t)json_integer_value(known);
+    const size_t number = json_object_size(*keys);
+    json_object_set_new_nocheck(*keys, key, json_integer((json_int_t)number));
+    return number;
 }
 
 /* Values */

@@ -25,6 +25,9 @@ static inline enum status status_worse(enum status one, enum status other)
 __attribute__((format(printf, 2, 3))) enum status complain(enum status status, const char *format,
                                                            ...);
 
+/* The same for bad input after which nothing can be done: it ends the program. */
+__attribute__((format(printf, 1, 2))) _Noreturn void quit(const char *format, ...);
+
 /* These end the program when memory runs out. allocate() zeroes. */
 _Noreturn void out_of_memory(void);
 void *allocate(size_t size);
@@ -32,6 +35,22 @@ char *duplicate(const char *text);
 
 /* Makes room for one more element in an array of `count`, which begins as NULL. */
 void *array_grow(void *array, size_t count, size_t element_size);
+
+/* Grows the array and its count, and points to the new element, which is not yet set. */
+#define ARRAY_ADD(array, count)                                                                    \
+    ((array) = array_grow((void *)(array), count, sizeof(__typeof__(*(array)))),                   \
+     &(array)[(count)++])
+
+/* A text that lasts until the next call, of which it may be an argument. */
+__attribute__((format(printf, 1, 2))) char *formatted(const char *format, ...);
+
+/* A copy that lasts until the program ends. Equal texts give equal pointers, and NULL gives NULL.
+ */
+const char *text_keep(const char *text);
+
+/* Numbers keys from 0 in the order in which they first come, as for the elements of an array.
+ * `keys` begins as NULL. */
+size_t key_number(json_t **keys, const char *key);
 
 /* Results are built as JSON values, whichever format they are printed in */
 

@@ -25,9 +25,6 @@
 
 /* sample.c */
 
-/* A copy that lasts until the program ends. NULL gives NULL. */
-const char *text_keep(const char *text);
-
 enum kind {
     KIND_TIME,
     KIND_EVENT,

@@ -13,16 +13,6 @@ struct addend {
     double weight;
 };
 
-const char *text_keep(const char *text)
-{
-    static json_t *texts;
-    if (!texts)
-        texts = json_object();
-    if (text && !json_object_iter_at(texts, text))
-        json_object_set_new_nocheck(texts, text, json_null());
-    return text ? json_object_iter_key(json_object_iter_at(texts, text)) : NULL;
-}
-
 const char *place_describe(const struct place *place)
 {
     char text[CELL_SIZE];
