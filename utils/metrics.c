@@ -56,7 +56,7 @@ void metrics_report_left_out(const struct metric_set *set)
         for (size_t n = i; first == i && n < set->left_out_count; n++)
             if (strcmp(set->left_out[n].missing, reason) == 0)
                 text_join(names, sizeof names, ", ", set->left_out[n].name);
-        if (*names && !strstr(reason, RUSAGE_PREFIX))
+        if (*names && !set->left_out[i].needs_rusage)
             complain(STATUS_YES, "left out %s: %s", names, reason);
     }
 }

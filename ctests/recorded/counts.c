@@ -136,7 +136,7 @@ static struct figure preset_figure(const char *name)
         terms[i] = term.value;
         figure.assumed |= term.assumed;
     }
-    figure.value = formula_evaluate(preset->formula, terms, NULL);
+    figure.value = formula_evaluate(preset->formula, terms, NAN);
     figure.has_note = preset->note != NULL;
     return figure;
 }
@@ -176,9 +176,8 @@ static struct figure metric_evaluate(const struct metric_set *set, size_t metric
         figure.assumed |= term.assumed && metric_uses(set, metric, i);
     }
     const struct figure seconds = term_figure("seconds");
-    metrics_evaluate(set, &(struct metric_run){terms, seconds.value}, 1, values);
-    metrics_evaluate(set, &(struct metric_run){terms, NAN}, 1, timeless);
-    metrics_doubts(set, &(struct metric_run){terms, seconds.value}, 1, doubts);
+    metrics_evaluate(set, &(struct metric_run){terms, seconds.value}, 1, values, doubts);
+    metrics_evaluate(set, &(struct metric_run){terms, NAN}, 1, timeless, NULL);
     figure.value = values[metric];
     figure.share = 100 * metric_share(set, values, metric);
     figure.assumed |= seconds.assumed && isnan(timeless[metric]);

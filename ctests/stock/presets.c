@@ -310,7 +310,7 @@ static void preset_add(struct parts *parts, const struct definition *preset, int
         for (const struct encoding *code = event.encodings;
              code < event.encodings + event.encoding_count; code++)
             code_add(parts, *code, mask_fields(target.map->kinds[code->pmu], code->config),
-                     formula_evaluate(preset->formula, counts, NULL));
+                     formula_evaluate(preset->formula, counts, NAN));
     }
 }
 

@@ -17,7 +17,7 @@ enum {
 static const char *const names[TERMS] = {"PM_CYC", "perf::TASK-CLOCK:u=1", "cpu/event=1,umask=2/",
                                          "minor-faults"};
 static const double counts[TERMS] = {12, 5, 0, 7};
-static const double constants[CONSTANT_COUNT] = {1000};
+static const double clock_rate = 1000;
 static struct formula_stack parsed, made;
 static struct refusal why;
 
@@ -45,7 +45,7 @@ static const struct formula *parse(const char *text, enum formula_notation notat
 
 static double value_of(const struct formula *formula)
 {
-    return formula ? formula_evaluate(formula, counts, constants) : -INFINITY;
+    return formula ? formula_evaluate(formula, counts, clock_rate) : -INFINITY;
 }
 
 static bool same(double one, double other)
@@ -113,12 +113,12 @@ static double tree_make(uint64_t *seed, int depth, enum formula_kind last)
 {
     static const double numbers[] = {0, 1, 2, 64, 0.5, 0.125, 2.7, 1e9, 1e12};
     struct formula node = {.kind = random_below(seed, depth ? last + 1 : FORMULA_ADD)};
-    double value = constants[0];
+    double value = clock_rate;
     if (node.kind == FORMULA_NUMBER) {
         value = node.number = numbers[random_below(seed, LENGTH_OF(numbers))];
     } else if (node.kind == FORMULA_TERM) {
         value = counts[node.index = random_below(seed, TERMS)];
-    } else if (node.kind != FORMULA_CONSTANT) {
+    } else if (node.kind != FORMULA_CLOCK_RATE) {
         const double a = tree_make(seed, depth - 1, last), b = tree_make(seed, depth - 1, last);
         const double results[] = {a + b,           a - b,         a * b,
                                   b ? a / b : NAN, a < b ? a : b, a > b ? a : b};

@@ -96,7 +96,7 @@ static void record_check(struct record *record)
             terms[run][i] = figure_of(&record->runs[run], set->terms[i].name);
         runs[run] = (struct metric_run){terms[run], figure_of(&record->runs[run], "seconds")};
     }
-    metrics_evaluate(set, runs, record->run_count, values);
+    metrics_evaluate(set, runs, record->run_count, values, NULL);
     EXPECT(set->count == record->wanted.count, "%s %s: %zu metrics, not %zu", record->processor,
            record->names, set->count, record->wanted.count);
     for (size_t i = 0; i < set->count; i++) {
@@ -221,7 +221,7 @@ static void uncore_counts_are_scaled_and_summed_over_units_and_packages(void)
 
     double terms[2], values[2];
     metric_terms_sum(set, (double[]){1e8, 2e8, 3e8, 4e8, 0x1p32 * 70, 0x1p32 * 50}, terms);
-    metrics_evaluate(set, &(struct metric_run){terms, 2}, 1, values);
+    metrics_evaluate(set, &(struct metric_run){terms, 2}, 1, values, NULL);
     EXPECT(values[0] == 32 && values[1] == 60, "%g GB/s and %g W", values[0], values[1]);
     metrics_free(set);
 }

@@ -8,6 +8,7 @@
 /* All zero is an empty one. */
 struct arena {
     struct arena_block *blocks;
+    size_t room;        /* at the start of the latest */
     bool out_of_memory; /* a copy has failed, and returned NULL, or "" for a text */
 };
 

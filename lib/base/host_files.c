@@ -73,6 +73,27 @@ bool host_kernel_is_before(long major, long minor)
     return own < major || (own == major && *rest == '.' && strtol(rest + 1, NULL, 10) < minor);
 }
 
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+struct directory host_directory_read(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
+    struct directory directory = {0};
+    directory.count = scandir(path, &directory.entries, is_visible, versionsort);
+    return directory.count < 0 ? (struct directory){0} : directory;
+}
+
+void directory_free(struct directory directory)
+{
+    for (int i = 0; i < directory.count; i++)
+        free(directory.entries[i]);
+    free((void *)directory.entries);
+}
+
 bool host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
                           const char *path_format, ...)
 {

@@ -25,6 +25,15 @@ unsigned long long host_status_number(const char *key, int base);
 /* Whether the kernel's release is below this one. False if the host does not say. */
 bool host_kernel_is_before(long major, long minor);
 
+/* The entries that are not hidden, in name order. It is empty if it cannot be read. */
+struct directory {
+    int count;
+    struct dirent **entries;
+};
+__attribute__((format(printf, 1, 2))) struct directory host_directory_read(const char *path_format,
+                                                                           ...);
+void directory_free(struct directory directory);
+
 /* Calls visit for each entry in name order, until it returns true. Returns whether it did. */
 __attribute__((format(printf, 3, 4))) bool
 host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,

@@ -8,6 +8,8 @@
 
 #include "lib/base/text.h"
 
+#define CLOCK_RATE_NAME "clock rate"
+
 enum {
     MAX_BRACKETS = 256,
     MAX_NAME = 512,
@@ -24,8 +26,6 @@ static const struct {
     [FORMULA_MULTIPLY] = {"*", PRODUCT}, [FORMULA_DIVIDE] = {"/", PRODUCT},
     [FORMULA_MIN] = {"min", 0},          [FORMULA_MAX] = {"max", 0},
 };
-
-static const char *const constant_names[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] = "clock rate"};
 
 static const struct formula *right_of(const struct formula *formula)
 {
@@ -166,11 +166,9 @@ static bool number_parse(struct parser *parser)
 
 static bool leaf_parse(struct parser *parser)
 {
-    for (size_t i = 0; i < CONSTANT_COUNT; i++)
-        if (parser_take(parser, constant_names[i]) ||
-            (i == CONSTANT_CLOCK_RATE && parser_take(parser, "#")))
-            return formula_push(
-                parser->stack, (struct formula){.kind = FORMULA_CONSTANT, .index = i}, parser->why);
+    if (parser_take(parser, CLOCK_RATE_NAME) || parser_take(parser, "#"))
+        return formula_push(parser->stack, (struct formula){.kind = FORMULA_CLOCK_RATE},
+                            parser->why);
     const unsigned char *next = (const unsigned char *)parser->rest;
     if (isdigit(next[next[0] == '.']))
         return number_parse(parser);
@@ -260,7 +258,7 @@ static void infix_print(const struct formula *formula, int least, const char *co
     }
     if (formula->kind < FORMULA_ADD) {
         text_append(text, FORMULA_TEXT_SIZE, "%s",
-                    (formula->kind == FORMULA_TERM ? term_names : constant_names)[formula->index]);
+                    formula->kind == FORMULA_TERM ? term_names[formula->index] : CLOCK_RATE_NAME);
         return;
     }
     const char *symbol = operators[formula->kind].symbol;
@@ -324,7 +322,7 @@ bool formula_print_postfix(const struct formula *formula, size_t depth, char *te
             *text++ = 'N';
         if (node->kind == FORMULA_TERM)
             token_print(node->index, '|', &text);
-        else if (node->kind == FORMULA_CONSTANT && node->index == CONSTANT_CLOCK_RATE)
+        else if (node->kind == FORMULA_CLOCK_RATE)
             text = stpcpy(text, "#|");
         else if (operators[node->kind].precedence)
             text = stpcpy(stpcpy(text, operators[node->kind].symbol), "|");
@@ -340,16 +338,16 @@ bool formula_print_postfix(const struct formula *formula, size_t depth, char *te
 
 /* Evaluating */
 
-double formula_evaluate(const struct formula *formula, const double *terms, const double *constants)
+double formula_evaluate(const struct formula *formula, const double *terms, double clock_rate)
 {
     if (formula->kind == FORMULA_NUMBER)
         return formula->number;
-    if (formula->kind < FORMULA_ADD) {
-        const double *values = formula->kind == FORMULA_TERM ? terms : constants;
-        return values ? values[formula->index] : NAN;
-    }
-    const double left = formula_evaluate(left_of(formula), terms, constants);
-    const double right = formula_evaluate(right_of(formula), terms, constants);
+    if (formula->kind == FORMULA_CLOCK_RATE)
+        return clock_rate;
+    if (formula->kind == FORMULA_TERM)
+        return terms ? terms[formula->index] : NAN;
+    const double left = formula_evaluate(left_of(formula), terms, clock_rate);
+    const double right = formula_evaluate(right_of(formula), terms, clock_rate);
     if (isnan(left) || isnan(right))
         return NAN;
     switch (formula->kind) {
@@ -377,19 +375,19 @@ static bool weights_add(const struct formula *formula, double factor, int64_t *w
         return true;
     }
     if (formula->kind < FORMULA_ADD || formula->kind > FORMULA_DIVIDE)
-        return formula_evaluate(formula, NULL, NULL) == 0;
+        return formula_evaluate(formula, NULL, NAN) == 0;
     const struct formula *left = left_of(formula);
     const struct formula *right = right_of(formula);
     if (operators[formula->kind].precedence == SUM)
         return weights_add(left, factor, weights) &&
                weights_add(right, formula->kind == FORMULA_ADD ? factor : -factor, weights);
     /* Without terms to go by, only a tree of numbers has a value. */
-    const double scale = formula_evaluate(right, NULL, NULL);
+    const double scale = formula_evaluate(right, NULL, NAN);
     if (formula->kind == FORMULA_DIVIDE)
         return scale > 0 && weights_add(left, factor / scale, weights);
     if (!isnan(scale))
         return weights_add(left, factor * scale, weights);
-    const double other = formula_evaluate(left, NULL, NULL);
+    const double other = formula_evaluate(left, NULL, NAN);
     return !isnan(other) && weights_add(right, factor * other, weights);
 }
 

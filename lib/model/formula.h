@@ -17,17 +17,11 @@ enum {
     FORMULA_TEXT_SIZE = 4096,
 };
 
-/* Facts of the host that a formula may name. */
-enum formula_constant {
-    CONSTANT_CLOCK_RATE, /* in hertz; PAPI writes it # */
-    CONSTANT_COUNT,
-};
-
 enum formula_kind {
     FORMULA_NUMBER,
-    FORMULA_TERM, /* a count */
-    FORMULA_CONSTANT,
-    FORMULA_ADD, /* from here on, each has two operands */
+    FORMULA_TERM,       /* a count */
+    FORMULA_CLOCK_RATE, /* in hertz; PAPI writes it # */
+    FORMULA_ADD,        /* from here on, each has two operands */
     FORMULA_SUBTRACT,
     FORMULA_MULTIPLY,
     FORMULA_DIVIDE,
@@ -42,7 +36,7 @@ struct formula {
     unsigned size; /* nodes in the tree */
     union {
         double number;
-        size_t index; /* of the term or the constant */
+        size_t index; /* of the term; else 0 */
     };
 };
 
@@ -92,16 +86,15 @@ bool formula_print_postfix(const struct formula *formula, size_t depth, char *te
                            struct refusal *why);
 
 /*
- * NAN where the value is undefined: a divisor is 0, or an array is NULL. Allocates nothing, and
+ * NAN where the value is undefined: a divisor is 0, or `terms` is NULL. Allocates nothing, and
  * is safe in a signal handler.
  */
-double formula_evaluate(const struct formula *formula, const double *terms,
-                        const double *constants);
+double formula_evaluate(const struct formula *formula, const double *terms, double clock_rate);
 
 /* Whether it is a sum of its terms with whole weights. If so, `weights` receives them. */
 bool formula_weights(const struct formula *formula, size_t term_count, int64_t *weights);
 
-/* Whether the tree has that term or constant. */
+/* Whether the tree has a leaf of that kind and index. */
 bool formula_mentions(const struct formula *formula, enum formula_kind kind, size_t index);
 
 #endif

@@ -75,7 +75,7 @@ static bool formula_check(const char *text, struct refusal *why)
     stack.length = 0;
     return formula_parse(&stack, text, FORMULA_INFIX,
                          &(struct formula_scope){NULL, operand_accept, &stack}, why) &&
-           (!formula_mentions(formula_top(&stack), FORMULA_CONSTANT, CONSTANT_CLOCK_RATE) ||
+           (!formula_mentions(formula_top(&stack), FORMULA_CLOCK_RATE, 0) ||
             refuse(why, REFUSAL_MALFORMED, "a metric has no nominal clock rate") ||
             advise(why, "use seconds"));
 }

@@ -36,6 +36,9 @@ static struct metric metric_of(const struct metric_entry *entry)
                            .help = entry->help,
                            .note = entry->note,
                            .second_group = entry->second_group,
+                           .needs_rusage = entry->rows && !entry->rows->line &&
+                                           entry->rows->formula &&
+                                           strstr(entry->rows->formula, RUSAGE_PREFIX),
                            .parent = METRIC_NO_PARENT};
 }
 
@@ -479,9 +482,10 @@ static void range_check(const struct resolution *work, size_t place, struct eval
         *value = *value < 0 ? 0 : *value > 100 ? 100 : *value;
 }
 
-static void all_evaluate(const struct metric_set *set, const struct metric_run *runs,
-                         size_t run_count, struct evaluation *all)
+void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
+                      double *values, const char **doubts)
 {
+    struct evaluation whole, *all = &whole;
     const struct resolution *work = resolution_of(set);
     for (size_t i = 0; i < work->ordered_count; i++) {
         const size_t place = work->order[i];
@@ -490,7 +494,7 @@ static void all_evaluate(const struct metric_set *set, const struct metric_run *
         size_t run = 0;
         while (run < run_count && !operands_fill(set, entry, &runs[run], all->values, operands))
             run++;
-        all->values[place] = run < run_count ? formula_evaluate(entry->root, operands, NULL) : NAN;
+        all->values[place] = run < run_count ? formula_evaluate(entry->root, operands, NAN) : NAN;
         all->doubts[place] = NULL;
     }
     /* Wrong counts are the likelier cause of any other impossible value. */
@@ -498,22 +502,9 @@ static void all_evaluate(const struct metric_set *set, const struct metric_run *
         for (size_t i = 0; i < work->ordered_count; i++)
             if (work->entry_of[work->order[i]]->range.of_counts == of_counts)
                 range_check(work, work->order[i], all);
-}
-
-void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
-                      double *values)
-{
-    struct evaluation all;
-    all_evaluate(set, runs, run_count, &all);
-    memcpy(values, all.values, set->count * sizeof *values);
-}
-
-void metrics_doubts(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
-                    const char **causes)
-{
-    struct evaluation all;
-    all_evaluate(set, runs, run_count, &all);
-    memcpy(causes, all.doubts, set->count * sizeof *causes);
+    memcpy(values, all->values, set->count * sizeof *values);
+    if (doubts)
+        memcpy((void *)doubts, (void *)all->doubts, set->count * sizeof *doubts);
 }
 
 bool metric_uses(const struct metric_set *set, size_t metric, size_t term)

@@ -63,6 +63,7 @@ struct metric {
     const char *note;         /* what it leaves out on this processor, or "" */
     const char *formula;      /* for people; NULL if it is left out */
     const char *missing;      /* why it is left out, as a clause that follows "NAME: " */
+    bool needs_rusage;        /* it is one of ours that only stat has, for a whole command */
 
     bool is_part; /* of a breakdown, in which the children of a metric add up to it */
     int parent;   /* a place in the set's metrics, or METRIC_NO_PARENT */
@@ -110,14 +111,12 @@ struct metric_run {
 
 /*
  * Gives a value for each of the set's `count` metrics, from the first run that has all of its
- * terms. NAN is undefined: a divisor was 0, no run had the terms, or they cannot be right.
+ * terms. NAN is undefined: a divisor was 0, no run had the terms, or they cannot be right. In that
+ * case `doubts`, unless it is NULL, gets the cause as a clause that follows "NAME: ", and else
+ * NULL.
  */
 void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
-                      double *values);
-
-/* For each of them, why its counts cannot be right, as a clause that follows "NAME: "; or NULL. */
-void metrics_doubts(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
-                    const char **causes);
+                      double *values, const char **doubts);
 
 /* Neither letter case nor '-' for '_' makes a difference. */
 bool metric_names_match(const char *one, const char *other);

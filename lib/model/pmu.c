@@ -1,16 +1,12 @@
 #include "lib/model/pmu.h"
 
+#include <ctype.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-
-struct search {
-    struct pmu *pmus;
-    size_t count;
-};
 
 /* Where cores have PMUs of several kinds, or on Arm, each says which CPUs it serves. */
 bool pmu_is_core(const char *name)
@@ -27,34 +23,28 @@ int pmu_first_cpu(const struct pmu *pmu)
     return -1;
 }
 
-void cpu_list_parse(char *list, cpu_set_t *cpus)
+bool cpu_list_next(struct cpu_list *list)
 {
-    while (list && *list) {
-        char *end = NULL;
-        const unsigned long first = strtoul(strsep(&list, ","), &end, 10);
-        const unsigned long last = *end == '-' ? strtoul(end + 1, NULL, 10) : first;
-        for (unsigned long cpu = first; cpu <= last && cpu < CPU_SETSIZE; cpu++)
-            CPU_SET(cpu, cpus);
-    }
+    if (list->cpu++ < list->last)
+        return true;
+    list->rest += *list->rest == ',';
+    if (!isdigit((unsigned char)*list->rest))
+        return false;
+    list->cpu = list->last = strtol(list->rest, &list->rest, 10);
+    if (*list->rest == '-')
+        list->last = strtol(list->rest + 1, &list->rest, 10);
+    return true;
 }
 
-static bool pmu_note(const char *name, void *context)
+void cpu_list_parse(char *text, cpu_set_t *cpus)
 {
-    struct search *search = context;
-    char list[1024] = "";
-    /* A kind of core that is switched off leaves a PMU without CPUs. */
-    if (!pmu_is_core(name) ||
-        (host_file_text(list, sizeof list, PMU_DIRECTORY "/%s/cpus", name) && !*list))
-        return false;
-    struct pmu pmu = {.type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", name)};
-    text_copy(pmu.name, sizeof pmu.name, name);
-    cpu_list_parse(list, &pmu.cpus);
+    for (struct cpu_list list = {text, -1, -1}; cpu_list_next(&list) && list.cpu < CPU_SETSIZE;)
+        CPU_SET((size_t)list.cpu, cpus);
+}
 
-    struct pmu *place = &search->pmus[search->count++];
-    for (; place > search->pmus && pmu_first_cpu(&pmu) < pmu_first_cpu(place - 1); place--)
-        *place = place[-1];
-    *place = pmu;
-    return search->count == MAX_CORE_PMUS;
+static int pmus_compare(const void *one, const void *other)
+{
+    return pmu_first_cpu(one) - pmu_first_cpu(other);
 }
 
 size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS], bool (*probe)(void))
@@ -65,7 +55,21 @@ size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS], bool (*probe)(void))
         pmus[0] = (struct pmu){.name = "cpu", .type = PERF_TYPE_RAW};
         return 1;
     }
-    struct search search = {pmus, 0};
-    host_directory_visit(pmu_note, &search, PMU_DIRECTORY);
-    return search.count;
+    const struct directory all = host_directory_read(PMU_DIRECTORY);
+    size_t count = 0;
+    for (int i = 0; i < all.count && count < MAX_CORE_PMUS; i++) {
+        const char *name = all.entries[i]->d_name;
+        char list[1024] = "";
+        /* A kind of core that is switched off leaves a PMU without CPUs. */
+        if (!pmu_is_core(name) ||
+            (host_file_text(list, sizeof list, PMU_DIRECTORY "/%s/cpus", name) && !*list))
+            continue;
+        struct pmu *pmu = &pmus[count++];
+        *pmu = (struct pmu){.type = (uint32_t)host_file_number(-1, PMU_DIRECTORY "/%s/type", name)};
+        text_copy(pmu->name, sizeof pmu->name, name);
+        cpu_list_parse(list, &pmu->cpus);
+    }
+    directory_free(all);
+    qsort(pmus, count, sizeof *pmus, pmus_compare);
+    return count;
 }

@@ -21,8 +21,14 @@ struct pmu {
  * sysfs there is one if `probe` says so. */
 size_t pmus_read(struct pmu pmus[MAX_CORE_PMUS], bool (*probe)(void));
 
-/* Adds the CPUs of a list such as "0-7,16-23". It cuts the list up. */
-void cpu_list_parse(char *list, cpu_set_t *cpus);
+/* Goes through a list such as "0-7,16-23". It begins as {text, -1, -1}. */
+struct cpu_list {
+    char *rest;
+    long cpu, last;
+};
+bool cpu_list_next(struct cpu_list *list);
+/* Adds all its CPUs to a set. */
+void cpu_list_parse(char *text, cpu_set_t *cpus);
 
 /* Whether this PMU of sysfs is one of a core. */
 bool pmu_is_core(const char *name);

@@ -19,24 +19,22 @@ bool uncore_lacks_only_cpu(const struct event *event)
     return event->unavailable == no_cpu;
 }
 
-static bool pmu_is_uncore(const char *pmu, void *context)
+/* Writes the list of the CPUs that stand for its packages. */
+static bool pmu_is_uncore(const char *pmu, char *cpus, size_t size)
 {
-    (void)context;
-    return host_file_exists(PMU_DIRECTORY "/%s/cpumask", pmu) && !pmu_is_core(pmu);
+    return host_file_text(cpus, size, PMU_DIRECTORY "/%s/cpumask", pmu) && !pmu_is_core(pmu);
 }
 
 bool uncore_exists(void)
 {
-    return host_directory_visit(pmu_is_uncore, NULL, PMU_DIRECTORY);
+    const struct directory pmus = host_directory_read(PMU_DIRECTORY);
+    char cpus[2];
+    bool exists = false;
+    for (int i = 0; !exists && i < pmus.count; i++)
+        exists = pmu_is_uncore(pmus.entries[i]->d_name, cpus, sizeof cpus);
+    directory_free(pmus);
+    return exists;
 }
-
-struct search {
-    char pmu[EVENT_NAME_SIZE];
-    const char *event;
-    uncore_callback *visit;
-    void *context;
-    bool found;
-};
 
 static bool is_unit_of(const char *pmu, const char *family)
 {
@@ -47,51 +45,54 @@ static bool is_unit_of(const char *pmu, const char *family)
     return !*end || (*end == '_' && end[1] && !end[1 + strspn(end + 1, "0123456789")]);
 }
 
-static double scale_read(const char *pmu, const char *event)
+static struct uncore_event unit_read(const char *pmu, const char *event, struct arena *texts)
 {
-    char text[64];
-    return host_file_text(text, sizeof text, PMU_DIRECTORY "/%s/events/%s.scale", pmu, event)
-               ? text_to_number(text, NULL)
-               : 1;
+    char scale[64] = "1", unit[32] = "";
+    host_file_text(scale, sizeof scale, PMU_DIRECTORY "/%s/events/%s.scale", pmu, event);
+    host_file_text(unit, sizeof unit, PMU_DIRECTORY "/%s/events/%s.unit", pmu, event);
+    const bool in_mebibytes = strcmp(unit, "MiB") == 0;
+    return (struct uncore_event){.unit = in_mebibytes ? "bytes" : arena_text(texts, unit),
+                                 .scale =
+                                     text_to_number(scale, NULL) * (in_mebibytes ? 1 << 20 : 1)};
 }
 
-static bool unit_visit(const char *pmu, void *context)
+size_t uncore_expand(const char *name, struct arena *texts,
+                     struct uncore_event events[SET_MAX_EVENTS])
 {
-    struct search *search = context;
-    char cpus[4096];
-    if (!is_unit_of(pmu, search->pmu) || pmu_is_core(pmu) ||
-        !host_file_text(cpus, sizeof cpus, PMU_DIRECTORY "/%s/cpumask", pmu) ||
-        !(strchr(search->event, '=') ||
-          host_file_exists(PMU_DIRECTORY "/%s/events/%s", pmu, search->event)))
-        return false;
-    char unit[32];
-    if (!host_file_text(unit, sizeof unit, PMU_DIRECTORY "/%s/events/%s.unit", pmu, search->event))
-        unit[0] = '\0';
-    const bool in_mebibytes = strcmp(unit, "MiB") == 0;
-    const double scale = scale_read(pmu, search->event) * (in_mebibytes ? 1 << 20 : 1);
-    for (char *rest = cpus; rest && *rest;) {
-        char *end = NULL;
-        const long first = strtol(strsep(&rest, ","), &end, 10);
-        const long last = *end == '-' ? strtol(end + 1, NULL, 10) : first;
-        for (long cpu = first; cpu <= last; cpu++) {
-            char name[2 * EVENT_NAME_SIZE] = "";
-            text_append(name, sizeof name, "%s/%s/:cpu=%ld", pmu, search->event, cpu);
-            search->visit(name, scale, in_mebibytes ? "bytes" : unit, search->context);
-            search->found = true;
+    char text[EVENT_NAME_SIZE], *rest = text, cpus[4096];
+    text_copy(text, sizeof text, name);
+    text_to_lower(text);
+    const char *family = strsep(&rest, "/");
+    const char *event = strsep(&rest, "/");
+    if (!rest || *rest)
+        return 0;
+
+    const struct directory pmus = host_directory_read(PMU_DIRECTORY);
+    size_t count = 0;
+    for (int i = 0; i < pmus.count; i++) {
+        const char *pmu = pmus.entries[i]->d_name;
+        if (!is_unit_of(pmu, family) || !pmu_is_uncore(pmu, cpus, sizeof cpus) ||
+            !(strchr(event, '=') || host_file_exists(PMU_DIRECTORY "/%s/events/%s", pmu, event)))
+            continue;
+        struct uncore_event own = unit_read(pmu, event, texts);
+        for (struct cpu_list list = {cpus, -1, -1}; cpu_list_next(&list); count++) {
+            char whole[2 * EVENT_NAME_SIZE] = "";
+            text_append(whole, sizeof whole, "%s/%s/:cpu=%ld", pmu, event, list.cpu);
+            own.name = arena_text(texts, whole);
+            events[MIN(count, SET_MAX_EVENTS - 1)] = own;
         }
     }
-    return false;
+    directory_free(pmus);
+    return count;
 }
 
 bool uncore_visit(const char *name, uncore_callback *visit, void *context)
 {
-    struct search search = {.visit = visit, .context = context};
-    text_copy(search.pmu, sizeof search.pmu, name);
-    text_to_lower(search.pmu);
-    char *rest = search.pmu;
-    strsep(&rest, "/");
-    search.event = strsep(&rest, "/");
-    if (rest && !*rest)
-        host_directory_visit(unit_visit, &search, PMU_DIRECTORY);
-    return search.found;
+    struct arena texts = {0};
+    struct uncore_event events[SET_MAX_EVENTS];
+    const size_t count = uncore_expand(name, &texts, events);
+    for (size_t i = 0; i < count && i < SET_MAX_EVENTS; i++)
+        visit(events[i].name, events[i].scale, events[i].unit, context);
+    arena_free(&texts);
+    return count > 0;
 }

@@ -2,6 +2,7 @@
 #ifndef PMUMAP_MODEL_UNCORE_H
 #define PMUMAP_MODEL_UNCORE_H
 
+#include "lib/base/arena.h"
 #include "lib/model/event.h"
 
 /* Whether the kernel has any uncore PMU. */
@@ -14,12 +15,20 @@ void uncore_require_cpu(struct event *event);
 bool uncore_lacks_only_cpu(const struct event *event);
 
 /* One count of `name` is worth `scale` of the unit, which is "" if sysfs gives none. */
-typedef void uncore_callback(const char *name, double scale, const char *unit, void *context);
+struct uncore_event {
+    const char *name, *unit;
+    double scale;
+};
 
 /*
- * For a name such as uncore_imc/cas_count_read/, visits that event of the PMUs uncore_imc and
- * uncore_imc_N, on each CPU that stands for a package. Returns false if there is none.
+ * For a name such as uncore_imc/cas_count_read/, gives that event of the PMUs uncore_imc and
+ * uncore_imc_N, on each CPU that stands for a package. Returns how many there are, which may be
+ * more than it has room for.
  */
+size_t uncore_expand(const char *name, struct arena *texts,
+                     struct uncore_event events[SET_MAX_EVENTS]);
+
+typedef void uncore_callback(const char *name, double scale, const char *unit, void *context);
 bool uncore_visit(const char *name, uncore_callback *visit, void *context);
 
 #endif

@@ -381,10 +381,9 @@ static void formula_compute(const struct quantity *event, struct value *value)
     double operands[DEFINITION_MAX_TERMS];
     for (size_t i = 0; i < DEFINITION_MAX_TERMS; i++)
         operands[i] = i < event->operand_count ? (double)value[1 + i].number : NAN;
-    const double constants[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] =
-                                                  (double)value[1 + event->operand_count].number};
+    const double clock_rate = (double)value[1 + event->operand_count].number;
     value->number =
-        event->parsed ? formula_evaluate(formula_top(event->parsed), operands, constants) : NAN;
+        event->parsed ? formula_evaluate(formula_top(event->parsed), operands, clock_rate) : NAN;
 }
 
 /* `terms` has room for those of each pass. */
@@ -457,12 +456,7 @@ void schema_compute(const struct schema *schema, struct value *values, bool anew
         double *terms = allocate(schema->pass_count * schema->metrics->term_count * sizeof *terms);
         struct metric_run *runs = allocate(schema->pass_count * sizeof *runs);
         runs_fill(schema, values, terms, runs);
-        metrics_evaluate(schema->metrics, runs, schema->pass_count, numbers);
-        bool has_undefined = false;
-        for (size_t i = 0; i < schema->metrics->count; i++)
-            has_undefined |= isnan(numbers[i]);
-        if (has_undefined)
-            metrics_doubts(schema->metrics, runs, schema->pass_count, doubts);
+        metrics_evaluate(schema->metrics, runs, schema->pass_count, numbers, doubts);
         free(terms);
         free(runs);
     }

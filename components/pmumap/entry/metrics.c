@@ -274,12 +274,7 @@ static int values_compute(pmumap_metrics *metrics, const long long *counts, doub
     metrics->estimated = info && (info->state & PAPI_MULTIPLEXING);
     metric_terms_sum(set, event_counts, terms);
     const struct metric_run run = {terms, seconds > 0 ? seconds : NAN};
-    metrics_evaluate(set, &run, 1, metrics->values);
-    bool any_undefined = false;
-    for (size_t i = 0; i < set->count; i++)
-        any_undefined |= isnan(metrics->values[i]);
-    if (any_undefined)
-        metrics_doubts(set, &run, 1, metrics->doubts);
+    metrics_evaluate(set, &run, 1, metrics->values, metrics->doubts);
     return PAPI_OK;
 }
 

@@ -52,11 +52,9 @@ const struct definition *definition_of_code(int code, struct refusal *why)
 double definition_value(const struct definition *definition, const double *counts)
 {
     const int megahertz = _papi_hwi_system_info.hw_info.cpu_max_mhz;
-    const double constants[CONSTANT_COUNT] = {[CONSTANT_CLOCK_RATE] = megahertz * 1e6};
-    if (megahertz <= 0 &&
-        formula_mentions(definition->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE))
+    if (megahertz <= 0 && formula_mentions(definition->formula, FORMULA_CLOCK_RATE, 0))
         return NAN;
-    const double value = formula_evaluate(definition->formula, counts, constants);
+    const double value = formula_evaluate(definition->formula, counts, megahertz * 1e6);
     return isnan(value) ? 0 : value;
 }
 

@@ -166,9 +166,7 @@ static void event_fill(const struct session *session, const struct stat_event *e
             value[1 + i].number = value->share > 0 ? (long double)counts->terms[i] : NAN;
         else
             value[1 + i].number =
-                formula_mentions(ratio->formula, FORMULA_CONSTANT, CONSTANT_CLOCK_RATE)
-                    ? papi_clock_rate()
-                    : NAN;
+                formula_mentions(ratio->formula, FORMULA_CLOCK_RATE, 0) ? papi_clock_rate() : NAN;
     }
 }
 

@@ -69,7 +69,7 @@ static int metric_round(void *subject, struct check *check)
             error = run_count(metric, run, kernel, terms);
         }
         if (error == PAPI_OK)
-            metrics_evaluate(set, runs, run_total, values);
+            metrics_evaluate(set, runs, run_total, values, NULL);
         const char *leaders = check->expectation->leaders;
         check->values[repeat % REPEATS] =
             leaders ? topdown_margin(set, values, leaders, &check->largest) : values[0];
