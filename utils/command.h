@@ -5,54 +5,57 @@
 #include "utils/item.h"
 #include "utils/results/output.h"
 
-/* Every subcommand takes those up to OPTION_CSV. */
+#define READING_EVENTS "explain,encode,check,plan,stat,validate"
+#define ASSUMING_MACHINE "list,explain,check,plan"
+
+/*
+ * Each option's constant, long name, letter, whether it has an argument, and the subcommands that
+ * take it ("" is all). help.txt describes them.
+ */
+#define OPTIONS(X)                                                                                 \
+    X(HELP, "help", 'h', false, "")                                                                \
+    X(VERSION, "version", 0, false, "")                                                            \
+    X(CPU, "cpu", 0, true, "")                                                                     \
+    X(JSON, "json", 0, false, "")                                                                  \
+    X(CSV, "csv", 0, false, "")                                                                    \
+    X(BIND, "bind", 0, true, "stat")                                                               \
+    X(COUNTERS, "counters", 0, true, ASSUMING_MACHINE)                                             \
+    X(CPU_WIDE, "cpu-wide", 0, false, "check,plan")                                                \
+    X(EACH, "each", 0, true, "check")                                                              \
+    X(EVENTS, "events", 'e', true, READING_EVENTS)                                                 \
+    X(EVERY, "every", 0, true, "plan")                                                             \
+    X(FILE, "file", 'f', true, READING_EVENTS)                                                     \
+    X(HTML, "html", 0, true, "report")                                                             \
+    X(INTERVAL, "interval", 'I', true, "stat")                                                     \
+    X(METRICS, "metrics", 'M', true, "list,explain,check,plan,stat,report")                        \
+    X(MULTIPLEX, "multiplex", 0, false, "stat")                                                    \
+    X(NAMES, "names", 0, false, "list")                                                            \
+    X(OUTPUT, "output", 'o', true, "stat")                                                         \
+    X(PASSES, "passes", 0, false, "stat")                                                          \
+    X(PER, "per", 0, true, "stat,report")                                                          \
+    X(PID, "pid", 'p', true, "stat")                                                               \
+    X(PRESETS, "presets", 0, false, "list")                                                        \
+    X(PROCESSORS, "processors", 0, false, "list")                                                  \
+    X(REGIONS, "regions", 0, false, "stat")                                                        \
+    X(REPEAT, "repeat", 'r', true, "stat")                                                         \
+    X(SMT, "smt", 0, true, ASSUMING_MACHINE)                                                       \
+    X(WATCHDOG, "watchdog", 0, true, ASSUMING_MACHINE)                                             \
+    X(BASELINE, "baseline", 0, true, "report")                                                     \
+    X(DETAILS, "details", 0, false, "report")                                                      \
+    X(FAIL_ABOVE, "fail-above", 0, true, "report")                                                 \
+    X(MARKED_THREADS, "marked-threads", 0, false, "stat")                                          \
+    X(PEAK, "peak", 0, true, "report")                                                             \
+    X(SUM, "sum", 0, false, "report")
+
+#define OPTION_CONSTANT(name, ...) OPTION_##name,
 enum option_name {
-    OPTION_HELP,
-    OPTION_VERSION,
-    OPTION_CPU,
-    OPTION_JSON,
-    OPTION_CSV,
-    OPTION_BIND,
-    OPTION_COUNTERS,
-    OPTION_CPU_WIDE,
-    OPTION_EACH,
-    OPTION_EVENTS,
-    OPTION_EVERY,
-    OPTION_FILE,
-    OPTION_HTML,
-    OPTION_INTERVAL,
-    OPTION_METRICS,
-    OPTION_MULTIPLEX,
-    OPTION_NAMES,
-    OPTION_OUTPUT,
-    OPTION_PASSES,
-    OPTION_PER,
-    OPTION_PID,
-    OPTION_PRESETS,
-    OPTION_PROCESSORS,
-    OPTION_REGIONS,
-    OPTION_REPEAT,
-    OPTION_SMT,
-    OPTION_WATCHDOG,
-    OPTION_BASELINE,
-    OPTION_DETAILS,
-    OPTION_FAIL_ABOVE,
-    OPTION_MARKED_THREADS,
-    OPTION_PEAK,
-    OPTION_SUM,
-    OPTION_COUNT,
+    OPTIONS(OPTION_CONSTANT) OPTION_COUNT
 };
-
-#define OPTION(name) (UINT64_C(1) << OPTION_##name)
-
-/* The options that describe the machine to a thin map's rules. */
-#define MACHINE_OPTIONS (1U << OPTION_COUNTERS | 1U << OPTION_SMT | 1U << OPTION_WATCHDOG)
 
 /* An event list: an argument, or the name of a file. */
 struct list {
     const char *text;
     bool is_file;
-    bool in_every_run;
 };
 
 struct invocation {
@@ -60,32 +63,17 @@ struct invocation {
     enum format format;
     const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
     char *metrics;                     /* the arguments of every -M, joined by commas; or NULL */
-    size_t list_count;
-    struct list *lists;
+    size_t list_count, every_count;
+    struct list *lists, *every;       /* the second are those of --every */
     char **operands;                  /* those that are not event lists; ends with NULL */
     const char **baselines, **limits; /* of each --baseline and --fail-above; likewise */
     /* For the names that are no event of ours; or NULL. */
     struct item *(*find_elsewhere)(const char *name);
 };
 
-enum operands {
-    OPERANDS_NONE,
-    OPERANDS_EVENTS,
-    OPERANDS_WORDS,
-    OPERANDS_COMMAND, /* the first ends our options */
-};
-
-struct command {
-    const char *name;
-    const char *summary;
-    const char *help;
-    enum operands operands;
-    uint64_t options; /* bit n: takes option n */
-    bool counts;      /* on this host, whichever processor is chosen */
-    int (*run)(const struct invocation *invocation);
-};
-
-extern const struct command list_command, explain_command, encode_command, check_command,
-    plan_command, stat_command, report_command, doctor_command, validate_command;
+/* Returns the exit status. */
+typedef int subcommand_function(const struct invocation *invocation);
+subcommand_function list_main, explain_main, encode_main, check_main, plan_main, stat_main,
+    report_main, doctor_main, validate_main;
 
 #endif

@@ -8,8 +8,6 @@
 #include "utils/item.h"
 #include "utils/results/output.h"
 
-#define HELP_METRICS "  -M GROUPS        take the events of these metrics (see list --metrics)\n"
-
 /* metrics_resolve() with the command's verdicts. Bad lines of PMUMAP_METRICS are reported once. */
 struct metric_set *metrics_find(const struct scope *scope, const char *names, bool lenient,
                                 struct refusal *why);

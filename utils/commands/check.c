@@ -178,28 +178,8 @@ static enum status each_check(const struct invocation *invocation, struct select
     return token == TOKEN_END ? stream.status : STATUS_BAD_INPUT;
 }
 
-static int check_run(const struct invocation *invocation)
+int check_main(const struct invocation *invocation)
 {
     struct selection selection = {0};
     return (invocation->options[OPTION_EACH] ? each_check : one_check)(invocation, &selection);
 }
-
-const struct command check_command = {
-    .name = "check",
-    .summary = "say whether events fit together, and if not, why",
-    .help = "Usage: pmumap check EVENT... | --file FILE | -M GROUPS | --each FILE\n"
-            "Shows the counter that each event gets, or the smallest subset that clashes\n"
-            "and what it clashes on. Presets count as their native events.\n"
-            "\n" HELP_FILE HELP_METRICS
-            "  --each FILE      read a set per line, and answer each with a line that\n"
-            "                   begins ok or conflict\n"
-            "  --cpu-wide       judge for counting a whole CPU, not a task\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap check --cpu power8 PM_CYC PM_INST_CMPL PAPI_L1_DCM\n"
-            "  pmumap check --cpu p4 --each sets.txt\n",
-    .operands = OPERANDS_EVENTS,
-    .options = MACHINE_OPTIONS | LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_EACH |
-               1U << OPTION_CPU_WIDE,
-    .run = check_run,
-};

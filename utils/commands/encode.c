@@ -33,24 +33,10 @@ static enum status event_encode(struct item *item, const struct tokens *words, v
     return STATUS_YES;
 }
 
-static int encode_run(const struct invocation *invocation)
+int encode_main(const struct invocation *invocation)
 {
     struct encoded_rows encoding = {invocation, json_array()};
     const enum status status = event_lists_visit(invocation, event_encode, &encoding);
     rows_print(stdout, invocation->format, encoding.rows);
     return status;
 }
-
-const struct command encode_command = {
-    .name = "encode",
-    .summary = "print each event's raw code",
-    .help = "Usage: pmumap encode EVENT... | --file FILE\n"
-            "Prints NAME<TAB>0xCONFIG for each native event, even one that Linux refuses.\n"
-            "\n" HELP_FILE "\n"
-            "Examples:\n"
-            "  pmumap encode --cpu power8 PM_RUN_CYC PM_LD_MISS_L1\n"
-            "  pmumap encode --cpu p4 BRANCH_RETIRED:MMTP:MMTM\n",
-    .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS,
-    .run = encode_run,
-};

@@ -293,7 +293,7 @@ static enum status item_explain(struct item *item, const struct tokens *words, v
                : STATUS_YES;
 }
 
-static int explain_run(const struct invocation *invocation)
+int explain_main(const struct invocation *invocation)
 {
     json_t *explanations = json_array();
     struct invocation with_metrics = *invocation;
@@ -319,22 +319,3 @@ static int explain_run(const struct invocation *invocation)
     json_decref(explanations);
     return status;
 }
-
-const struct command explain_command = {
-    .name = "explain",
-    .summary = "describe events, presets, raw codes and metrics",
-    .help = "Usage: pmumap explain EVENT|PRESET|0xCODE|METRIC|GROUP... | --file FILE\n"
-            "Gives the meaning, the decoded fields and registers, the alternative codes, a\n"
-            "preset's formula and caveat, the presets that use an event, and the lines for\n"
-            "perf stat and for perf record, which tells the function. A misspelt name gets\n"
-            "the nearest ones. A metric gets its unit, its formula and how to read it.\n"
-            "\n" HELP_FILE
-            "  -M GROUPS        take these names for metrics, even if an event has one too\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap explain --cpu power8 PM_LD_MISS_L1 0x600f4\n"
-            "  pmumap explain --cpu itanium PAPI_FP_OPS\n",
-    .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS | 1U << OPTION_METRICS | MACHINE_OPTIONS,
-    .run = explain_run,
-};

@@ -198,7 +198,7 @@ static int processors_list(const struct invocation *invocation)
     return STATUS_YES;
 }
 
-static int list_run(const struct invocation *invocation)
+int list_main(const struct invocation *invocation)
 {
     if (invocation->options[OPTION_METRICS])
         return metrics_list(invocation);
@@ -216,25 +216,3 @@ static int list_run(const struct invocation *invocation)
                         ? ""
                         : "; this host has no PMU, but --cpu lists a processor on any host");
 }
-
-const struct command list_command = {
-    .name = "list",
-    .summary = "list or search events, presets and metrics",
-    .help = "Usage: pmumap list [--presets | --metrics] [--names] [PATTERN...]\n"
-            "Lists events with the counters that each may use, and why any is unavailable.\n"
-            "Every PATTERN must match the name or the description: as a part of it, or as\n"
-            "a whole with the wildcards * and ?. Masks that match are listed too.\n"
-            "\n"
-            "  --presets     list PAPI's presets, not native events\n"
-            "  --metrics     list the metrics, by group; a PATTERN may name a group\n"
-            "  --processors  list the names that --cpu takes\n"
-            "  --names       print only the names\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap list --cpu power8 branch mispredict\n"
-            "  pmumap list --cpu itanium --presets 'PAPI_L2_*'\n",
-    .operands = OPERANDS_WORDS,
-    .options = MACHINE_OPTIONS | 1U << OPTION_PROCESSORS | 1U << OPTION_PRESETS |
-               1U << OPTION_METRICS | 1U << OPTION_NAMES,
-    .run = list_run,
-};

@@ -99,17 +99,14 @@ static enum status lists_read(const struct invocation *invocation, bool every,
                               struct wishes *wishes)
 {
     struct invocation part = *invocation;
-    part.lists = allocate((invocation->list_count + 1) * sizeof *part.lists);
-    part.list_count = 0;
-    for (size_t i = 0; i < invocation->list_count; i++)
-        if (invocation->lists[i].in_every_run == every)
-            part.lists[part.list_count++] = invocation->lists[i];
+    if (every) {
+        part.lists = invocation->every;
+        part.list_count = invocation->every_count;
+    }
     wishes->reading_every = every;
-    const enum status status = (every || invocation->metrics) && part.list_count == 0
-                                   ? STATUS_YES
-                                   : event_lists_visit(&part, item_wish, wishes);
-    free(part.lists);
-    return status;
+    return (every || invocation->metrics) && part.list_count == 0
+               ? STATUS_YES
+               : event_lists_visit(&part, item_wish, wishes);
 }
 
 static bool mentions_append(struct mentions *mentions, struct plan_group group)
@@ -198,7 +195,7 @@ static enum status plan_print(enum format format, struct wishes *wishes)
     return json_array_size(wishes->left_out) > 0 ? STATUS_NO : STATUS_YES;
 }
 
-static int plan_run(const struct invocation *invocation)
+int plan_main(const struct invocation *invocation)
 {
     struct wishes wishes = {.scope = &invocation->scope, .left_out = json_array()};
     enum status status = lists_read(invocation, true, &wishes);
@@ -211,25 +208,3 @@ static int plan_run(const struct invocation *invocation)
     json_decref(wishes.left_out);
     return status;
 }
-
-const struct command plan_command = {
-    .name = "plan",
-    .summary = "divide events into the fewest runs",
-    .help = "Usage: pmumap plan EVENT... | --file FILE | -M GROUPS\n"
-            "Prints the fewest runs that count the events, a line each, ready for\n"
-            "PAPI_EVENTS. The plan is optimal unless a message says that this is not proven.\n"
-            "An unavailable event is reported and left out, and the exit status is then 1.\n"
-            "Events in braces, as in '{A,B}', share a run. A name may have * and ? in it.\n"
-            "\n" HELP_FILE HELP_METRICS "  --every EVENTS   count these in each run\n"
-            "  --cpu-wide       plan for counting a whole CPU, not a task\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap plan --cpu itanium PAPI_FP_OPS PAPI_TOT_INS PAPI_L1_DCM PAPI_L2_DCM\n"
-            "  pmumap plan --cpu power8 --every PM_RUN_CYC 'PM_CMPLU_STALL*'\n"
-            "  pmumap plan --cpu power8 -M cpi-stack,cache\n"
-            "  for run in $(pmumap plan -f events.txt); do PAPI_EVENTS=$run ./program; done\n",
-    .operands = OPERANDS_EVENTS,
-    .options = MACHINE_OPTIONS | LIST_OPTIONS | 1U << OPTION_METRICS | 1U << OPTION_CPU_WIDE |
-               1U << OPTION_EVERY,
-    .run = plan_run,
-};

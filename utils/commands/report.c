@@ -219,7 +219,7 @@ static enum status report_print(struct report *report, const struct invocation *
     return status;
 }
 
-static int report_run(const struct invocation *invocation)
+int report_main(const struct invocation *invocation)
 {
     const bool must_be_one = !invocation->options[OPTION_SUM];
     struct report report = {
@@ -240,30 +240,3 @@ static int report_run(const struct invocation *invocation)
     free(report.limits);
     return status;
 }
-
-const struct command report_command = {
-    .name = "report",
-    .summary = "sum stored counts by region, and compare two runs",
-    .help = "Usage: pmumap report [OPTION...] FILE|FOLDER...\n"
-            "Reads one job's JSON, of pmumap stat or of PAPI's high-level API, from any\n"
-            "machine. Gives a tree of its regions, with their times, events and metrics.\n"
-            "\n"
-            "  -M, --metrics GROUPS    compute these metrics, in place of the files' own\n"
-            "  --per rank|thread|host  add a row for each of those\n"
-            "  --details               give each region's least, mean and greatest figures\n"
-            "  --html FILE             write one page, with charts\n"
-            "  --peak GFLOPS,GB/s      the whole job's ceilings, for the page's roofline\n"
-            "  --baseline PATH         compare with that file or folder; may be repeated\n"
-            "  --fail-above NAME=5%    end with status 1 if NAME rose by more in any region;\n"
-            "                          -5% limits a fall, and NAME=5%@REGION judges only one\n"
-            "  --sum                   add the files up even if they are not of one job\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap report rank*.json\n"
-            "  pmumap report --html report.html --peak 1500,200 papi_hl_output\n"
-            "  pmumap report --baseline before --fail-above seconds=5% after\n",
-    .operands = OPERANDS_WORDS,
-    .options = OPTION(METRICS) | OPTION(HTML) | OPTION(PER) | OPTION(DETAILS) | OPTION(PEAK) |
-               OPTION(BASELINE) | OPTION(FAIL_ABOVE) | OPTION(SUM),
-    .run = report_run,
-};

@@ -71,9 +71,6 @@ bool nearest_suggest(const struct target *target, const char *text, struct refus
 
 /* lists.c */
 
-#define LIST_OPTIONS (1U << OPTION_FILE | 1U << OPTION_EVENTS)
-#define HELP_FILE "  -f, --file FILE  read the events from FILE, or from standard input for -\n"
-
 /* Visits each known name and reports the others. Returns the worst status. */
 enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
                               void *context);

@@ -188,7 +188,7 @@ static json_t *text_rows(json_t *findings)
     return rows;
 }
 
-static int doctor_run(const struct invocation *invocation)
+int doctor_main(const struct invocation *invocation)
 {
     const struct target *chosen = &invocation->scope.target;
     struct scope host = invocation->scope;
@@ -213,20 +213,3 @@ static int doctor_run(const struct invocation *invocation)
                invocation->format == FORMAT_TEXT ? text_rows(findings) : findings);
     return status;
 }
-
-const struct command doctor_command = {
-    .name = "doctor",
-    .summary = "examine this host, and say why counting fails",
-    .help = "Usage: pmumap doctor\n"
-            "Reports the processor, its topology and PMU, and the kernel's settings. It tries\n"
-            "real events, looks for events and counters that stay at 0 and for impossible\n"
-            "counts, and gives the remedy for each problem. It changes nothing.\n"
-            "The exit status is 1 if there is a problem, such as a host without a PMU.\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap doctor\n"
-            "  srun pmumap doctor --json\n",
-    .operands = OPERANDS_NONE,
-    .counts = true,
-    .run = doctor_run,
-};

@@ -281,7 +281,7 @@ static int session_run(struct session *session, const struct invocation *invocat
     return progress.status == 0 && progress.failed ? STATUS_NO : progress.status;
 }
 
-static int stat_run(const struct invocation *invocation)
+int stat_main(const struct invocation *invocation)
 {
     static struct session session;
     int status = options_read(&session, invocation);
@@ -298,41 +298,3 @@ static int stat_run(const struct invocation *invocation)
     job_free(&session.job);
     return status;
 }
-
-const struct command stat_command = {
-    .name = "stat",
-    .summary = "count a command and its children, or a running process",
-    .help = "Usage: pmumap stat [-e EVENTS] [-M GROUPS] [OPTION...] -- COMMAND...\n"
-            "       pmumap stat [-e EVENTS] [-M GROUPS] [OPTION...] -p PID\n"
-            "Counts a command and its children, and ends with its exit status.\n"
-            "With neither -e nor -M, it gives the metrics of the groups basic and os.\n"
-            "Events count user mode. Add :u:k to a name to count the kernel too.\n"
-            "\n"
-            "  -e, --events EVENTS      what to count; may be repeated\n"
-            "  -f, --file FILE          read the events from FILE\n"
-            "  -M, --metrics GROUPS     give these metrics (see pmumap list --metrics)\n"
-            "  --passes                 rerun the command if the events do not fit together\n"
-            "  --multiplex              share the counters in one run, which gives estimates\n"
-            "  -r, --repeat N           run it N times, and give the mean and spread\n"
-            "  -I, --interval TIME      give a timeline as it runs, as in -I 100ms\n"
-            "  -p, --pid PID            count a running process, until it ends or Ctrl-C\n"
-            "  --regions                count each PAPI_hl_region, with its team of threads\n"
-            "  --marked-threads         there, count only the threads that mark a region\n"
-            "  --bind core:0,2-3        pin the command; also package:0, numa:1, pu:5\n"
-            "  --per core|package|numa  count all that the CPUs do while the command runs\n"
-            "  --per thread             give each thread's counts\n"
-            "  --per rank|host          with --regions, add a row for each of those\n"
-            "  -o, --output FILE        write to FILE, with %r for rank, %h host and %p pid\n"
-            "\n"
-            "Examples:\n"
-            "  pmumap stat -M topdown --bind core:1 -- ./program\n"
-            "  pmumap stat --passes --file events.txt --csv -o counts.csv -- ./program\n"
-            "  mpirun -n 4 pmumap stat --regions --json -o rank%r.json -- ./program\n"
-            "  pmumap stat -e PAGE-FAULTS -I 1s -p 4711\n",
-    .operands = OPERANDS_COMMAND,
-    .options = LIST_OPTIONS | OPTION(METRICS) | OPTION(PASSES) | OPTION(MULTIPLEX) |
-               OPTION(REPEAT) | OPTION(INTERVAL) | OPTION(PID) | OPTION(REGIONS) | OPTION(BIND) |
-               OPTION(PER) | OPTION(OUTPUT) | OPTION(MARKED_THREADS),
-    .counts = true,
-    .run = stat_run,
-};

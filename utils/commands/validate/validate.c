@@ -137,7 +137,7 @@ static void document_print(const struct target *target, json_t *cores, json_t *r
     json_decref(document);
 }
 
-static int validate_run(const struct invocation *invocation)
+int validate_main(const struct invocation *invocation)
 {
     const struct target *target = &invocation->scope.target;
     if (!target_is_host(target))
@@ -179,23 +179,3 @@ static int validate_run(const struct invocation *invocation)
                              "checked; see pmumap doctor");
     return totals[OUTCOME_WRONG] > 0 ? STATUS_NO : STATUS_YES;
 }
-
-const struct command validate_command = {
-    .name = "validate",
-    .summary = "check the presets on this host, with kernels whose counts are known",
-    .help = "Usage: pmumap validate [PRESET|METRIC...]\n"
-            "Counts small kernels through PAPI, on each kind of core, and calls each preset\n"
-            "right, wrong, noisy or untested. Without names, it takes every preset of this\n"
-            "host, the software events, the counters, topdown, bandwidths and FLOP rates.\n"
-            "Those metrics are judged by their values, and others by their events.\n"
-            "The exit status is 1 if any is wrong.\n"
-            "\n" HELP_FILE "\n"
-            "Examples:\n"
-            "  pmumap validate\n"
-            "  pmumap validate PAPI_DP_OPS 'PAPI_L2_*' topdown\n"
-            "  srun pmumap validate --json >report.json\n",
-    .operands = OPERANDS_EVENTS,
-    .options = LIST_OPTIONS,
-    .counts = true,
-    .run = validate_run,
-};
