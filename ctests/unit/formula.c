@@ -23,9 +23,8 @@ static struct refusal why;
 
 static bool numbered(size_t number, void *stack, struct refusal *reason)
 {
-    return number < TERMS
-               ? formula_push(stack, (struct formula){FORMULA_TERM, .index = number}, reason)
-               : refuse(reason, REFUSAL_UNKNOWN, "no such term");
+    return number < TERMS ? formula_push_term(stack, number, reason)
+                          : refuse(reason, REFUSAL_UNKNOWN, "no such term");
 }
 
 static bool named(const char *name, void *stack, struct refusal *reason)
@@ -124,7 +123,9 @@ static double tree_make(uint64_t *seed, int depth, enum formula_kind last)
                                   b ? a / b : NAN, a < b ? a : b, a > b ? a : b};
         value = isnan(a) || isnan(b) ? NAN : results[node.kind - FORMULA_ADD];
     }
-    CU_ASSERT(formula_push(&made, node, &why));
+    CU_ASSERT(node.kind == FORMULA_NUMBER ? formula_push_number(&made, node.number, &why)
+              : node.kind == FORMULA_TERM ? formula_push_term(&made, node.index, &why)
+                                          : formula_push_kind(&made, node.kind, &why));
     return value;
 }
 

@@ -15,24 +15,26 @@
 /* An event that a line has named. Lines repeat their events, and libpfm4 is slow to look one up. */
 struct term {
     struct dictionary_key key;
+    const char *listed; /* the catalog's spelling */
     const char *caveat;
     const char *lack; /* why none of our presets can use it here, or NULL */
     unsigned pmus;    /* bit n: that kind of core counts it */
-    char listed[];    /* the catalog's spelling */
 };
 
 struct loader {
     struct lines lines;
     const struct target *target;
     const struct definition_sources *sources;
+    struct arena *texts;
     bool only_fills_gaps; /* it leaves a preset that is offered already */
     struct dictionary terms;
 
     /* The line's definition. */
     struct definition definition;
     struct formula_stack stack;
-    const struct term *lacking, *noted; /* its first terms with a lack and with a caveat */
-    size_t operand_count;               /* its terms, which the formula calls N0, N1 and so on */
+    const struct term *lacking,
+        *noted;           /* in one of ours, its first terms with a lack and with a caveat */
+    size_t operand_count; /* its terms, which the formula calls N0, N1 and so on */
     const char *operands[DEFINITION_MAX_TERMS];
     struct formula operand_roots[DEFINITION_MAX_TERMS];
 };
@@ -65,19 +67,17 @@ static const struct term *term_find(struct loader *loader, const char *name, str
     if (term || !catalog_resolve(loader->target, name, &event, why) ||
         (event.unavailable_kind == REFUSAL_MALFORMED && !event_available(&event, why)))
         return term;
-    const char *lack =
-        loader->lines.path || event_serves_presets(loader, &event, why) ? "" : why->reason;
-    if (!(term = malloc(sizeof *term + strlen(event.name) + strlen(name) + strlen(lack) + 3))) {
+    struct term own = {.listed = arena_text(loader->texts, event.name),
+                       .caveat = event.caveat,
+                       .pmus = event_pmus(&event)};
+    own.key.name = strcmp(name, own.listed) == 0 ? own.listed : arena_text(loader->texts, name);
+    if (!loader->lines.path && !event_serves_presets(loader, &event, why))
+        own.lack = arena_text(loader->texts, why->reason);
+    term = arena_copy(loader->texts, &own, sizeof own);
+    if (term)
+        dictionary_add(&loader->terms, &term->key);
+    else
         refuse_no_memory(why);
-        return NULL;
-    }
-    char *given = stpcpy(term->listed, event.name) + 1, *reason = stpcpy(given, name) + 1;
-    stpcpy(reason, lack);
-    term->key.name = given;
-    term->caveat = event.caveat;
-    term->lack = *lack ? reason : NULL;
-    term->pmus = event_pmus(&event);
-    dictionary_add(&loader->terms, &term->key);
     return term;
 }
 
@@ -97,15 +97,18 @@ static bool term_add(struct loader *loader, const char *event, size_t *place, st
 static bool event_push(struct loader *loader, const char *name, struct refusal *why)
 {
     const struct term *term = term_find(loader, name, why);
-    struct formula node = {.kind = FORMULA_TERM};
-    if (term && term->lack && !loader->lacking)
-        loader->lacking = term;
-    if (term && term->caveat && !loader->noted)
-        loader->noted = term;
-    if (term && !loader->lines.path && loader->target->map && loader->target->map->kind_count > 1)
-        loader->definition.pmus |= term->pmus;
-    return term && term_add(loader, term->listed, &node.index, why) &&
-           formula_push(&loader->stack, node, why);
+    if (term && !loader->lines.path) {
+        const struct map *map = loader->target->map;
+        if (term->lack && !loader->lacking)
+            loader->lacking = term;
+        if (term->caveat && !loader->noted)
+            loader->noted = term;
+        if (map && map->kind_count > 1)
+            loader->definition.pmus |= term->pmus;
+    }
+    size_t place = 0;
+    return term && term_add(loader, term->listed, &place, why) &&
+           formula_push_term(&loader->stack, place, why);
 }
 
 /* Pushes an event, a fact of the machine, or the formula of an earlier definition. */
@@ -146,7 +149,7 @@ static bool operand_push(size_t number, void *context, struct refusal *why)
                       loader->operand_count) ||
                advise(why, "the first is N0");
     const struct formula root = loader->operand_roots[number];
-    return root.kind == FORMULA_TERM ? formula_push(&loader->stack, root, why)
+    return root.kind == FORMULA_TERM ? formula_push_term(&loader->stack, root.index, why)
                                      : name_push(loader->operands[number], loader, why);
 }
 
@@ -165,41 +168,51 @@ static bool operand_add(struct loader *loader, const char *name, struct refusal 
 
 /* Definitions */
 
-/* Each of PAPI's derivations is a postfix formula: a start, a step for each later term, an end. */
+/* How PAPI makes a value of a line's events. */
 static const struct derivation {
     const char *name;
-    const char *start; /* NULL if the line gives the formula */
-    size_t first_later;
-    const char *step, *end;
+    enum formula_kind operation; /* joins the later events to the first; or 0 to leave them out */
+    bool per_second;             /* the events follow the cycles, which give the time */
+    bool has_formula;
+    enum formula_notation notation;
 } derivations[] = {
-    {"NOT_DERIVED", "N0|", DEFINITION_MAX_TERMS, "", ""},
-    {"DERIVED_CMPD", "N0|", DEFINITION_MAX_TERMS, "", ""},
-    {"DERIVED_ADD", "N0|", 1, "+", ""},
-    {"DERIVED_SUB", "N0|", 1, "-", ""},
-    {"DERIVED_PS", "N1|", DEFINITION_MAX_TERMS, "", "#|*|N0|/"},
-    {"DERIVED_ADD_PS", "N1|", 2, "+", "#|*|N0|/"},
-    {.name = "DERIVED_POSTFIX"},
-    {.name = "DERIVED_INFIX"},
+    {.name = "NOT_DERIVED"},
+    {"DERIVED_ADD", .operation = FORMULA_ADD},
+    {"DERIVED_SUB", .operation = FORMULA_SUBTRACT},
+    {"DERIVED_INFIX", .has_formula = true, .notation = FORMULA_INFIX},
+    {"DERIVED_POSTFIX", .has_formula = true, .notation = FORMULA_POSTFIX},
+    {.name = "DERIVED_CMPD"},
+    {"DERIVED_PS", .per_second = true},
+    {"DERIVED_ADD_PS", FORMULA_ADD, .per_second = true},
 };
 
-static bool formula_build(struct loader *loader, const struct derivation *derivation,
-                          const char *given, struct refusal *why)
+static bool derivation_push(struct loader *loader, const struct derivation *derivation,
+                            struct refusal *why)
 {
-    char text[FORMULA_TEXT_SIZE];
-    text_copy(text, sizeof text, given ? "" : derivation->start);
-    for (size_t i = derivation->first_later; !given && i < loader->operand_count; i++)
-        text_append(text, sizeof text, "N%zu|%s|", i, derivation->step);
-    if (!given && *derivation->end)
-        text_append(text, sizeof text, "%s", derivation->end);
-    const bool infix = strcmp(derivation->name, "DERIVED_INFIX") == 0;
     struct formula_stack *stack = &loader->stack;
-    if (!formula_parse(stack, given ? given : text, infix ? FORMULA_INFIX : FORMULA_POSTFIX,
-                       &(struct formula_scope){operand_push, name_push, loader}, why))
-        return false;
+    const size_t first = derivation->per_second ? 1 : 0;
+    bool pushed = operand_push(first, loader, why);
+    for (size_t i = first + 1; pushed && derivation->operation && i < loader->operand_count; i++)
+        pushed =
+            operand_push(i, loader, why) && formula_push_kind(stack, derivation->operation, why);
+    if (!pushed || !derivation->per_second)
+        return pushed;
+    return formula_push_kind(stack, FORMULA_CLOCK_RATE, why) &&
+           formula_push_kind(stack, FORMULA_MULTIPLY, why) && operand_push(0, loader, why) &&
+           formula_push_kind(stack, FORMULA_DIVIDE, why);
+}
+
+/* An event that is counted only to serve the others is added with a weight of 0. */
+static bool formula_complete(struct loader *loader, struct refusal *why)
+{
+    struct formula_stack *stack = &loader->stack;
     for (size_t i = 0; i < loader->definition.term_count; i++)
         if (!formula_mentions(formula_top(stack), FORMULA_TERM, i) &&
-            !formula_push_unused(stack, i, why))
+            !(formula_push_number(stack, 0, why) && formula_push_term(stack, i, why) &&
+              formula_push_kind(stack, FORMULA_MULTIPLY, why) &&
+              formula_push_kind(stack, FORMULA_ADD, why)))
             return false;
+    char text[FORMULA_TEXT_SIZE];
     return !loader->lines.path ||
            formula_print_postfix(formula_top(stack), loader->sources->max_terms, text, why);
 }
@@ -225,20 +238,24 @@ static bool definition_parse(struct loader *loader, struct refusal *why)
         if (++derivation == derivations + LENGTH_OF(derivations))
             return refuse(why, REFUSAL_MALFORMED, "'%s' is no derivation, such as DERIVED_ADD",
                           field);
-    const char *given = derivation->start ? NULL : field_take(&loader->lines, FIELD_TEXT);
+    const char *given = derivation->has_formula ? field_take(&loader->lines, FIELD_TEXT) : NULL;
 
     loader->operand_count = 0;
     while (*(field = field_take(&loader->lines, FIELD_EVENT)) && !text_named(definition, field))
         if (!operand_add(loader, field, why))
             return false;
-    for (; *field; field = field_take(&loader->lines, FIELD_TEXT))
-        if (text_named(definition, field))
-            *text_named(definition, field) = field_take(&loader->lines, FIELD_TEXT);
+    for (; *field; field = field_take(&loader->lines, FIELD_TEXT)) {
+        const char **text = text_named(definition, field);
+        if (text)
+            *text = field_take(&loader->lines, FIELD_TEXT);
+    }
 
-    if ((given || loader->operand_count > 0) && !formula_build(loader, derivation, given, why))
+    const struct formula_scope scope = {operand_push, name_push, loader};
+    if (given && !formula_parse(&loader->stack, given, derivation->notation, &scope, why))
         return false;
-    return definition->term_count > 0 ||
-           refuse(why, REFUSAL_MALFORMED, "it names no event to count");
+    if (definition->term_count == 0)
+        return refuse(why, REFUSAL_MALFORMED, "it names no event to count");
+    return (given || derivation_push(loader, derivation, why)) && formula_complete(loader, why);
 }
 
 /* A preset whose line is skipped keeps the reason, unless another line has defined it. */
@@ -255,26 +272,26 @@ static bool definition_load(struct loader *loader, struct refusal *why)
     loader->stack.length = 0;
     loader->lacking = loader->noted = NULL;
     if (!definition_parse(loader, why)) {
-        struct refusal unheard;
-        loader->stack.length = 0;
         if (found != NOT_DEFINED && !earlier)
-            definitions_store(definitions, (struct definition){name, .missing = why->reason},
-                              &loader->stack, &unheard);
+            definitions_store(
+                definitions,
+                &(struct definition){name, .missing = arena_text(loader->texts, why->reason)},
+                &loader->stack, &(struct refusal){0});
         return false;
     }
     /* Our presets for a hybrid have a term for each kind of core that has such an event. */
     if (definition->pmus && definition->pmus + 1 == 1U << loader->target->map->kind_count)
         definition->pmus = 0;
-    char note[512];
     if (loader->lacking) {
         definition->missing = loader->lacking->lack;
-    } else if (loader->noted && !loader->lines.path) {
+    } else if (loader->noted) {
+        char note[512];
         snprintf(note, sizeof note, "%s%sFor %s, %s", definition->note ? definition->note : "",
                  definition->note ? ". " : "", loader->noted->listed, loader->noted->caveat);
-        definition->note = note;
+        definition->note = arena_text(loader->texts, note);
     }
     return (loader->lacking && earlier) ||
-           definitions_store(definitions, *definition, &loader->stack, why);
+           definitions_store(definitions, definition, &loader->stack, why);
 }
 
 /* Lines */
@@ -313,14 +330,13 @@ static bool statement_load(struct lines *lines, const char *keyword, struct refu
 static bool text_load(struct loader *loader, const char *text, const char *path, const char *traits,
                       struct refusal *why)
 {
-    loader->lines = (struct lines){.path = path,
+    loader->lines = (struct lines){.arena = loader->texts,
+                                   .path = path,
                                    .has_other_name = has_other_name,
                                    .statement = statement_load,
                                    .warn = loader->sources->warn};
     lines_name_processor(&loader->lines, loader->target->map, traits);
-    const bool loaded = lines_load(&loader->lines, text, why);
-    dictionary_clear(&loader->terms, free);
-    return loaded;
+    return lines_load(&loader->lines, text, why);
 }
 
 static bool file_load(struct loader *loader, const char *path, struct refusal *why)
@@ -332,9 +348,9 @@ static bool file_load(struct loader *loader, const char *path, struct refusal *w
     if (!loaded || loader->lines.any_applies)
         return loaded;
     struct refusal warning;
-    if (loader->lines.statements + loader->lines.skipped == 0)
+    if (loader->lines.statements + loader->lines.skipped == 0) {
         refuse_about(&warning, REFUSAL_INVALID, path, "the file of definitions is empty");
-    else {
+    } else {
         refuse(&warning, REFUSAL_UNKNOWN, "%s defines nothing for this processor", path);
         advise(&warning, "a line CPU,perf heads a block for any");
     }
@@ -384,7 +400,7 @@ bool definitions_load(const struct target *target, const struct definition_sourc
     definitions->sources = *sources;
     while (definitions->count < sources->preset_count)
         definitions_append(definitions, sources->preset_name(definitions->count));
-    struct loader loader = {.target = target, .sources = sources};
+    struct loader loader = {.target = target, .sources = sources, .texts = &definitions->texts};
     return (sources->presets_file ? file_load(&loader, sources->presets_file, why)
                                   : presets_load(&loader, why)) &&
            (!sources->events_file || file_load(&loader, sources->events_file, why));

@@ -11,6 +11,7 @@ void definitions_free(struct definitions *definitions)
 {
     if (definitions->count > 0)
         memset(&definitions->index, 0, sizeof definitions->index);
+    arena_free(&definitions->texts);
     while (definitions->count > 0) {
         free(definitions->entries[--definitions->count]);
         definitions->entries[definitions->count] = NULL;
@@ -42,19 +43,19 @@ int definitions_find(const struct definitions *definitions, const char *name)
     return key ? (int)(key - definitions->keys) : NOT_DEFINED;
 }
 
-static void absence_explain(const struct target *target, const char *name, struct refusal *why)
+static bool absence_explain(const struct target *target, const char *name, struct refusal *why)
 {
     const struct map *map = target_listed_map(target);
     if (target->definitions->sources.presets_file)
-        refuse_about(why, REFUSAL_UNSUPPORTED, name, "PAPI_CSV_EVENT_FILE does not define it");
-    else if (!map && !target_has_pmu(target)) {
-        refuse_about(why, REFUSAL_UNSUPPORTED, name, "this host has no PMU, and so no presets");
-        advise(why, "pmumap doctor gives the remedy");
-    } else {
-        refuse_about(why, REFUSAL_UNSUPPORTED, name, "no events of the %s measure it",
-                     map ? map->title : "host's processor");
-        advise(why, "pmumap list --presets shows those there are");
-    }
+        return refuse_about(why, REFUSAL_UNSUPPORTED, name,
+                            "PAPI_CSV_EVENT_FILE does not define it");
+    if (!map && !target_has_pmu(target))
+        return refuse_about(why, REFUSAL_UNSUPPORTED, name,
+                            "this host has no PMU, and so no presets") ||
+               advise(why, "pmumap doctor gives the remedy");
+    return refuse_about(why, REFUSAL_UNSUPPORTED, name, "no events of the %s measure it",
+                        map ? map->title : "host's processor") ||
+           advise(why, "pmumap list --presets shows those there are");
 }
 
 static bool cpus_are_within(const struct target *target, unsigned pmus, pid_t task, int cpu)
@@ -112,56 +113,36 @@ const struct definition *definitions_get(const struct target *target, size_t pla
     return NULL;
 }
 
-/* One allocation holds the definition, its formula and its strings. */
-static struct definition *definition_copy(struct definition own, const struct formula_stack *stack)
-{
-    const char **strings[5 + DEFINITION_MAX_TERMS] = {&own.name, &own.note, &own.short_description,
-                                                      &own.long_description, &own.missing};
-    size_t count = 5;
-    for (size_t i = 0; i < own.term_count; i++)
-        strings[count++] = &own.terms[i];
-    const size_t nodes_size = stack->length * sizeof(struct formula);
-    size_t size = nodes_size;
-    for (size_t i = 0; i < count; i++)
-        size += *strings[i] ? strlen(*strings[i]) + 1 : 0;
-
-    struct {
-        struct definition definition;
-        struct formula nodes[];
-    } *copy = malloc(sizeof *copy + size);
-    if (!copy)
-        return NULL;
-    char *end = mempcpy(copy->nodes, stack->nodes, nodes_size);
-    for (size_t i = 0; i < count; i++) {
-        const char *text = *strings[i];
-        *strings[i] = text ? end : NULL;
-        end = text ? stpcpy(end, text) + 1 : end;
-    }
-    own.formula = own.term_count ? &copy->nodes[stack->length - 1] : NULL;
-    own.is_sum = own.formula && formula_weights(own.formula, own.term_count, own.weights);
-    copy->definition = own;
-    return &copy->definition;
-}
-
-bool definitions_store(struct definitions *definitions, struct definition definition,
+bool definitions_store(struct definitions *definitions, const struct definition *definition,
                        const struct formula_stack *stack, struct refusal *why)
 {
     const struct definition_sources *sources = &definitions->sources;
-    const int found = definitions_find(definitions, definition.name);
+    const int found = definitions_find(definitions, definition->name);
     const size_t place = found == NOT_DEFINED ? definitions->count : (size_t)found;
     if (place == sources->preset_count + sources->max_user_events)
         return refuse(why, REFUSAL_TOO_MANY, "PAPI holds at most %zu events of the user's",
                       sources->max_user_events);
-    if (found != NOT_DEFINED)
-        definition.name = definitions->names[place];
-    struct definition *copy = definition_copy(definition, stack);
-    if (!copy)
-        return refuse_about(why, REFUSAL_NO_MEMORY, definition.name, "out of memory");
-    free(definitions->entries[place]);
-    definitions->entries[place] = copy;
+
+    struct {
+        struct definition definition;
+        struct formula nodes[];
+    } *copy = malloc(sizeof *copy + stack->length * sizeof *stack->nodes);
+    if (!copy || definitions->texts.out_of_memory) {
+        free(copy);
+        return refuse_about(why, REFUSAL_NO_MEMORY, definition->name, "out of memory");
+    }
     if (found == NOT_DEFINED)
-        definitions_append(definitions, copy->name);
-    definitions->names[place] = definitions->keys[place].name = copy->name;
+        definitions_append(definitions, definition->name);
+    struct definition *own = &copy->definition;
+    *own = *definition;
+    own->name = definitions->names[place];
+    if (own->term_count > 0) {
+        memcpy(copy->nodes, stack->nodes, stack->length * sizeof *stack->nodes);
+        own->formula = &copy->nodes[stack->length - 1];
+        own->is_sum = formula_weights(own->formula, own->term_count, own->weights);
+    }
+    free(definitions->entries[place]);
+    definitions->entries[place] = own;
     return true;
 }
 

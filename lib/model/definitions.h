@@ -2,6 +2,7 @@
 #ifndef PMUMAP_MODEL_DEFINITIONS_H
 #define PMUMAP_MODEL_DEFINITIONS_H
 
+#include "lib/base/arena.h"
 #include "lib/model/formula.h"
 #include "lib/model/map.h"
 
@@ -59,6 +60,7 @@ struct definitions {
     struct definition *entries[DEFINITIONS_MAX]; /* NULL for a preset that nothing mentions */
     struct dictionary_key keys[DEFINITIONS_MAX];
     struct dictionary index;
+    struct arena texts; /* all that the definitions point to */
 };
 
 /*
@@ -92,13 +94,13 @@ static inline bool definition_has_conditions(const struct definition *definition
 bool definition_holds(const struct target *target, const struct definition *definition, pid_t task,
                       int cpu, struct refusal *why);
 
-/* The definition at a place. NULL, with the reason, for one that the calling thread cannot count.
- */
+/* The definition at a place; or NULL, with the reason, if the calling thread cannot count it. */
 const struct definition *definitions_get(const struct target *target, size_t place,
                                          struct refusal *why);
 
-/* Copies a definition and its formula into the table, in place of any of that name. */
-bool definitions_store(struct definitions *definitions, struct definition definition,
+/* Copies a definition and its formula, but not its texts, into the table, in place of any of that
+ * name. */
+bool definitions_store(struct definitions *definitions, const struct definition *definition,
                        const struct formula_stack *stack, struct refusal *why);
 
 #endif

@@ -44,7 +44,7 @@ static const struct formula *first_of(const struct formula *formula)
 
 /* Building */
 
-bool formula_push(struct formula_stack *stack, struct formula node, struct refusal *why)
+static bool formula_push(struct formula_stack *stack, struct formula node, struct refusal *why)
 {
     if (stack->length == FORMULA_MAX_NODES)
         return refuse(why, REFUSAL_TOO_MANY, "the formula has more than %d operands and operators",
@@ -55,9 +55,14 @@ bool formula_push(struct formula_stack *stack, struct formula node, struct refus
     return true;
 }
 
-static bool operator_push(struct formula_stack *stack, enum formula_kind kind, struct refusal *why)
+bool formula_push_kind(struct formula_stack *stack, enum formula_kind kind, struct refusal *why)
 {
     return formula_push(stack, (struct formula){.kind = kind}, why);
+}
+
+bool formula_push_term(struct formula_stack *stack, size_t term, struct refusal *why)
+{
+    return formula_push(stack, (struct formula){.kind = FORMULA_TERM, .index = term}, why);
 }
 
 bool formula_push_number(struct formula_stack *stack, double number, struct refusal *why)
@@ -76,13 +81,6 @@ bool formula_push_copy(struct formula_stack *stack, const struct formula *formul
             return false;
     }
     return true;
-}
-
-bool formula_push_unused(struct formula_stack *stack, size_t term, struct refusal *why)
-{
-    return formula_push_number(stack, 0, why) &&
-           formula_push(stack, (struct formula){.kind = FORMULA_TERM, .index = term}, why) &&
-           operator_push(stack, FORMULA_MULTIPLY, why) && operator_push(stack, FORMULA_ADD, why);
 }
 
 /* Parsing */
@@ -167,8 +165,7 @@ static bool number_parse(struct parser *parser)
 static bool leaf_parse(struct parser *parser)
 {
     if (parser_take(parser, CLOCK_RATE_NAME) || parser_take(parser, "#"))
-        return formula_push(parser->stack, (struct formula){.kind = FORMULA_CLOCK_RATE},
-                            parser->why);
+        return formula_push_kind(parser->stack, FORMULA_CLOCK_RATE, parser->why);
     const unsigned char *next = (const unsigned char *)parser->rest;
     if (isdigit(next[next[0] == '.']))
         return number_parse(parser);
@@ -204,7 +201,7 @@ static bool operand_parse(struct parser *parser)
     for (enum formula_kind kind = FORMULA_MIN; kind < FORMULA_KIND_COUNT; kind++) {
         if (parser_take(parser, operators[kind].symbol) && parser_take(parser, "("))
             return argument_parse(parser, ",") && argument_parse(parser, ")") &&
-                   operator_push(parser->stack, kind, parser->why);
+                   formula_push_kind(parser->stack, kind, parser->why);
         parser->rest = start;
     }
     return leaf_parse(parser);
@@ -216,8 +213,8 @@ static bool infix_parse(struct parser *parser, int precedence)
         return operand_parse(parser);
     bool parsed = infix_parse(parser, precedence + 1);
     for (enum formula_kind kind; parsed && (kind = operator_take(parser, precedence));)
-        parsed =
-            infix_parse(parser, precedence + 1) && operator_push(parser->stack, kind, parser->why);
+        parsed = infix_parse(parser, precedence + 1) &&
+                 formula_push_kind(parser->stack, kind, parser->why);
     return parsed;
 }
 
@@ -226,7 +223,7 @@ static bool postfix_parse(struct parser *parser)
     size_t trees = 0;
     do {
         const enum formula_kind kind = trees < 2 ? FORMULA_NUMBER : operator_take(parser, 0);
-        if (kind ? !operator_push(parser->stack, kind, parser->why) : !leaf_parse(parser))
+        if (kind ? !formula_push_kind(parser->stack, kind, parser->why) : !leaf_parse(parser))
             return false;
         trees = kind ? trees - 1 : trees + 1;
     } while (parser_peek(parser));

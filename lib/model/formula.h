@@ -51,16 +51,15 @@ static inline const struct formula *formula_top(const struct formula_stack *stac
     return &stack->nodes[stack->length - 1];
 }
 
-/* Pushes a leaf, or an operator that joins the two top trees. Refuses a full stack. */
-bool formula_push(struct formula_stack *stack, struct formula node, struct refusal *why);
+/* Each refuses a full stack. The first pushes the clock rate, or an operator that joins the two top
+ * trees. */
+bool formula_push_kind(struct formula_stack *stack, enum formula_kind kind, struct refusal *why);
+bool formula_push_term(struct formula_stack *stack, size_t term, struct refusal *why);
 bool formula_push_number(struct formula_stack *stack, double number, struct refusal *why);
 
 /* Pushes a copy of a tree, in which term n has become places[n]. NULL keeps the terms. */
 bool formula_push_copy(struct formula_stack *stack, const struct formula *formula,
                        const size_t *places, struct refusal *why);
-
-/* Adds 0 * term to the top tree, for an event that is counted only to serve the others. */
-bool formula_push_unused(struct formula_stack *stack, size_t term, struct refusal *why);
 
 /* Says what the operands mean. Each function pushes one tree. */
 struct formula_scope {

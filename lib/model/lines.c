@@ -1,13 +1,13 @@
 #include "lib/model/lines.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 
 enum {
     LONGEST_LINE = 65536,
+    LONGEST_LIST = 256, /* of processors, in a CPU line */
     MOST_WARNINGS = 20,
 };
 
@@ -97,16 +97,15 @@ static bool is_known(const struct registry *registry, const char *item)
     return strcmp(name, "perf") == 0;
 }
 
-/* Several CPU lines in a row head one block. */
-static bool processors_take(struct lines *lines, bool continues, struct refusal *why)
+static bool processors_take(struct lines *lines, struct refusal *why)
 {
-    char list[256] = "";
+    char list[LONGEST_LIST] = "";
     const char *first = field_take(lines, FIELD_TEXT);
     for (const char *name = first; *name; name = field_take(lines, FIELD_TEXT))
         text_join(list, sizeof list, ",", name);
     text_to_lower(list);
-    lines->applies =
-        (continues && lines->applies) || (*list && names_are_listed(lines->names, list));
+    lines->applies = (lines->after_cpu_line && lines->applies) ||
+                     (*list && names_are_listed(lines->names, list));
     bool known = !lines->known;
     for (char *rest = list; !lines->applies && rest && *rest;) {
         const char *name = strsep(&rest, ",");
@@ -114,72 +113,75 @@ static bool processors_take(struct lines *lines, bool continues, struct refusal 
         known = known || is_known(lines->known, name);
     }
     lines->any_applies |= lines->applies;
+    lines->in_block = lines->after_cpu_line = true;
     return known || lines->applies ||
            refuse(why, REFUSAL_MALFORMED, "no map is called '%.80s', so its block is skipped too",
                   first) ||
            advise(why, "CPU,perf heads a block for any processor");
 }
 
-static bool line_load(struct lines *lines, char *line, bool *heads_block, struct refusal *why)
+static bool line_load(struct lines *lines, const char *text, size_t length, struct refusal *why)
 {
+    if (length > LONGEST_LINE)
+        return refuse(why, REFUSAL_TOO_MANY, "it is longer than %d bytes", LONGEST_LINE);
+    char *line = arena_copy(lines->arena, text, length + 1);
+    if (!line) {
+        lines->ended = true;
+        return refuse_no_memory(why);
+    }
+    line[length] = '\0';
     const char *keyword = keyword_take(lines, line);
     if (*keyword == '#' || (!*keyword && !*field_take(lines, FIELD_TEXT)))
         return true;
     lines->statements++;
-    const bool continues = *heads_block;
-    *heads_block = strcasecmp(keyword, "CPU") == 0;
-    lines->in_block |= *heads_block;
-    return *heads_block ? processors_take(lines, continues, why)
-                        : lines->statement(lines, keyword, why);
+    if (strcasecmp(keyword, "CPU") == 0)
+        return processors_take(lines, why);
+    lines->after_cpu_line = false;
+    return lines->statement(lines, keyword, why);
 }
 
 /* Init reads our presets, and most lines are other processors'. We spell those without blanks. */
-static bool line_glance(struct lines *lines, char *line, bool *heads_block, struct refusal *why)
+static void own_line_load(struct lines *lines, const char *text, size_t length, struct refusal *why)
 {
-    if (strncmp(line, "CPU,", strlen("CPU,")) != 0)
-        return line_load(lines, line, heads_block, why);
-    char *list = line + strlen("CPU,");
+    if (*text == '#' || length == 0)
+        return;
+    if (*text != 'C' || strncmp(text, "CPU,", strlen("CPU,")) != 0) {
+        lines->after_cpu_line = false;
+        if (lines->applies)
+            line_load(lines, text, length, why);
+        return;
+    }
+    char list[LONGEST_LIST];
+    text_copy(list, MIN(sizeof list, length + 1 - strlen("CPU,")), text + strlen("CPU,"));
     if (isupper((unsigned char)*list)) /* as in PAPI's table */
         text_to_lower(list);
-    lines->applies = (*heads_block && lines->applies) || names_are_listed(lines->names, list);
-    return lines->in_block = *heads_block = true;
+    lines->applies =
+        (lines->after_cpu_line && lines->applies) || names_are_listed(lines->names, list);
+    lines->in_block = lines->after_cpu_line = true;
 }
 
-static void skip_report(struct lines *lines, const struct refusal *cause)
+static void skip_report(struct lines *lines, struct refusal *why)
 {
-    struct refusal later, *warning = lines->skipped++ ? &later : &lines->first_skipped;
-    refuse(warning, REFUSAL_MALFORMED, "line %zu of %s is skipped: %s", lines->number, lines->path,
-           cause->reason);
+    refusal_prefix(why, "line %zu of %s is skipped", lines->number, lines->path);
+    why->kind = REFUSAL_MALFORMED;
+    if (lines->skipped++ == 0)
+        lines->first_skipped = *why;
     if (lines->warn && lines->skipped <= MOST_WARNINGS)
-        lines->warn(warning);
+        lines->warn(why);
 }
 
 bool lines_load(struct lines *lines, const char *text, struct refusal *why)
 {
-    char *line = malloc(LONGEST_LINE + 1);
-    if (!line)
-        return refuse_no_memory(why);
-    bool heads_block = false;
+    lines->after_cpu_line = false;
     lines->number = 0;
     for (size_t length; *text && !lines->ended; text += length + (text[length] != '\0')) {
         length = (size_t)(strchrnul(text, '\n') - text);
         lines->number++;
-        if (!lines->path && (*text == '#' || length == 0))
-            continue;
-        if (!lines->path && !lines->applies && *text != 'C') {
-            heads_block = false;
-            continue;
-        }
-        if (length > LONGEST_LINE)
-            refuse(why, REFUSAL_TOO_MANY, "it is longer than %d bytes", LONGEST_LINE);
-        else
-            *(char *)mempcpy(line, text, length) = '\0';
-        if ((length > LONGEST_LINE ||
-             !(lines->path ? line_load : line_glance)(lines, line, &heads_block, why)) &&
-            lines->path && !lines->ended)
+        if (!lines->path)
+            own_line_load(lines, text, length, why);
+        else if (!line_load(lines, text, length, why) && !lines->ended)
             skip_report(lines, why);
     }
-    free(line);
     struct refusal warning;
     if (lines->warn && lines->skipped > MOST_WARNINGS) {
         refuse_about(&warning, REFUSAL_MALFORMED, lines->path, "%zu more lines are skipped",

@@ -5,11 +5,13 @@
 #ifndef PMUMAP_MODEL_LINES_H
 #define PMUMAP_MODEL_LINES_H
 
+#include "lib/base/arena.h"
 #include "lib/model/map.h"
 
 struct lines {
-    const char *path; /* of a site's file. Without one, other processors' blocks are not read */
-    char names[256];  /* what a CPU line may call this processor; see lines_name_processor() */
+    struct arena *arena; /* keeps each line that is read, so that its fields last */
+    const char *path;    /* of a site's file. Without one, other processors' blocks are not read */
+    char names[256];     /* what a CPU line may call this processor; see lines_name_processor() */
     /* Whether another name in a CPU line of a site's file means it too. May be NULL. */
     bool (*has_other_name)(struct lines *lines, const char *name);
     const struct registry *known; /* if not NULL, a CPU line must name one of its models */
@@ -18,7 +20,8 @@ struct lines {
     void (*warn)(const struct refusal *why); /* is told of skipped lines; or NULL */
 
     bool in_block, applies, any_applies;
-    bool ended; /* a statement has refused the whole file */
+    bool after_cpu_line; /* several in a row head one block */
+    bool ended;          /* a statement has refused the whole file */
     size_t number, statements, skipped;
     struct refusal first_skipped; /* or empty */
     char *rest;                   /* of the line, whose fields are cut out in place */

@@ -1,5 +1,4 @@
 /* Chooses for each metric the first of its formulas that can be counted, and parses it. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -13,22 +12,18 @@ enum {
 /* One formula while it is parsed. */
 struct attempt {
     struct metric_table *table;
-    const struct metric_entry *entry;
+    struct metric_entry *entry;
     const struct metric_row *row;
     struct formula_stack stack;
     struct metric_operand operands[METRIC_MAX_OPERANDS + 1];
     size_t operand_count;
-
-    const char *unit; /* these are of the latest term */
-    struct metric_event events[SET_MAX_EVENTS];
-    size_t event_count; /* goes on past the array's end */
 };
 
 static bool operand_add(struct attempt *attempt, const struct metric_operand *operand,
                         size_t *place, struct refusal *why)
 {
     for (*place = 0; *place < attempt->operand_count; ++*place)
-        if (attempt->operands[*place].kind == operand->kind &&
+        if (attempt->operands[*place].metric == operand->metric &&
             strcasecmp(attempt->operands[*place].name, operand->name) == 0)
             return true;
     attempt->operands[*place] = *operand;
@@ -39,50 +34,41 @@ static bool operand_add(struct attempt *attempt, const struct metric_operand *op
 static bool operand_push(struct attempt *attempt, struct metric_operand operand,
                          struct refusal *why)
 {
-    struct formula node = {.kind = FORMULA_TERM};
-    return operand_add(attempt, &operand, &node.index, why) &&
-           formula_push(&attempt->stack, node, why);
-}
-
-static void event_add(const char *name, double scale, const char *unit, void *context)
-{
-    struct attempt *attempt = context;
-    if (attempt->event_count == 0)
-        attempt->unit = arena_text(&attempt->table->arena, unit);
-    if (attempt->event_count < SET_MAX_EVENTS)
-        attempt->events[attempt->event_count] =
-            (struct metric_event){.name = arena_text(&attempt->table->arena, name), .scale = scale};
-    attempt->event_count++;
+    size_t place = 0;
+    return operand_add(attempt, &operand, &place, why) &&
+           formula_push_term(&attempt->stack, place, why);
 }
 
 static bool term_push(struct attempt *attempt, const char *name, struct refusal *why)
 {
-    struct metric_table *table = attempt->table;
-    const struct target *target = table->request->target;
-    attempt->event_count = 0;
-    const bool uncore = !table->request->recorded_on && uncore_visit(name, event_add, attempt);
-    if (uncore && !target_is_host(target))
+    const struct metric_request *request = attempt->table->request;
+    struct arena *arena = &attempt->table->arena;
+    const bool is_rusage = strncmp(name, RUSAGE_PREFIX, strlen(RUSAGE_PREFIX)) == 0;
+    attempt->entry->needs_rusage |=
+        is_rusage && attempt->row == attempt->entry->rows && !attempt->row->line;
+    if (is_rusage && !request->recorded_on && !request->has_rusage)
+        return refuse(why, REFUSAL_UNKNOWN, "only pmumap stat has %s, for a whole command", name);
+
+    struct uncore_event addends[SET_MAX_EVENTS];
+    const size_t units = request->recorded_on ? 0 : uncore_expand(name, arena, addends);
+    if (units > 0 && !target_is_host(request->target))
         return refuse_about(why, REFUSAL_UNKNOWN, name,
                             "only the host itself shows its uncore PMUs");
-    if (attempt->event_count > SET_MAX_EVENTS)
+    if (units > SET_MAX_EVENTS)
         return refuse_about(why, REFUSAL_TOO_MANY, name, "more than %d units count it",
                             SET_MAX_EVENTS);
-    const bool rusage =
-        !table->request->recorded_on && strncmp(name, RUSAGE_PREFIX, strlen(RUSAGE_PREFIX)) == 0;
-    if (rusage && !table->request->has_rusage)
-        return refuse(why, REFUSAL_UNKNOWN, "only pmumap stat has %s, for a whole command", name);
-    attempt->unit = uncore ? attempt->unit : "";
-    if (!uncore && !rusage)
-        event_add(name, 1, "", attempt);
-    const char *kept = arena_text(&table->arena, name);
-    const struct metric_operand operand = {
-        .kind = OPERAND_TERM,
-        .name = kept,
-        .term = {kept, attempt->unit, uncore},
-        .events = arena_copy(&table->arena, attempt->events,
-                             attempt->event_count * sizeof *attempt->events),
-        .event_count = attempt->event_count};
-    return operand.events ? operand_push(attempt, operand, why) : refuse_no_memory(why);
+
+    struct metric_term term = {arena_text(arena, name), .machine_wide = units > 0,
+                               .addend_count = units};
+    if (units == 0) {
+        addends[0] = (struct uncore_event){term.name, "", 1};
+        term.addend_count = is_rusage && !request->recorded_on ? 0 : 1;
+    }
+    term.unit = addends[0].unit;
+    term.addends = arena_copy(arena, addends, term.addend_count * sizeof *addends);
+    const struct metric_operand operand = {term.name,
+                                           .term = arena_copy(arena, &term, sizeof term)};
+    return arena->out_of_memory ? refuse_no_memory(why) : operand_push(attempt, operand, why);
 }
 
 /*
@@ -118,18 +104,14 @@ static bool name_push(const char *name, void *context, struct refusal *why)
 {
     struct attempt *attempt = context;
     if (strcasecmp(name, "seconds") == 0)
-        return operand_push(
-            attempt, (struct metric_operand){.kind = OPERAND_SECONDS, .name = "seconds"}, why);
+        return operand_push(attempt, (struct metric_operand){.name = "seconds"}, why);
     struct metric_entry *entry = entry_meant(attempt, name);
     if (!entry)
         return hyphen_check(attempt, name, why) && term_push(attempt, name, why);
     if (!metric_formula_choose(attempt->table, entry, why))
         return false;
     if (entry->kind != ENTRY_ABBREVIATION)
-        return operand_push(
-            attempt,
-            (struct metric_operand){.kind = OPERAND_METRIC, .name = entry->name, .metric = entry},
-            why);
+        return operand_push(attempt, (struct metric_operand){entry->name, .metric = entry}, why);
     size_t places[METRIC_MAX_OPERANDS];
     for (size_t i = 0; i < entry->operand_count; i++)
         if (!operand_add(attempt, &entry->operands[i], &places[i], why))
@@ -143,47 +125,34 @@ static bool events_judge(const struct attempt *attempt, struct refusal *why)
     const char *names[SET_MAX_EVENTS];
     size_t count = 0;
     for (size_t i = 0; i < attempt->operand_count; i++) {
-        const struct metric_operand *operand = &attempt->operands[i];
-        if (count + operand->event_count > SET_MAX_EVENTS)
+        const struct metric_term *term = attempt->operands[i].term;
+        if (term && count + term->addend_count > SET_MAX_EVENTS)
             return refuse(why, REFUSAL_TOO_MANY, "it needs more than %d events", SET_MAX_EVENTS);
-        for (size_t n = 0; n < operand->event_count; n++)
-            names[count++] = operand->events[n].name;
+        for (size_t n = 0; term && n < term->addend_count; n++)
+            names[count++] = term->addends[n].name;
     }
     return count == 0 || request->judge(names, count, request->context, why);
-}
-
-static bool attempt_keep(const struct attempt *attempt, struct metric_entry *entry,
-                         struct refusal *why)
-{
-    const struct formula_stack *stack = &attempt->stack;
-    const struct formula *nodes =
-        arena_copy(&attempt->table->arena, stack->nodes, stack->length * sizeof *nodes);
-    entry->operand_count = attempt->operand_count;
-    entry->operands = arena_copy(&attempt->table->arena, attempt->operands,
-                                 attempt->operand_count * sizeof *entry->operands);
-    entry->root = nodes && entry->operands ? &nodes[stack->length - 1] : NULL;
-    return entry->root || refuse_no_memory(why);
 }
 
 static bool row_try(struct metric_table *table, const struct metric_row *row,
                     struct metric_entry *entry, struct refusal *why)
 {
     if (row->reason)
-        return refuse(why, REFUSAL_UNSUPPORTED, "%s", row->reason);
-    struct attempt *attempt = malloc(sizeof *attempt);
-    if (!attempt) {
-        table->arena.out_of_memory = true;
-        return refuse_no_memory(why);
-    }
-    attempt->table = table;
-    attempt->entry = entry;
-    attempt->row = row;
-    attempt->stack.length = attempt->operand_count = 0;
-    const bool usable = formula_parse(&attempt->stack, row->formula, FORMULA_INFIX,
-                                      &(struct formula_scope){NULL, name_push, attempt}, why) &&
-                        events_judge(attempt, why) && attempt_keep(attempt, entry, why);
-    free(attempt);
-    return usable;
+        return refuse_clause(why, REFUSAL_UNSUPPORTED, NULL, row->reason);
+    struct attempt attempt = {table, entry, row, .operand_count = 0};
+    const struct formula_scope scope = {NULL, name_push, &attempt};
+    if (!formula_parse(&attempt.stack, row->formula, FORMULA_INFIX, &scope, why) ||
+        !events_judge(&attempt, why))
+        return false;
+
+    const size_t length = attempt.stack.length;
+    const struct formula *nodes =
+        arena_copy(&table->arena, attempt.stack.nodes, length * sizeof *nodes);
+    entry->operand_count = attempt.operand_count;
+    entry->operands = arena_copy(&table->arena, attempt.operands,
+                                 attempt.operand_count * sizeof *entry->operands);
+    entry->root = nodes && entry->operands ? &nodes[length - 1] : NULL;
+    return entry->root || refuse_no_memory(why);
 }
 
 /* That a formula is for other hardware tells less than why one for this hardware fails. */
@@ -199,12 +168,9 @@ static bool rows_try(struct metric_table *table, struct metric_entry *entry, str
         struct refusal cause;
         if (row_try(table, row, entry, &cause))
             return true;
-        const bool tells_more =
-            row == entry->rows || (is_mere_absence(why) && !is_mere_absence(&cause));
-        if (tells_more && row->line)
-            refuse(why, cause.kind, "line %zu of %s: %s", row->line, table->lines.path,
-                   cause.reason);
-        else if (tells_more)
+        if (row->line)
+            refusal_prefix(&cause, "line %zu of %s", row->line, table->lines.path);
+        if (row == entry->rows || (is_mere_absence(why) && !is_mere_absence(&cause)))
             *why = cause;
         if (row->reason)
             break;

@@ -65,7 +65,7 @@ static bool name_check(const char *name, const char *role, struct refusal *why)
 static bool operand_accept(const char *name, void *stack, struct refusal *why)
 {
     (void)name;
-    return formula_push(stack, (struct formula){.kind = FORMULA_TERM}, why);
+    return formula_push_term(stack, 0, why);
 }
 
 /* What its names mean is found out only when the metric is asked for. */
@@ -240,11 +240,6 @@ static bool line_add(struct metric_table *table, struct metric_entry *line, stru
 static bool statement_load(struct lines *lines, const char *keyword, struct refusal *why)
 {
     struct metric_table *table = (struct metric_table *)lines;
-    if (lines->applies &&
-        !(lines->rest = arena_copy(&table->arena, lines->rest, strlen(lines->rest) + 1))) {
-        lines->ended = true;
-        return refuse_no_memory(why);
-    }
     struct metric_entry line = {field_take(lines, FIELD_TEXT), "", "", "", "", "", .begun = false};
     struct metric_row row = {.line = lines->path ? lines->number : 0};
     line.range.of_counts = strcasecmp(keyword, "COUNT_RANGE") == 0;
@@ -284,7 +279,10 @@ bool metric_table_load(struct metric_table *table, const char *processor, struct
     const struct registry *registry = request->target->registry;
     struct lines *lines = &table->lines;
     const struct map *map = *processor ? registry_choose(registry, processor, why) : NULL;
-    *lines = (struct lines){.known = registry, .statement = statement_load, .warn = request->warn};
+    *lines = (struct lines){.arena = &table->arena,
+                            .known = registry,
+                            .statement = statement_load,
+                            .warn = request->warn};
     lines_name_processor(lines, map, strchrnul(processor, '+'));
     text_append(lines->names, sizeof lines->names, ",%s", map ? map->model->aliases : "");
     if (!text_load(table, registry->generic->metrics, NULL, why))

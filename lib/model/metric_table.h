@@ -18,19 +18,12 @@ struct metric_row {
     const struct metric_row *next; /* the earlier line, which is tried next */
 };
 
-/* What a FORMULA_TERM of a metric's formula stands for. */
+/* What a FORMULA_TERM of a metric's formula stands for: a metric, a term, or else the seconds. */
 struct metric_operand {
-    enum {
-        OPERAND_SECONDS,
-        OPERAND_TERM,
-        OPERAND_METRIC
-    } kind;
     const char *name;
     struct metric_entry *metric;
-    size_t place; /* of a term, in the set */
-    struct metric_term term;
-    const struct metric_event *events; /* of a term */
-    size_t event_count;
+    struct metric_term *term;
+    size_t place; /* of the term, in the set */
 };
 
 /* The values that a metric can have. */
@@ -56,7 +49,7 @@ struct metric_entry {
     struct metric_range range;
 
     /* Set by metric_formula_choose(). */
-    bool begun;
+    bool begun, needs_rusage;
     const struct formula *root; /* NULL if it cannot be had, */
     const struct refusal *why;  /* for this reason */
     struct metric_operand *operands;
@@ -65,10 +58,16 @@ struct metric_entry {
     struct metric *metric; /* in the set, or NULL */
 };
 
+/* One of our metrics in percent. Its range allows for the error of estimates. */
+static inline bool entry_is_share(const struct metric_entry *entry)
+{
+    return strcmp(entry->unit, "%") == 0 && !entry->rows->line;
+}
+
 struct metric_table {
     struct lines lines;
     const struct metric_request *request;
-    struct metric_range shares;                   /* of our metrics in percent */
+    struct metric_range shares;                   /* for those that have none */
     size_t site_rows, generic_count, entry_count; /* those for every processor come first */
     unsigned depth;
     struct arena arena; /* has all that the table and its set point to */

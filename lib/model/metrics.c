@@ -1,30 +1,25 @@
 #include "lib/model/metrics.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
-#include "lib/model/event.h"
 #include "lib/model/metric_table.h"
+#include "lib/model/uncore.h"
 
 /* The set and all that it points to. Only the pages in use are ever touched. */
 struct resolution {
     struct metric_set set;
     struct metric_table table;
     struct refusal *why;
-    struct metric_entry *entry_of[METRICS_MAX];
-    size_t order[METRICS_MAX], ordered_count; /* each metric after those that it is computed from */
+    const char *names[METRICS_MAX]; /* of the request */
+    size_t name_count;
+    size_t order[METRICS_MAX], ordered_count;
     struct metric metrics[METRICS_MAX], left_out[METRICS_MAX];
     struct metric_term terms[METRIC_MAX_EVENTS];
     struct metric_event events[METRIC_MAX_EVENTS];
 };
-
-static const struct resolution *resolution_of(const struct metric_set *set)
-{
-    return (const struct resolution *)set;
-}
 
 /* Choosing the metrics */
 
@@ -36,9 +31,8 @@ static struct metric metric_of(const struct metric_entry *entry)
                            .help = entry->help,
                            .note = entry->note,
                            .second_group = entry->second_group,
-                           .needs_rusage = entry->rows && !entry->rows->line &&
-                                           entry->rows->formula &&
-                                           strstr(entry->rows->formula, RUSAGE_PREFIX),
+                           .needs_rusage = entry->needs_rusage,
+                           .entry = entry,
                            .parent = METRIC_NO_PARENT};
 }
 
@@ -57,9 +51,11 @@ static void metric_leave_out(struct resolution *work, struct metric metric,
 static size_t metric_add(struct resolution *work, struct metric_entry *entry)
 {
     if (!entry->metric) {
-        work->entry_of[work->set.needed_count] = entry;
+
         entry->metric = &work->metrics[work->set.needed_count++];
         *entry->metric = metric_of(entry);
+        if (entry_is_share(entry) && !entry->range.cause)
+            entry->range = work->table.shares;
     }
     return (size_t)(entry->metric - work->metrics);
 }
@@ -119,17 +115,18 @@ static bool group_check(struct resolution *work, const char *group, struct refus
         any |= usable;
         explained |= !usable;
     }
+    if (any || explained)
+        return any;
     const struct metric_entry *own = metric_table_find(table, group);
     const struct metric_request *request = work->table.request;
-    if (!any && !explained && is_breakdown && !request->recorded_on && !request->target->chosen &&
-        !target_has_pmu(request->target)) {
-        refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU");
-        advise(why, "pmumap doctor gives the remedy");
-    } else if (!any && !explained)
-        refuse(why, REFUSAL_UNSUPPORTED, "%s",
-               own && own->rows && own->rows->reason ? own->rows->reason
-                                                     : "it has no metric for this processor");
-    return any;
+    if (is_breakdown && !request->recorded_on && !request->target->chosen &&
+        !target_has_pmu(request->target))
+        return refuse(why, REFUSAL_UNSUPPORTED, "this host has no PMU") ||
+               advise(why, "pmumap doctor gives the remedy");
+    return refuse_clause(why, REFUSAL_UNSUPPORTED, NULL,
+                         own && own->rows && own->rows->reason
+                             ? own->rows->reason
+                             : "it has no metric for this processor");
 }
 
 static bool lack_note(struct resolution *work, struct metric metric, const struct refusal *cause)
@@ -145,8 +142,10 @@ static bool group_add(struct resolution *work, const char *group)
 {
     struct refusal cause;
     if (!group_check(work, group, &cause))
-        return lack_note(
-            work, metric_of(&(struct metric_entry){group, "", "", "", "", .group = group}), &cause);
+        return lack_note(work,
+                         (struct metric){group, group, .unit = "", .help = "", .note = "",
+                                         .parent = METRIC_NO_PARENT},
+                         &cause);
     members_add(work, group, METRIC_NO_PARENT, 0);
     return true;
 }
@@ -174,28 +173,6 @@ static bool name_refuse(const struct metric_table *table, const char *name, stru
            advise(why, "the groups are %sand pmumap list --metrics shows their metrics", groups);
 }
 
-/* Empty past the last. */
-static const char *word_take(const char **rest, char word[EVENT_NAME_SIZE])
-{
-    static const char separators[] = ", \t\r\n";
-    *rest += strspn(*rest, separators);
-    const size_t length = strcspn(*rest, separators);
-    word[0] = '\0';
-    text_append(word, EVENT_NAME_SIZE, "%.*s",
-                length < EVENT_NAME_SIZE ? (int)length : EVENT_NAME_SIZE, *rest);
-    *rest += length;
-    return word;
-}
-
-static bool list_has(const char *names, const char *name)
-{
-    char word[EVENT_NAME_SIZE];
-    while (*word_take(&names, word))
-        if (metric_names_match(word, name))
-            return true;
-    return false;
-}
-
 static bool name_add(struct resolution *work, const char *name)
 {
     struct metric_table *table = &work->table;
@@ -209,28 +186,36 @@ static bool name_add(struct resolution *work, const char *name)
     if (!metric_formula_choose(table, entry, &cause))
         return lack_note(work, metric_of(entry), &cause);
     /* Beside its own group, it keeps its place in the group's tree. */
-    if (!list_has(work->table.request->names, entry->group))
-        metric_add(work, entry);
+    for (size_t i = 0; i < work->name_count; i++)
+        if (metric_names_match(work->names[i], entry->group))
+            return true;
+    metric_add(work, entry);
     return true;
 }
 
 static bool names_add(struct resolution *work, const char *names)
 {
-    struct metric_table *table = &work->table;
-    for (size_t i = 0; !names && i < table->entry_count; i++)
-        if (is_first_of_group(table, i) && !group_add(work, table->entries[i].group))
-            return false;
-    char word[EVENT_NAME_SIZE];
-    size_t count = 0;
-    for (const char *rest = names; rest && *word_take(&rest, word); count++) {
-        if (count == METRICS_MAX)
+    static const char separators[] = ", \t\r\n";
+    char *rest = arena_text(&work->table.arena, names);
+    for (const char *name; (name = strtok_r(NULL, separators, &rest));) {
+        if (work->name_count == METRICS_MAX)
             return refuse(work->why, REFUSAL_TOO_MANY, "more than %d metrics are named",
                           METRICS_MAX);
-        if (!name_add(work, word))
-            return false;
+        work->names[work->name_count++] = name;
     }
-    return !names || count > 0 || refuse(work->why, REFUSAL_INVALID, "no metric is named") ||
+    for (size_t i = 0; i < work->name_count; i++)
+        if (!name_add(work, work->names[i]))
+            return false;
+    return work->name_count > 0 || refuse(work->why, REFUSAL_INVALID, "no metric is named") ||
            advise(work->why, "name a group, such as basic");
+}
+
+static bool all_groups_add(struct resolution *work)
+{
+    for (size_t i = 0; i < work->table.entry_count; i++)
+        if (is_first_of_group(&work->table, i) && !group_add(work, work->table.entries[i].group))
+            return false;
+    return true;
 }
 
 /* Gathering what to count */
@@ -247,29 +232,29 @@ static bool term_find(const struct metric_set *set, struct metric_operand *opera
 static bool term_add(struct resolution *work, struct metric_operand *operand)
 {
     struct metric_set *set = &work->set;
+    const struct metric_term *term = operand->term;
     if (term_find(set, operand))
         return true;
-    if (set->event_count + operand->event_count > METRIC_MAX_EVENTS)
+    if (set->event_count + term->addend_count > METRIC_MAX_EVENTS)
         return refuse(work->why, REFUSAL_TOO_MANY, "the metrics need more than %d events",
                       METRIC_MAX_EVENTS);
-    set->terms[set->term_count++] = operand->term;
-    for (size_t i = 0; i < operand->event_count; i++) {
-        set->events[set->event_count] = operand->events[i];
-        set->events[set->event_count++].term = operand->place;
-    }
+    set->terms[set->term_count++] = *term;
+    for (size_t i = 0; i < term->addend_count; i++)
+        set->events[set->event_count++] = (struct metric_event){
+            term->addends[i].name, operand->place, term->addends[i].scale, false};
     return true;
 }
 
 static void metric_describe(struct resolution *work, size_t place)
 {
-    const struct metric_entry *entry = work->entry_of[place];
     struct metric *metric = &work->metrics[place];
+    const struct metric_entry *entry = metric->entry;
     const char *names[METRIC_MAX_OPERANDS];
     size_t events[SET_MAX_EVENTS];
     for (size_t i = 0; i < entry->operand_count; i++) {
         const struct metric_operand *operand = &entry->operands[i];
         names[i] = operand->name;
-        for (size_t n = 0; operand->kind == OPERAND_TERM && n < work->set.event_count; n++)
+        for (size_t n = 0; operand->term && n < work->set.event_count; n++)
             if (work->events[n].term == operand->place)
                 events[metric->event_count++] = n;
     }
@@ -283,12 +268,11 @@ static bool metric_gather(struct resolution *work, size_t place)
 {
     if (work->metrics[place].formula)
         return true;
-    const struct metric_entry *entry = work->entry_of[place];
+    const struct metric_entry *entry = work->metrics[place].entry;
     for (size_t i = 0; i < entry->operand_count; i++) {
         struct metric_operand *operand = &entry->operands[i];
-        if ((operand->kind == OPERAND_TERM && !term_add(work, operand)) ||
-            (operand->kind == OPERAND_METRIC &&
-             !metric_gather(work, metric_add(work, operand->metric))))
+        if ((operand->term && !term_add(work, operand)) ||
+            (operand->metric && !metric_gather(work, metric_add(work, operand->metric))))
             return false;
     }
     metric_describe(work, place);
@@ -337,9 +321,8 @@ static void count_test_add(struct resolution *work, struct metric_entry *entry)
     if (entry->metric || !metric_formula_choose(&work->table, entry, &unheard))
         return;
     for (size_t i = 0; i < entry->operand_count; i++)
-        if (entry->operands[i].kind == OPERAND_METRIC ||
-            (entry->operands[i].kind == OPERAND_TERM &&
-             !term_find(&work->set, &entry->operands[i])))
+        if (entry->operands[i].metric ||
+            (entry->operands[i].term && !term_find(&work->set, &entry->operands[i])))
             return;
     metric_gather(work, metric_add(work, entry));
     entry->metric->event_count = 0;
@@ -362,7 +345,8 @@ static bool resolution_fill(struct resolution *work, const struct metric_request
         text_copy(set->processor, sizeof set->processor, request->recorded_on);
     else
         processor_describe(request->target, set->processor, sizeof set->processor);
-    if (!metric_table_load(table, set->processor, work->why) || !names_add(work, request->names))
+    if (!metric_table_load(table, set->processor, work->why) ||
+        !(request->names ? names_add(work, request->names) : all_groups_add(work)))
         return false;
     set->count = set->needed_count;
     for (size_t i = 0; i < set->count; i++)
@@ -386,6 +370,7 @@ struct metric_set *metrics_resolve(const struct metric_request *request, struct 
         return NULL;
     }
     work->set = (struct metric_set){.metrics = work->metrics,
+                                    .order = work->order,
                                     .left_out = work->left_out,
                                     .terms = work->terms,
                                     .events = work->events};
@@ -402,135 +387,4 @@ void metrics_free(struct metric_set *set)
     if (set)
         arena_free(&((struct resolution *)set)->table.arena);
     free(set);
-}
-
-/* Evaluating */
-
-void metric_terms_sum(const struct metric_set *set, const double *event_counts, double *terms)
-{
-    for (size_t i = 0; i < set->term_count; i++)
-        terms[i] = 0;
-    for (size_t i = 0; i < set->event_count; i++)
-        terms[set->events[i].term] += event_counts[i] * set->events[i].scale;
-}
-
-/* False if the run lacks a term. */
-static bool operands_fill(const struct metric_set *set, const struct metric_entry *entry,
-                          const struct metric_run *run, const double *values, double *operands)
-{
-    for (size_t i = 0; i < entry->operand_count; i++) {
-        const struct metric_operand *operand = &entry->operands[i];
-        if (operand->kind == OPERAND_METRIC)
-            operands[i] = values[operand->metric->metric - set->metrics];
-        else
-            operands[i] = operand->kind == OPERAND_TERM ? run->terms[operand->place] : run->seconds;
-        if (isnan(operands[i]))
-            return false;
-    }
-    return true;
-}
-
-/* Each has an entry for each needed metric. */
-struct evaluation {
-    double values[METRICS_MAX];
-    const char *doubts[METRICS_MAX];
-};
-
-static bool share_a_term(const struct metric_entry *one, const struct metric_entry *other)
-{
-    for (size_t i = 0; i < one->operand_count; i++)
-        for (size_t n = 0; one->operands[i].kind == OPERAND_TERM && n < other->operand_count; n++)
-            if (other->operands[n].kind == OPERAND_TERM &&
-                other->operands[n].place == one->operands[i].place)
-                return true;
-    return false;
-}
-
-/* An impossible value takes with it what is computed from it, and the rest of its breakdown. */
-static void doubt_spread(const struct resolution *work, size_t place, const char *cause,
-                         struct evaluation *all)
-{
-    const struct metric_entry *entry = work->entry_of[place];
-    if (all->doubts[place])
-        return;
-    all->doubts[place] = cause;
-    all->values[place] = NAN;
-    for (size_t i = 0; i < work->set.needed_count; i++) {
-        const struct metric_entry *other = work->entry_of[i];
-        bool follows =
-            metric_names_match(other->parent, entry->name) ||
-            (*entry->parent && metric_names_match(other->parent, entry->parent)) ||
-            (cause == entry->range.cause && entry->range.of_counts && share_a_term(entry, other));
-        for (size_t n = 0; n < other->operand_count; n++)
-            follows |= other->operands[n].metric == entry;
-        if (follows)
-            doubt_spread(work, i, cause, all);
-    }
-}
-
-/* The range of a share allows for the error of estimates, which is then cut off. */
-static void range_check(const struct resolution *work, size_t place, struct evaluation *all)
-{
-    const struct metric_entry *entry = work->entry_of[place];
-    const bool is_share = strcmp(entry->unit, "%") == 0 && !entry->rows->line;
-    const struct metric_range *range =
-        is_share && !entry->range.cause ? &work->table.shares : &entry->range;
-    double *value = &all->values[place];
-    if (range->cause && (*value < range->least || *value > range->most))
-        doubt_spread(work, place, range->cause, all);
-    else if (range->cause && is_share)
-        *value = *value < 0 ? 0 : *value > 100 ? 100 : *value;
-}
-
-void metrics_evaluate(const struct metric_set *set, const struct metric_run *runs, size_t run_count,
-                      double *values, const char **doubts)
-{
-    struct evaluation whole, *all = &whole;
-    const struct resolution *work = resolution_of(set);
-    for (size_t i = 0; i < work->ordered_count; i++) {
-        const size_t place = work->order[i];
-        const struct metric_entry *entry = work->entry_of[place];
-        double operands[METRIC_MAX_OPERANDS];
-        size_t run = 0;
-        while (run < run_count && !operands_fill(set, entry, &runs[run], all->values, operands))
-            run++;
-        all->values[place] = run < run_count ? formula_evaluate(entry->root, operands, NAN) : NAN;
-        all->doubts[place] = NULL;
-    }
-    /* Wrong counts are the likelier cause of any other impossible value. */
-    for (int of_counts = 1; of_counts >= 0; of_counts--)
-        for (size_t i = 0; i < work->ordered_count; i++)
-            if (work->entry_of[work->order[i]]->range.of_counts == of_counts)
-                range_check(work, work->order[i], all);
-    memcpy(values, all->values, set->count * sizeof *values);
-    if (doubts)
-        memcpy((void *)doubts, (void *)all->doubts, set->count * sizeof *doubts);
-}
-
-bool metric_uses(const struct metric_set *set, size_t metric, size_t term)
-{
-    const struct resolution *work = resolution_of(set);
-    bool uses[METRICS_MAX] = {false};
-    for (size_t i = 0; i < work->ordered_count && !uses[metric]; i++) {
-        const struct metric_entry *entry = work->entry_of[work->order[i]];
-        for (size_t n = 0; n < entry->operand_count; n++) {
-            const struct metric_operand *operand = &entry->operands[n];
-            uses[work->order[i]] |= operand->kind == OPERAND_METRIC
-                                        ? uses[operand->metric->metric - set->metrics]
-                                        : operand->kind == OPERAND_TERM && operand->place == term;
-        }
-    }
-    return uses[metric];
-}
-
-double metric_share(const struct metric_set *set, const double *values, size_t metric)
-{
-    const struct metric *part = &set->metrics[metric];
-    double whole = 0;
-    for (size_t i = 0; part->is_part && i < set->count; i++)
-        if (set->metrics[i].is_part && set->metrics[i].depth == 0 &&
-            metric_names_match(set->metrics[i].group, part->group))
-            whole += values[i];
-    const double share = whole > 0 ? values[metric] / whole : NAN;
-    return share < 0 ? 0 : share > 1 ? 1 : share;
 }

@@ -54,6 +54,8 @@ struct metric_term {
     const char *name;
     const char *unit;  /* "bytes", "Joules" or the like where sysfs gives one; otherwise "" */
     bool machine_wide; /* uncore: every process of a host sees the same count, so add none up */
+    const struct uncore_event *addends;
+    size_t addend_count;
 };
 
 struct metric {
@@ -72,6 +74,7 @@ struct metric {
     /* The places of the events that must share a run. A metric of other metrics may have none. */
     const size_t *events;
     size_t event_count;
+    const struct metric_entry *entry; /* its definition */
 };
 
 struct metric_set {
@@ -81,6 +84,7 @@ struct metric_set {
      * they are computed from, whose events must share runs too. */
     struct metric *metrics;
     size_t count, needed_count;
+    size_t *order; /* the places of all these, each after those that it is computed from */
 
     /* What the groups lack here. A whole group stands under its own name. */
     struct metric *left_out;

@@ -177,8 +177,7 @@ static void terms_bind(struct schema *schema, const struct lookup *lookup)
 
 static bool operand_push(size_t number, void *stack, struct refusal *why)
 {
-    return number < DEFINITION_MAX_TERMS &&
-           formula_push(stack, (struct formula){.kind = FORMULA_TERM, .index = number}, why);
+    return number < DEFINITION_MAX_TERMS && formula_push_term(stack, number, why);
 }
 
 static bool name_refuse(const char *name, void *stack, struct refusal *why)
