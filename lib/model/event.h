@@ -2,6 +2,7 @@
 #ifndef PMUMAP_MODEL_EVENT_H
 #define PMUMAP_MODEL_EVENT_H
 
+#include <assert.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -119,9 +120,22 @@ struct event {
 };
 
 /* Adds an alternative, to which alternative_set_register() then adds shared registers. */
-struct alternative *event_add_alternative(struct event *event, uint64_t code, uint32_t counters);
-void alternative_set_register(struct alternative *alternative, unsigned shared_register,
-                              uint64_t value);
+static inline struct alternative *event_add_alternative(struct event *event, uint64_t code,
+                                                        uint32_t counters)
+{
+    assert(event->alternative_count < EVENT_MAX_ALTERNATIVES);
+    struct alternative *alternative = &event->alternatives[event->alternative_count++];
+    *alternative = (struct alternative){.code = code, .counters = counters};
+    return alternative;
+}
+
+static inline void alternative_set_register(struct alternative *alternative,
+                                            unsigned shared_register, uint64_t value)
+{
+    assert(alternative->setting_count < ALTERNATIVE_MAX_SETTINGS);
+    alternative->settings[alternative->setting_count++] =
+        (struct register_setting){shared_register, value};
+}
 
 /* Bit n is set if the event takes a counter of PMU n. */
 static inline unsigned event_pmus(const struct event *event)
@@ -138,21 +152,52 @@ static inline bool event_accompanies(const struct event *other, const struct eve
 }
 
 /* Keeps the event listed and encoded, but refuses to count it. The first reason stands. */
-void event_mark_unavailable(struct event *event, enum refusal_kind kind, const char *reason);
+static inline void event_mark_unavailable(struct event *event, enum refusal_kind kind,
+                                          const char *reason)
+{
+    if (event->unavailable)
+        return;
+    event->unavailable = reason;
+    event->unavailable_kind = kind;
+}
 
 /* Refuses an unavailable event with its reason. */
-bool event_available(const struct event *event, struct refusal *why);
+static inline bool event_available(const struct event *event, struct refusal *why)
+{
+    return !event->unavailable ||
+           refuse_clause(why, event->unavailable_kind, event->name, event->unavailable);
+}
 
 /* What moves a software event, by its config. */
-bool software_is_clock(uint64_t config);
-bool software_is_page_fault(uint64_t config);
-bool software_is_scheduling(uint64_t config);
+static inline bool software_is_clock(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CPU_CLOCK || config == PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static inline bool software_is_page_fault(uint64_t config)
+{
+    return config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+           config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
+}
+
+static inline bool software_is_scheduling(uint64_t config)
+{
+    return config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+           config == PERF_COUNT_SW_CGROUP_SWITCHES;
+}
 
 /* Later kernels added the other software events. */
-bool software_is_in_every_kernel(uint64_t config);
+static inline bool software_is_in_every_kernel(uint64_t config)
+{
+    return config <= PERF_COUNT_SW_EMULATION_FAULTS;
+}
 
 /* Whether :u, :k and :h apply. The kernel files switches under its own level, and other PMUs know
  * no levels. */
-bool event_has_levels(const struct event *event);
+static inline bool event_has_levels(const struct event *event)
+{
+    return event->unit == UNIT_SOFTWARE ? !software_is_scheduling(event->config)
+                                        : event->unit == UNIT_CORE;
+}
 
 #endif

@@ -134,16 +134,18 @@ static bool modifier_matches(const struct modifier *modifier, const char *key)
            (modifier->alias && strcasecmp(modifier->alias, key) == 0);
 }
 
-/* Init writes every mask of every preset, and printf would be a fifth of our share of it. */
-static bool part_write(char *name, const char *key, const char *value)
+/* QUALIFIER_COUNT if there is none. */
+static enum qualifier qualifier_find(const char *key)
 {
-    const char *const pieces[] = {":", key, "=", value};
-    bool whole = true;
-    for (size_t i = 0, used = 0; whole && i < (value ? 4 : 2); i++) {
-        used += strlen(name + used);
-        whole = text_copy(name + used, EVENT_NAME_SIZE - used, pieces[i]);
-    }
-    return whole;
+    enum qualifier qualifier = 0;
+    while (qualifier < QUALIFIER_COUNT && !modifier_matches(&qualifiers[qualifier], key))
+        qualifier++;
+    return qualifier;
+}
+
+bool name_is_qualifier(const char *key)
+{
+    return qualifier_find(key) < QUALIFIER_COUNT;
 }
 
 /* Checks one part's value against its range, and against an earlier mention. */
@@ -167,8 +169,16 @@ static bool part_accept(const struct name_part *part, const struct modifier *mod
                refuse_about(why, REFUSAL_MALFORMED, event->name,
                             "%s is given as both %" PRIu64 " and %" PRIu64, modifier->name,
                             *earlier, part->value);
-    return part_write(event->name, modifier->name, part->value_text) ||
-           refuse(why, REFUSAL_MALFORMED, "%.40s...: the name is too long", event->name);
+
+    /* Init writes every mask of every preset, and printf would be a fifth of our share of it. */
+    const size_t used = strlen(event->name);
+    const size_t value_size = part->value_text ? strlen("=") + strlen(part->value_text) : 0;
+    if (used + strlen(":") + strlen(modifier->name) + value_size >= EVENT_NAME_SIZE)
+        return refuse(why, REFUSAL_MALFORMED, "%.40s...: the name is too long", event->name);
+    char *end = stpcpy(stpcpy(event->name + used, ":"), modifier->name);
+    if (part->value_text)
+        stpcpy(stpcpy(end, "="), part->value_text);
+    return true;
 }
 
 static bool part_apply(const struct name_part *part, modifier_getter *get, struct event *event,
@@ -186,20 +196,18 @@ static bool part_apply(const struct name_part *part, modifier_getter *get, struc
         choices->values[n] = part->value;
         return true;
     }
-    for (size_t n = 0; n < QUALIFIER_COUNT; n++) {
-        if (!modifier_matches(&qualifiers[n], part->key))
-            continue;
-        const uint64_t earlier = (uint64_t)event->qualifiers[n];
-        const bool repeated = event->qualifiers[n] != QUALIFIER_UNSET;
-        if (!part_accept(part, &qualifiers[n], repeated ? &earlier : NULL, event, why))
-            return false;
-        event->qualifiers[n] = (int64_t)part->value;
-        *has_bare_level |= n <= QUALIFIER_HYPERVISOR && !part->value_text && !repeated;
-        return true;
-    }
-    return refuse(why, REFUSAL_MALFORMED, "%s has no mask or qualifier '%s'", event->name,
-                  part->key) ||
-           advise(why, "papi_native_avail -e lists those it has");
+    const enum qualifier n = qualifier_find(part->key);
+    if (n == QUALIFIER_COUNT)
+        return refuse(why, REFUSAL_MALFORMED, "%s has no mask or qualifier '%s'", event->name,
+                      part->key) ||
+               advise(why, "papi_native_avail -e lists those it has");
+    const uint64_t earlier = (uint64_t)event->qualifiers[n];
+    const bool repeated = event->qualifiers[n] != QUALIFIER_UNSET;
+    if (!part_accept(part, &qualifiers[n], repeated ? &earlier : NULL, event, why))
+        return false;
+    event->qualifiers[n] = (int64_t)part->value;
+    *has_bare_level |= n <= QUALIFIER_HYPERVISOR && !part->value_text && !repeated;
+    return true;
 }
 
 bool name_apply_parts(const struct name *name, modifier_getter *modifier, struct event *event,
@@ -215,14 +223,6 @@ bool name_apply_parts(const struct name *name, modifier_getter *modifier, struct
         if (event->qualifiers[level] == QUALIFIER_UNSET)
             event->qualifiers[level] = 0;
     return true;
-}
-
-bool name_is_qualifier(const char *key)
-{
-    for (enum qualifier qualifier = 0; qualifier < QUALIFIER_COUNT; qualifier++)
-        if (strcasecmp(name_qualifier(qualifier)->name, key) == 0)
-            return true;
-    return false;
 }
 
 const char *name_after_prefix(const char *text)

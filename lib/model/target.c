@@ -87,6 +87,21 @@ const struct map *registry_choose(const struct registry *registry, const char *n
 
 /* Reading the host */
 
+struct privileges privileges_read(void)
+{
+    const int sys_admin_bit = 21, perfmon_bit = 38;
+    const unsigned long long held = host_status_number("\nCapEff:", 16);
+    char ids[256]; /* the first user namespace maps every id */
+    const bool confined =
+        held && host_file_text(ids, sizeof ids, "/proc/self/uid_map") && !strstr(ids, "4294967295");
+    return (struct privileges){
+        .paranoid = (int)host_file_number(PARANOID_MISSING, PARANOID_FILE),
+        .sys_admin = !confined && (held >> sys_admin_bit & 1),
+        .perfmon = !confined && (held >> perfmon_bit & 1),
+        .confined = confined,
+    };
+}
+
 static void identity_read(struct target *target)
 {
     char *identity = target->identity;
@@ -168,7 +183,7 @@ static unsigned mux_interval_read(const struct target *target)
     for (size_t i = 0; i < target->pmu_count; i++) {
         const long own = host_file_number(
             slowest_tick, PMU_DIRECTORY "/%s/perf_event_mux_interval_ms", target->pmus[i].name);
-        longest = own > longest ? own : longest;
+        longest = MAX(longest, own);
     }
     return (unsigned)longest;
 }

@@ -2,12 +2,12 @@
 #ifndef PMUMAP_MODEL_TARGET_H
 #define PMUMAP_MODEL_TARGET_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "lib/base/privileges.h"
 #include "lib/base/refusal.h"
 #include "lib/model/pmu.h"
 
@@ -28,6 +28,30 @@ struct registry {
     /* For a host without sysfs: whether the kernel drives the core's counters. May be NULL. */
     bool (*probe_core_pmu)(void);
 };
+
+/* The highest perf_event_paranoid at which an ordinary user may count each. */
+enum {
+    PARANOID_CPU,
+    PARANOID_KERNEL,
+    PARANOID_USER,
+    PARANOID_MISSING = INT_MAX, /* the kernel shows no such setting */
+};
+
+/* What the kernel's settings and this process's capabilities let it count. */
+struct privileges {
+    int paranoid;
+    bool sys_admin, perfmon; /* the capabilities that perf_event heeds */
+    bool confined;           /* the process has some, but only in a user namespace */
+};
+
+struct privileges privileges_read(void);
+
+/* Only some kernels heed a setting above PARANOID_USER, so for that level ask the kernel too. */
+static inline bool privileges_allow(const struct privileges *privileges, int level)
+{
+    return privileges->paranoid <= level || privileges->sys_admin ||
+           (privileges->perfmon && privileges->paranoid <= PARANOID_USER);
+}
 
 /* What a map's rules depend on. Offline it is all zero, unless options say otherwise. */
 struct machine {
