@@ -4,8 +4,6 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "lib/base/text.h"
-
 /* Hashes eight bytes at a time, and is blind to letter case. */
 static size_t bucket_of(const char *name)
 {
@@ -39,14 +37,4 @@ void dictionary_add(struct dictionary *dictionary, struct dictionary_key *key)
     struct dictionary_key *_Atomic *bucket = &dictionary->buckets[bucket_of(key->name)];
     key->next = atomic_load_explicit(bucket, memory_order_relaxed);
     atomic_store_explicit(bucket, key, memory_order_release);
-}
-
-void dictionary_clear(struct dictionary *dictionary, void (*release)(void *thing))
-{
-    for (size_t i = 0; i < LENGTH_OF(dictionary->buckets); i++) {
-        for (struct dictionary_key *key; (key = dictionary->buckets[i]);) {
-            dictionary->buckets[i] = key->next;
-            release(key);
-        }
-    }
 }

@@ -23,7 +23,4 @@ void *dictionary_find(const struct dictionary *dictionary, const char *name,
 
 void dictionary_add(struct dictionary *dictionary, struct dictionary_key *key);
 
-/* Hands each thing to `release`. */
-void dictionary_clear(struct dictionary *dictionary, void (*release)(void *thing));
-
 #endif

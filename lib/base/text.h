@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <strings.h>
 #include <sys/param.h> /* MIN and MAX */
 
 #define LENGTH_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -28,6 +29,13 @@ __attribute__((format(printf, 3, 4))) bool text_append(char *buffer, size_t size
                                                        const char *format, ...);
 /* Appends to a list, with the separator unless it is the first. */
 bool text_join(char *buffer, size_t size, const char *separator, const char *text);
+
+/* In any letter case. Most texts differ in their first letter, which is quicker to see. */
+static inline bool text_equals(const char *one, const char *other)
+{
+    const int case_bit = 0x20;
+    return ((*one ^ *other) & ~case_bit) == 0 && strcasecmp(one, other) == 0;
+}
 
 /* Cuts white space from both ends, in place. */
 char *text_trim(char *text);

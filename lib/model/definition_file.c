@@ -118,7 +118,7 @@ static bool name_push(const char *name, void *context, struct refusal *why)
     const struct target *target = loader->target;
     const int found = definitions_find(target->definitions, name);
     struct definition *definition = &loader->definition;
-    if (found == NOT_DEFINED && target->map && strcasecmp(name, "vector_granules") == 0) {
+    if (found == NOT_DEFINED && target->map && text_equals(name, "vector_granules")) {
         definition->vector_granules = target->machine.vector_granules;
         return formula_push_number(&loader->stack,
                                    definition->vector_granules
@@ -219,22 +219,22 @@ static bool formula_complete(struct loader *loader, struct refusal *why)
 
 static const char **text_named(struct definition *definition, const char *keyword)
 {
-    if (strcasecmp(keyword, "NOTE") == 0)
+    if (text_equals(keyword, "NOTE"))
         return &definition->note;
-    if (strcasecmp(keyword, "SDESC") == 0)
+    if (text_equals(keyword, "SDESC"))
         return &definition->short_description;
-    return strcasecmp(keyword, "LDESC") == 0 ? &definition->long_description : NULL;
+    return text_equals(keyword, "LDESC") ? &definition->long_description : NULL;
 }
 
 static bool definition_parse(struct loader *loader, struct refusal *why)
 {
     struct definition *definition = &loader->definition;
     const char *field = field_take(&loader->lines, FIELD_TEXT);
-    if (strcasecmp(field, "LEFT_OUT") == 0)
+    if (text_equals(field, "LEFT_OUT"))
         return *(definition->missing = field_take(&loader->lines, FIELD_TEXT)) ||
                refuse(why, REFUSAL_MALFORMED, "LEFT_OUT needs a reason after it");
     const struct derivation *derivation = derivations;
-    while (strcasecmp(derivation->name, field) != 0)
+    while (!text_equals(derivation->name, field))
         if (++derivation == derivations + LENGTH_OF(derivations))
             return refuse(why, REFUSAL_MALFORMED, "'%s' is no derivation, such as DERIVED_ADD",
                           field);
@@ -303,21 +303,21 @@ static bool has_other_name(struct lines *lines, const char *name)
     const struct map *map = loader->target->map;
     const bool is_libpfms = map == loader->target->host_map && !(map && map_is_whole(map));
     const char *own = is_libpfms ? loader->sources->table_name() : NULL;
-    if (own && (strcasecmp(own, name) == 0 || (map && map_has_prefix(map, own))))
-        return strcasecmp(own, name) == 0;
+    if (own && (text_equals(own, name) || (map && map_has_prefix(map, own))))
+        return text_equals(own, name);
     return map && map_has_prefix(map, name);
 }
 
 static bool statement_load(struct lines *lines, const char *keyword, struct refusal *why)
 {
-    if (strcasecmp(keyword, "PRESET") == 0 || strcasecmp(keyword, "EVENT") == 0)
+    if (text_equals(keyword, "PRESET") || text_equals(keyword, "EVENT"))
         return lines->in_block
                    ? !lines->applies || definition_load((struct loader *)lines, why)
                    : refuse(why, REFUSAL_MALFORMED, "no line such as CPU,perf stands above it");
     /* Since PAPI 7.2, a line such as "cuda,GH100" heads the block of another component. */
     static const char *const components[] = {"cuda", "nvml", "rocm", "rocp_sdk", "intel_gpu"};
     for (size_t i = 0; i < LENGTH_OF(components); i++) {
-        if (strcasecmp(components[i], keyword) == 0) {
+        if (text_equals(components[i], keyword)) {
             lines->applies = false;
             return lines->in_block = true;
         }

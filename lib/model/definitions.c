@@ -80,12 +80,15 @@ bool definition_holds(const struct target *target, const struct definition *defi
     const bool is_host = target_is_host(target);
     if (definition->vector_granules && is_host &&
         definition->vector_granules != thread_vector_granules())
-        return refuse_about(
+        return why &&
+               refuse_clause(
                    why, REFUSAL_UNSUPPORTED, definition->name,
-                   "the thread has another vector length than its FLOPs were weighted for") ||
-               advise(why, "set the length before PAPI_library_init");
+                   "the thread has another vector length than its FLOPs were weighted for; set "
+                   "the length before PAPI_library_init");
     if (!definition->pmus || (is_host && cpus_are_within(target, definition->pmus, task, cpu)))
         return true;
+    if (!why)
+        return false;
     const struct model *kind = target->map->kinds[__builtin_ctz(definition->pmus)];
     if (!is_host)
         return refuse_about(why, REFUSAL_UNSUPPORTED, definition->name,

@@ -90,7 +90,8 @@ static inline bool definition_has_conditions(const struct definition *definition
     return definition->pmus || definition->vector_granules;
 }
 
-/* Checks them for a task, which is 0 for the calling thread, or for `cpu` if that is 0 or more. */
+/* Checks them for a task, which is 0 for the calling thread, or for `cpu` if that is 0 or more.
+ * `why` may be NULL. */
 bool definition_holds(const struct target *target, const struct definition *definition, pid_t task,
                       int cpu, struct refusal *why);
 

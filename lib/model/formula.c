@@ -102,7 +102,8 @@ static char parser_peek(struct parser *parser)
 
 static bool parser_take(struct parser *parser, const char *token)
 {
-    const bool found = tolower((unsigned char)parser_peek(parser)) == *token &&
+    const char next = parser_peek(parser), case_bit = 0x20;
+    const bool found = (next | case_bit) == (*token | case_bit) &&
                        strncasecmp(parser->rest, token, strlen(token)) == 0;
     parser->rest += found ? strlen(token) : 0;
     return found;
@@ -119,10 +120,11 @@ static bool parser_fail(struct parser *parser, const char *wanted)
 /* Takes an operator of that precedence, or of any for 0. FORMULA_NUMBER if none comes next. */
 static enum formula_kind operator_take(struct parser *parser, int precedence)
 {
+    const char next = parser_peek(parser);
     for (enum formula_kind kind = FORMULA_ADD; kind <= FORMULA_DIVIDE; kind++)
-        if ((!precedence || operators[kind].precedence == precedence) &&
-            parser_take(parser, operators[kind].symbol))
-            return kind;
+        if (next == *operators[kind].symbol &&
+            (!precedence || operators[kind].precedence == precedence))
+            return parser->rest++, kind;
     return FORMULA_NUMBER;
 }
 

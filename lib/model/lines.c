@@ -44,7 +44,8 @@ static char *formula_end(char *text, char separator)
 
 char *field_take(struct lines *lines, enum field_kind kind)
 {
-    lines->rest += strspn(lines->rest, (const char[]){lines->separator, ' ', '\t', '\0'});
+    while (*lines->rest == lines->separator || *lines->rest == ' ' || *lines->rest == '\t')
+        lines->rest++;
     char *field = quoted_take(lines);
     if (field)
         return field;
@@ -134,7 +135,7 @@ static bool line_load(struct lines *lines, const char *text, size_t length, stru
     if (*keyword == '#' || (!*keyword && !*field_take(lines, FIELD_TEXT)))
         return true;
     lines->statements++;
-    if (strcasecmp(keyword, "CPU") == 0)
+    if (text_equals(keyword, "CPU"))
         return processors_take(lines, why);
     lines->after_cpu_line = false;
     return lines->statement(lines, keyword, why);

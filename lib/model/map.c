@@ -13,7 +13,7 @@ const struct driver_quirks no_quirks;
 
 static bool ends_name(char letter)
 {
-    return !letter || letter == ',' || letter == '+';
+    return letter <= ',' && (!letter || letter == ',' || letter == '+'); /* the first is quick */
 }
 
 /* Init asks this for each row of its family, so it goes straight to the name's first letter. */
@@ -57,7 +57,7 @@ static bool prefixes_have(const char *prefixes, const char *prefix)
 
 bool model_has_prefix(const struct model *model, const char *prefix)
 {
-    return strcasecmp(model->name, prefix) == 0 || prefixes_have(model->aliases, prefix);
+    return text_equals(model->name, prefix) || prefixes_have(model->aliases, prefix);
 }
 
 bool map_has_prefix(const struct map *map, const char *prefix)
@@ -66,11 +66,6 @@ bool map_has_prefix(const struct map *map, const char *prefix)
 }
 
 /* Rows */
-
-static const struct event_row *row_next(const struct event_row *row)
-{
-    return (const void *)((const char *)row + row->size);
-}
 
 /* A row's strings are its models, its name, its description, and for a mask its event. */
 static const char *row_models(const struct event_row *row)
@@ -170,7 +165,7 @@ const struct map *family_map(const struct family *family, size_t model)
 bool map_find_event(const struct map *map, const char *name, size_t *index)
 {
     for (const struct map_alias *other = map->family->aliases; other && other->alias; other++)
-        name = strcasecmp(other->alias, name) == 0 ? other->name : name;
+        name = text_equals(other->alias, name) ? other->name : name;
     const struct map_event *found = dictionary_find(&map->index, name, strcasecmp);
     *index = found ? (size_t)(found - map->events) : 0;
     return found != NULL;
@@ -195,7 +190,7 @@ bool registry_constant_name(const struct registry *registry, const char *constan
             const char *own = string_after(row_models(row));
             const char *event = row->kind == ROW_MASK ? string_after(string_after(own)) : "";
             const char *rest = *event ? after_word(event, wanted) : wanted;
-            if (row->kind != ROW_ALSO && rest && strcasecmp(rest, own) == 0)
+            if (row->kind != ROW_ALSO && rest && text_equals(rest, own))
                 return snprintf(name, size, "%s%s%s", event, *event ? ":" : "", own) > 0;
         }
     }

@@ -53,6 +53,11 @@ struct event_row {
     } kind;
 };
 
+static inline const struct event_row *row_next(const struct event_row *row)
+{
+    return (const void *)((const char *)row + row->size);
+}
+
 /* Flags in a row's code. */
 #define THIN_NEEDS_MASK (UINT64_C(1) << 63) /* the whole code of an event that has no default */
 #define THIN_MERGES (UINT64_C(1) << 62)     /* masks with this flag may be given together */

@@ -129,9 +129,8 @@ bool name_parse(const char *text, struct name *name, struct refusal *why)
 
 static bool modifier_matches(const struct modifier *modifier, const char *key)
 {
-    const int case_bit = 0x20; /* most differ in their first letter, which is quicker to see */
-    return (((*modifier->name ^ *key) & ~case_bit) == 0 && strcasecmp(modifier->name, key) == 0) ||
-           (modifier->alias && strcasecmp(modifier->alias, key) == 0);
+    return text_equals(modifier->name, key) ||
+           (modifier->alias && text_equals(modifier->alias, key));
 }
 
 /* QUALIFIER_COUNT if there is none. */

@@ -110,10 +110,8 @@ const struct family generic_family = {
 size_t generic_event_count(const struct target *target)
 {
     size_t count = 0;
-    while (count < ROW_COUNT &&
-           (target_has_pmu(target) ||
-            generic_map()->events[count].row->code >> 32 == PERF_TYPE_SOFTWARE))
-        count++;
+    for (const struct event_row *row = generic_family.rows; row->kind; row = row_next(row))
+        count += target_has_pmu(target) || row->code >> 32 == PERF_TYPE_SOFTWARE;
     return count;
 }
 

@@ -148,13 +148,13 @@ static void executable_find(FILE *maps, PAPI_exe_info_t *executable)
     PAPI_address_map_t *found = &executable->address_info;
     char line[2 * PAPI_HUGE_STR_LEN];
     for (bool past_data = false; fgets(line, sizeof line, maps);) {
-        void *start = NULL;
-        void *end = NULL;
-        char rights[5] = "";
-        int path_at = 0;
-        line[strcspn(line, "\n")] = '\0';
-        sscanf(line, "%p-%p %4s %*s %*s %*s %n", &start, &end, rights, &path_at);
-        const char *path = line + path_at;
+        char *rest = NULL;
+        *strchrnul(line, '\n') = '\0';
+        /* NOLINTBEGIN(performance-no-int-to-ptr): sscanf would be a fifth of some inits */
+        void *start = (void *)strtoul(line, &rest, 16);
+        void *end = (void *)strtoul(rest + 1, &rest, 16);
+        /* NOLINTEND(performance-no-int-to-ptr) */
+        const char *rights = rest + 1, *path = strchrnul(rights, '/');
         const bool own = strcmp(path, executable->fullname) == 0;
         if (own && rights[2] == 'x') {
             found->text_start = start, found->text_end = end;
@@ -162,7 +162,7 @@ static void executable_find(FILE *maps, PAPI_exe_info_t *executable)
             found->data_start = start, found->data_end = end;
             past_data = true;
         } else if (!own && past_data) {
-            if (rights[1] == 'w' && *path != '/')
+            if (rights[1] == 'w' && !*path)
                 found->bss_start = start, found->bss_end = end;
             return;
         }

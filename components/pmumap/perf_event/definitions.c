@@ -151,7 +151,7 @@ bool presets_load(struct refusal *why)
         const struct definition *definition = definitions.entries[place];
         const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;
         if (!definition || definition->missing ||
-            (is_preset && !definition_holds(&host.target, definition, 0, -1, why)))
+            (is_preset && !definition_holds(&host.target, definition, 0, -1, NULL)))
             continue;
         ++*(is_preset ? &_perf_event_vector.cmp_info.num_preset_events
                       : &user_defined_events_count);

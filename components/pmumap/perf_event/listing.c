@@ -192,7 +192,7 @@ static int event_describe(struct native *native, char *text, size_t size)
     }
     tables_lock();
     if (!native->description)
-        native->description = strdup(text);
+        native->description = tables_keep(text, strlen(text) + 1);
     tables_unlock();
     return PAPI_OK;
 }

@@ -14,9 +14,9 @@
 struct spelling {
     struct dictionary_key key;
     struct native *native;
-    char text[];
 };
 
+static struct arena memory; /* of the natives, and all that they point to */
 static struct dictionary spellings;
 static struct native **by_code;
 static size_t count;
@@ -50,17 +50,19 @@ struct native *native_find(const char *text)
     return known ? known->native : NULL;
 }
 
-/* Under the lock. */
+/* Under the lock. It keeps the text. */
 static bool spelling_add(const char *text, struct native *native)
 {
-    const size_t size = strlen(text) + 1;
-    struct spelling *spelling = malloc(sizeof *spelling + size);
-    if (!spelling)
-        return false;
-    spelling->key.name = memcpy(spelling->text, text, size);
-    spelling->native = native;
-    dictionary_add(&spellings, &spelling->key);
-    return true;
+    struct spelling *spelling =
+        arena_copy(&memory, &(struct spelling){{.name = text}, native}, sizeof *spelling);
+    if (spelling && text)
+        dictionary_add(&spellings, &spelling->key);
+    return spelling && text;
+}
+
+void *tables_keep(const void *bytes, size_t size)
+{
+    return arena_copy(&memory, bytes, size);
 }
 
 static bool room_make(void)
@@ -78,22 +80,16 @@ static bool room_make(void)
 
 static struct native *native_create(const char *name, int component)
 {
-    const size_t size = strlen(name) + 1;
-    struct native *native = room_make() ? calloc(1, sizeof *native + size) : NULL;
-    if (!native)
+    struct native own = {.code = (unsigned)count,
+                         .component = component,
+                         .name = tables_keep(name, strlen(name) + 1)};
+    if (!own.name || !room_make())
         return NULL;
-    memcpy(native->name, name, size);
-    native->code = (unsigned)count;
-    native->component = component;
     /* Given no name, the framework skips its search through every code so far. */
     _papi_hwi_set_papi_event_code((unsigned)PAPI_NULL, -1);
-    native->papi_code = _papi_hwi_native_to_eventcode(component, (int)count, -1, NULL);
-    if (native->papi_code < 0 || !spelling_add(name, native)) {
-        free(native);
-        return NULL;
-    }
-    by_code[count++] = native;
-    return native;
+    own.papi_code = _papi_hwi_native_to_eventcode(component, (int)count, -1, NULL);
+    struct native *native = own.papi_code < 0 ? NULL : tables_keep(&own, sizeof own);
+    return native && spelling_add(own.name, native) ? by_code[count++] = native : NULL;
 }
 
 struct native *native_register(const char *name, struct refusal *why)
@@ -116,12 +112,12 @@ struct native *native_resolve(const char *text, struct refusal *why)
     struct native *native =
         catalog_resolve(&host.target, text, &event, why) ? native_register(event.name, why) : NULL;
     tables_lock();
-    if (native && !native_find(text))
-        spelling_add(text, native); /* without it, the next look-up only takes longer */
+    if (native && !native_find(text)) /* without it, the next look-up only takes longer */
+        spelling_add(tables_keep(text, strlen(text) + 1), native);
     /* Only libpfm4 takes longer to encode an event again than we take to keep it. */
     if (native && !native->event && event.source == &libpfm_source &&
-        strcmp(text, native->name) == 0 && (native->event = malloc(sizeof event)))
-        *native->event = event;
+        strcmp(text, native->name) == 0)
+        native->event = tables_keep(&event, sizeof event);
     tables_unlock();
     return native;
 }
@@ -137,14 +133,10 @@ struct native *native_coded(unsigned code)
 const struct event *native_event(struct native *native, struct refusal *why)
 {
     tables_lock();
-    if (!native->event) {
-        struct event *event = malloc(sizeof *event);
-        if (event ? catalog_resolve(&host.target, native->name, event, why)
-                  : refuse_about(why, REFUSAL_NO_MEMORY, native->name, "out of memory"))
-            native->event = event;
-        else
-            free(event);
-    }
+    struct event resolved;
+    if (!native->event && catalog_resolve(&host.target, native->name, &resolved, why) &&
+        !(native->event = tables_keep(&resolved, sizeof resolved)))
+        refuse_about(why, REFUSAL_NO_MEMORY, native->name, "out of memory");
     const struct event *event = native->event;
     tables_unlock();
     return event;
@@ -156,10 +148,8 @@ const struct event *native_event_on_cpu(struct native *native, struct refusal *w
     if (!event || !uncore_lacks_only_cpu(event))
         return event;
     tables_lock();
-    if (!native->placed && (native->placed = malloc(sizeof *event))) {
-        *native->placed = *event;
+    if (!native->placed && (native->placed = tables_keep(event, sizeof *event)))
         native->placed->unavailable = NULL;
-    }
     event = native->placed;
     tables_unlock();
     if (!event)
@@ -176,13 +166,8 @@ void native_answer(const struct native *native, unsigned *code)
 void natives_forget(void)
 {
     if (count > 0)
-        dictionary_clear(&spellings, free);
-    for (size_t i = 0; i < count; i++) {
-        free(by_code[i]->event);
-        free(by_code[i]->placed);
-        free(by_code[i]->description);
-        free(by_code[i]);
-    }
+        memset(&spellings, 0, sizeof spellings);
+    arena_free(&memory);
     free(by_code);
     by_code = NULL;
     count = capacity = 0;

@@ -9,6 +9,7 @@ struct native {
     unsigned code; /* ours; the framework keeps it beside the public one */
     int papi_code;
     int component;
+    const char *name;
     struct event *event;  /* encoded on first use */
     char *description;    /* once it has been described and found countable, unless it is a mask */
     struct event *placed; /* the same, where the set gives an uncore event its CPU */
@@ -18,8 +19,6 @@ struct native {
     struct modifier modifier;
     size_t place; /* among its parent's */
     struct native *successor;
-
-    char name[];
 };
 
 /* `name` must be the catalog's own spelling. */
@@ -58,6 +57,9 @@ int description_write(unsigned code, PAPI_event_info_t *info);
 /* Guards the tables of names. No function above may be called under it. */
 void tables_lock(void);
 void tables_unlock(void);
+
+/* Under the lock: a copy that lasts until natives_forget(), or NULL. */
+void *tables_keep(const void *bytes, size_t size);
 
 /* From now on a fork waits for the lock, so that no child finds the tables half changed. */
 void tables_guard_forks(void);
