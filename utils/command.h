@@ -2,8 +2,7 @@
 #ifndef PMUMAP_UTILS_COMMAND_H
 #define PMUMAP_UTILS_COMMAND_H
 
-#include "utils/item.h"
-#include "utils/results/output.h"
+#include "utils/lookup.h"
 
 #define READING_EVENTS "explain,encode,check,plan,stat,validate"
 #define ASSUMING_MACHINE "list,explain,check,plan"
@@ -52,10 +51,13 @@ enum option_name {
     OPTIONS(OPTION_CONSTANT) OPTION_COUNT
 };
 
-/* An event list: an argument, or the name of a file. */
-struct list {
-    const char *text;
-    bool is_file;
+/* Event lists. Each is an argument, or the name of a file. */
+struct lists {
+    size_t count;
+    struct list {
+        const char *text;
+        bool is_file;
+    } * all;
 };
 
 struct invocation {
@@ -63,16 +65,15 @@ struct invocation {
     enum format format;
     const char *options[OPTION_COUNT]; /* the argument, "" for a flag, or NULL if not given */
     char *metrics;                     /* the arguments of every -M, joined by commas; or NULL */
-    size_t list_count, every_count;
-    struct list *lists, *every;       /* the second are those of --every */
-    char **operands;                  /* those that are not event lists; ends with NULL */
-    const char **baselines, **limits; /* of each --baseline and --fail-above; likewise */
+    struct lists events, every;        /* the second are those of --every */
+    char **operands;                   /* those that are not event lists; ends with NULL */
+    const char **baselines, **limits;  /* of each --baseline and --fail-above; likewise */
     /* For the names that are no event of ours; or NULL. */
-    struct item *(*find_elsewhere)(const char *name);
+    struct item *(*find_elsewhere)(const struct scope *scope, const char *name);
 };
 
 /* Returns the exit status. */
-typedef int subcommand_function(const struct invocation *invocation);
+typedef int subcommand_function(struct invocation *invocation);
 subcommand_function list_main, explain_main, encode_main, check_main, plan_main, stat_main,
     report_main, doctor_main, validate_main;
 

@@ -68,6 +68,11 @@ static enum status subcommand_choose(const char *name)
     return STATUS_YES;
 }
 
+static void list_append(struct lists *lists, const char *text, bool is_file)
+{
+    *ARRAY_ADD(lists->all, lists->count) = (struct list){text, is_file};
+}
+
 static enum status operand_take(char *operand)
 {
     if (!subcommand)
@@ -76,7 +81,7 @@ static enum status operand_take(char *operand)
         return complain(STATUS_BAD_INPUT, "%s takes no argument such as '%s'", subcommand->name,
                         operand);
     if (subcommand->operands == OPERANDS_EVENTS)
-        invocation.lists[invocation.list_count++] = (struct list){operand, !strcmp(operand, "-")};
+        list_append(&invocation.events, operand, strcmp(operand, "-") == 0);
     else
         invocation.operands[operand_count++] = operand;
     return STATUS_YES;
@@ -108,9 +113,9 @@ static enum status option_take(int code, const char *word)
     if (name == OPTION_COUNT)
         return complain(STATUS_BAD_INPUT, "no option %s; see --help", word);
     if (name == OPTION_EVENTS || name == OPTION_FILE)
-        invocation.lists[invocation.list_count++] = (struct list){optarg, name == OPTION_FILE};
+        list_append(&invocation.events, optarg, name == OPTION_FILE);
     else if (name == OPTION_EVERY)
-        invocation.every[invocation.every_count++] = (struct list){optarg, false};
+        list_append(&invocation.every, optarg, false);
     else if (name == OPTION_METRICS && optarg)
         metrics_append(optarg);
     else if (name == OPTION_BASELINE || name == OPTION_FAIL_ABOVE)
@@ -246,8 +251,6 @@ int main(int argc, char **argv)
     closed_streams_reserve();
     json_set_alloc_funcs(allocate, free);
     const size_t most = (size_t)argc;
-    invocation.lists = allocate(most * sizeof(struct list));
-    invocation.every = allocate(most * sizeof(struct list));
     invocation.operands = allocate(most * sizeof(char *));
     invocation.baselines = allocate(most * sizeof(char *));
     invocation.limits = allocate(most * sizeof(char *));

@@ -3,7 +3,7 @@
 #define PMUMAP_UTILS_MEASUREMENT_H
 
 #include "lib/count/counter_set.h"
-#include "utils/item.h"
+#include "utils/lookup.h"
 
 /* The counts of an item's events, in their order. */
 struct item_counts {

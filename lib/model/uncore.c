@@ -85,14 +85,3 @@ size_t uncore_expand(const char *name, struct arena *texts,
     directory_free(pmus);
     return count;
 }
-
-bool uncore_visit(const char *name, uncore_callback *visit, void *context)
-{
-    struct arena texts = {0};
-    struct uncore_event events[SET_MAX_EVENTS];
-    const size_t count = uncore_expand(name, &texts, events);
-    for (size_t i = 0; i < count && i < SET_MAX_EVENTS; i++)
-        visit(events[i].name, events[i].scale, events[i].unit, context);
-    arena_free(&texts);
-    return count > 0;
-}

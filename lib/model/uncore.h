@@ -28,7 +28,4 @@ struct uncore_event {
 size_t uncore_expand(const char *name, struct arena *texts,
                      struct uncore_event events[SET_MAX_EVENTS]);
 
-typedef void uncore_callback(const char *name, double scale, const char *unit, void *context);
-bool uncore_visit(const char *name, uncore_callback *visit, void *context);
-
 #endif

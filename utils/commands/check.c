@@ -1,7 +1,6 @@
 /* pmumap check: whether events fit on the counters together. */
 #include "utils/input/lists.h"
-#include "utils/metrics.h"
-#include "utils/results/output.h"
+#include "utils/runs.h"
 
 static const char *verdict_word(bool fits)
 {
@@ -59,26 +58,14 @@ static void conflict_print(enum format format, const struct verdict *verdict)
     rows_print(stdout, format, format == FORMAT_JSON ? row : json_pack("[o]", row));
 }
 
-static enum status metrics_add(const struct invocation *invocation, struct selection *selection)
+static enum status one_check(const struct invocation *invocation, struct runs *runs)
 {
-    struct refusal why;
-    struct metric_set *set = metrics_find(&invocation->scope, invocation->metrics, false, &why);
-    if (!set)
-        return metrics_complain(&why);
-    static struct metric_items items;
-    const enum status status = metrics_select(&invocation->scope, set, selection, &items);
-    metrics_report_left_out(set);
-    metrics_free(set);
-    return status;
-}
-
-static enum status one_check(const struct invocation *invocation, struct selection *selection)
-{
+    struct selection *selection = &runs->selection;
     enum status status = STATUS_YES;
-    if (invocation->list_count > 0 || !invocation->metrics)
-        status = event_lists_visit(invocation, selection_add, selection);
+    if (invocation->events.count > 0 || !invocation->metrics)
+        status = event_lists_visit(invocation, invocation->events, selection_add, selection);
     if (status == STATUS_YES && invocation->metrics)
-        status = metrics_add(invocation, selection);
+        status = runs_add_metrics(runs, invocation->metrics, false);
     if (status != STATUS_YES)
         return status;
     struct verdict verdict;
@@ -148,7 +135,7 @@ static bool word_add(struct stream *stream)
     stream->has_words = true;
     if (dialect_find(&stream->invocation->scope.target, stream->words.word, &item, &verdict->why))
         return !item || selection_add(item, &stream->words, stream->selection) == STATUS_YES;
-    stream->status = tokens_complain(&stream->words, STATUS_BAD_INPUT, verdict->why.reason);
+    stream->status = tokens_complain(&stream->words, STATUS_BAD_INPUT, "%s", verdict->why.reason);
     stream->bad_line = true;
     verdict->conflicting_count = 0;
     verdict->resource[0] = '\0';
@@ -157,7 +144,7 @@ static bool word_add(struct stream *stream)
 
 static enum status each_check(const struct invocation *invocation, struct selection *selection)
 {
-    if (invocation->list_count > 0 || invocation->metrics)
+    if (invocation->events.count > 0 || invocation->metrics)
         return complain(STATUS_BAD_INPUT, "give events or --each, not both");
     struct stream stream = {.invocation = invocation, .selection = selection};
     if (!tokens_open(&stream.words, &invocation->scope.target, invocation->options[OPTION_EACH]))
@@ -178,8 +165,12 @@ static enum status each_check(const struct invocation *invocation, struct select
     return token == TOKEN_END ? stream.status : STATUS_BAD_INPUT;
 }
 
-int check_main(const struct invocation *invocation)
+int check_main(struct invocation *invocation)
 {
-    struct selection selection = {0};
-    return (invocation->options[OPTION_EACH] ? each_check : one_check)(invocation, &selection);
+    if (invocation->options[OPTION_EACH])
+        return each_check(invocation, &(struct selection){0});
+    struct runs runs = {.scope = &invocation->scope};
+    const enum status status = one_check(invocation, &runs);
+    metrics_free(runs.metrics);
+    return status;
 }

@@ -11,12 +11,10 @@ struct encoded_rows {
 static enum status event_encode(struct item *item, const struct tokens *words, void *context)
 {
     struct encoded_rows *encoding = context;
-    struct refusal why;
-    if (item->is_preset) {
-        refuse(&why, REFUSAL_INVALID, "%s is a preset", item->name);
-        advise(&why, "pmumap explain shows its native events");
-        return tokens_complain(words, STATUS_BAD_INPUT, why.reason);
-    }
+    if (item->is_preset)
+        return tokens_complain(words, STATUS_BAD_INPUT,
+                               "%s is a preset; pmumap explain shows its native events",
+                               item->name);
     if (stray_report(&encoding->invocation->scope.target, item, words))
         return STATUS_NO;
 
@@ -33,10 +31,11 @@ static enum status event_encode(struct item *item, const struct tokens *words, v
     return STATUS_YES;
 }
 
-int encode_main(const struct invocation *invocation)
+int encode_main(struct invocation *invocation)
 {
     struct encoded_rows encoding = {invocation, json_array()};
-    const enum status status = event_lists_visit(invocation, event_encode, &encoding);
+    const enum status status =
+        event_lists_visit(invocation, invocation->events, event_encode, &encoding);
     rows_print(stdout, invocation->format, encoding.rows);
     return status;
 }

@@ -6,8 +6,6 @@
 #include "native_maps/linux/linux.h"
 #include "utils/commands/perf_spelling.h"
 #include "utils/input/lists.h"
-#include "utils/metrics.h"
-#include "utils/results/output.h"
 
 /* Collects the items that stand in some relation to an event. */
 struct relatives {
@@ -238,17 +236,6 @@ static json_t *csv_rows(json_t *explanations)
     return rows;
 }
 
-/* Stands in an event list for a name that is a metric's or a group's. */
-static struct {
-    const struct scope *scope;
-    struct item item;
-} metric_names;
-
-static struct item *metric_name_find(const char *name)
-{
-    return metrics_have_name(metric_names.scope, name) ? &metric_names.item : NULL;
-}
-
 static enum status metrics_explain(const struct explaining *explaining, const char *names)
 {
     struct refusal why;
@@ -284,8 +271,8 @@ static enum status item_explain(struct item *item, const struct tokens *words, v
 {
     const struct explaining *explaining = context;
     /* Intel's TOPDOWN is no event without a mask, so there the group is meant. */
-    if (item == &metric_names.item ||
-        (item->event_count == 1 && item->events[0]->unavailable && metric_name_find(words->word)))
+    if (item_is_metric(item) || (item->event_count == 1 && item->events[0]->unavailable &&
+                                 metric_item_find(explaining->scope, words->word)))
         return metrics_explain(explaining, words->word);
     json_array_append_new(explaining->explanations, explanation_make(explaining->scope, item));
     return stray_report(&explaining->scope->target, item, words) || item->event_count == 0
@@ -293,17 +280,15 @@ static enum status item_explain(struct item *item, const struct tokens *words, v
                : STATUS_YES;
 }
 
-int explain_main(const struct invocation *invocation)
+int explain_main(struct invocation *invocation)
 {
     json_t *explanations = json_array();
-    struct invocation with_metrics = *invocation;
-    with_metrics.scope.rusage = true;
-    struct explaining explaining = {&with_metrics.scope, explanations};
-    with_metrics.find_elsewhere = metric_name_find;
-    metric_names.scope = &invocation->scope;
+    struct explaining explaining = {&invocation->scope, explanations};
+    invocation->scope.rusage = true;
+    invocation->find_elsewhere = metric_item_find;
     enum status status = STATUS_YES;
-    if (invocation->list_count > 0 || !invocation->metrics)
-        status = event_lists_visit(&with_metrics, item_explain, &explaining);
+    if (invocation->events.count > 0 || !invocation->metrics)
+        status = event_lists_visit(invocation, invocation->events, item_explain, &explaining);
     if (invocation->metrics)
         status = status_worse(status, metrics_explain(&explaining, invocation->metrics));
     if (invocation->format == FORMAT_JSON)

@@ -5,7 +5,6 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 #include "utils/command.h"
-#include "utils/metrics.h"
 
 struct listing {
     const struct invocation *invocation;
@@ -198,7 +197,7 @@ static int processors_list(const struct invocation *invocation)
     return STATUS_YES;
 }
 
-int list_main(const struct invocation *invocation)
+int list_main(struct invocation *invocation)
 {
     if (invocation->options[OPTION_METRICS])
         return metrics_list(invocation);

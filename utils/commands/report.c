@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "utils/command.h"
 #include "utils/input/files.h"
-#include "utils/metrics.h"
 #include "utils/results/print.h"
 
 /* A limit of --fail-above. One below 0 is for a figure that must not fall. */
@@ -219,7 +218,7 @@ static enum status report_print(struct report *report, const struct invocation *
     return status;
 }
 
-int report_main(const struct invocation *invocation)
+int report_main(struct invocation *invocation)
 {
     const bool must_be_one = !invocation->options[OPTION_SUM];
     struct report report = {

@@ -6,173 +6,139 @@
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"
 
-/* Names with * and ?, which stand for all the listed events and presets that match */
-
-static const char wildcards[] = "*?";
-
-struct expansion {
-    const struct target *target;
-    const struct tokens *words;
-    event_list_callback *visit;
-    void *context;
-    char pattern[EVENT_NAME_SIZE];
-    const char *qualifiers;
-    size_t matches;
-    enum status status;
-};
-
-static bool is_pattern(const char *word)
-{
-    return strpbrk(word, wildcards) != NULL;
-}
-
-/* A name matches with its prefix or without, and the processor's own also with its map's. */
-static bool name_matches(const struct expansion *expansion, const char *name)
-{
-    const char *bare = name_after_prefix(name);
-    char other[EVENT_NAME_SIZE] = "";
-    if (bare != name)
-        text_copy(other, sizeof other, bare);
-    else if (expansion->target->map && strstr(expansion->pattern, "::"))
-        text_append(other, sizeof other, "%s::%s", expansion->target->map->name, name);
-    return fnmatch(expansion->pattern, name, FNM_CASEFOLD) == 0 ||
-           (*other && fnmatch(expansion->pattern, other, FNM_CASEFOLD) == 0);
-}
-
-static void name_try(struct expansion *expansion, const char *listed)
-{
-    if (expansion->status == STATUS_BAD_INPUT || !name_matches(expansion, listed))
-        return;
-    expansion->matches++;
-    char name[2 * EVENT_NAME_SIZE] = "";
-    text_append(name, sizeof name, "%s%s", listed, expansion->qualifiers);
-    struct refusal why;
-    struct item *item = item_find(expansion->target, name, &why);
-    expansion->status = status_worse(
-        expansion->status, item ? expansion->visit(item, expansion->words, expansion->context)
-                                : tokens_complain(expansion->words, STATUS_BAD_INPUT, why.reason));
-}
-
-/* A pattern with a colon in it stands for events with one mask each. */
-static void match_visit(struct item *listed, void *context)
-{
-    struct expansion *expansion = context;
-    if (!*name_parts_start(expansion->pattern)) {
-        name_try(expansion, listed->name);
-        return;
-    }
-    struct modifier mask;
-    for (size_t n = 0; !listed->is_preset && catalog_modifier(listed->events[0], n, &mask); n++) {
-        char name[EVENT_NAME_SIZE] = "";
-        if (mask.max == 0 && text_append(name, sizeof name, "%s:%s", listed->name, mask.name))
-            name_try(expansion, name);
-    }
-}
-
-/* They start at the first single colon past the last wildcard. */
-static const char *qualifiers_of(const char *word)
-{
-    while (is_pattern(word))
-        word = strpbrk(word, wildcards) + 1;
-    return name_parts_start(word);
-}
-
-/* Visits each match with what follows the pattern, such as ":u". Reports one that has none. */
-static enum status pattern_visit(const struct target *target, const struct tokens *words,
-                                 event_list_callback *visit, void *context)
-{
-    struct expansion expansion = {.target = target,
-                                  .words = words,
-                                  .visit = visit,
-                                  .context = context,
-                                  .qualifiers = qualifiers_of(words->word),
-                                  .status = STATUS_YES};
-    text_copy(expansion.pattern, (size_t)(expansion.qualifiers - words->word) + 1, words->word);
-    items_visit_presets(target, match_visit, &expansion);
-    items_visit_events(target, match_visit, &expansion);
-    if (expansion.matches > 0)
-        return expansion.status;
-    char message[2 * EVENT_NAME_SIZE] = "";
-    text_append(message, sizeof message,
-                "%s matches no event or preset; pmumap list shows those there are",
-                expansion.pattern);
-    return tokens_complain(words, STATUS_BAD_INPUT, message);
-}
-
-/* Lists */
+#define WILDCARDS "*?"
 
 /* A file with so many bad names is no event list. */
 enum {
     MAX_BAD_NAMES = 20
 };
 
-struct list_walk {
+struct walk {
+    const struct invocation *invocation;
     const struct target *target;
-    struct item *(*find_elsewhere)(const char *name);
     event_list_callback *visit;
     void *context;
+    struct tokens words;
     size_t names, bad_names;
     enum status status;
+    bool ended; /* the rest is not read */
+
+    /* Of a word with wildcards, which stands for all the listed events and presets that match. */
+    char pattern[EVENT_NAME_SIZE];
+    const char *qualifiers;
+    size_t matches;
 };
 
-/* Returns whether to go on. */
-static bool word_take(struct list_walk *walk, const struct tokens *words)
+static void status_note(struct walk *walk, enum status status)
 {
-    if (is_pattern(words->word)) {
-        walk->names++;
-        const enum status status = pattern_visit(walk->target, words, walk->visit, walk->context);
-        walk->status = status_worse(walk->status, status);
-        return status != STATUS_BAD_INPUT;
+    walk->status = status_worse(walk->status, status);
+    walk->ended |= status == STATUS_BAD_INPUT;
+}
+
+/* A name matches with its prefix or without, and the processor's own also with its map's. */
+static bool name_matches(const struct walk *walk, const char *name)
+{
+    const char *other = name_after_prefix(name);
+    if (other == name && walk->target->map && strstr(walk->pattern, "::"))
+        other = formatted("%s::%s", walk->target->map->name, name);
+    return fnmatch(walk->pattern, name, FNM_CASEFOLD) == 0 ||
+           (other != name && fnmatch(walk->pattern, other, FNM_CASEFOLD) == 0);
+}
+
+static void name_try(struct walk *walk, const char *listed)
+{
+    if (walk->ended || !name_matches(walk, listed))
+        return;
+    walk->matches++;
+    struct refusal why;
+    struct item *item = item_find(walk->target, formatted("%s%s", listed, walk->qualifiers), &why);
+    status_note(walk, item ? walk->visit(item, &walk->words, walk->context)
+                           : tokens_complain(&walk->words, STATUS_BAD_INPUT, "%s", why.reason));
+}
+
+/* A pattern with a colon in it stands for events with one mask each. */
+static void match_visit(struct item *listed, void *context)
+{
+    struct walk *walk = context;
+    if (!*name_parts_start(walk->pattern)) {
+        name_try(walk, listed->name);
+        return;
     }
+    struct modifier mask;
+    for (size_t n = 0; !listed->is_preset && catalog_modifier(listed->events[0], n, &mask); n++) {
+        char name[EVENT_NAME_SIZE] = "";
+        if (mask.max == 0 && text_append(name, sizeof name, "%s:%s", listed->name, mask.name))
+            name_try(walk, name);
+    }
+}
+
+/* Each match gets the qualifiers, which start at the first single colon past the last wildcard. */
+static void pattern_take(struct walk *walk)
+{
+    const char *word = walk->words.word, *rest = word;
+    while (strpbrk(rest, WILDCARDS))
+        rest = strpbrk(rest, WILDCARDS) + 1;
+    walk->qualifiers = name_parts_start(rest);
+    text_copy(walk->pattern, (size_t)(walk->qualifiers - word) + 1, word);
+    walk->names++;
+    walk->matches = 0;
+    items_visit_presets(walk->target, match_visit, walk);
+    items_visit_events(walk->target, match_visit, walk);
+    if (walk->matches == 0)
+        status_note(walk, tokens_complain(
+                              &walk->words, STATUS_BAD_INPUT,
+                              "%s matches no event or preset; pmumap list shows those there are",
+                              walk->pattern));
+}
+
+static void name_take(struct walk *walk)
+{
+    const struct tokens *words = &walk->words;
     struct refusal why;
     struct item *item = NULL;
     if (dialect_find(walk->target, words->word, &item, &why) && !item) {
-        refuse(&why, REFUSAL_UNKNOWN, "%s needs no counter, and is left out", words->word);
-        tokens_complain(words, STATUS_YES, why.reason);
-        return true;
+        tokens_complain(words, STATUS_YES, "%s needs no counter, and is left out", words->word);
+        return;
     }
     walk->names++;
-    if (!item && walk->find_elsewhere)
-        item = walk->find_elsewhere(words->word);
+    if (!item && walk->invocation->find_elsewhere)
+        item = walk->invocation->find_elsewhere(&walk->invocation->scope, words->word);
     if (item) {
-        const enum status status = walk->visit(item, words, walk->context);
-        walk->status = status_worse(walk->status, status);
-        return status != STATUS_BAD_INPUT;
+        status_note(walk, walk->visit(item, words, walk->context));
+        return;
     }
     nearest_suggest(walk->target, words->word, &why);
-    walk->status = tokens_complain(words, STATUS_BAD_INPUT, why.reason);
+    walk->status = tokens_complain(words, STATUS_BAD_INPUT, "%s", why.reason);
     if (++walk->bad_names == MAX_BAD_NAMES)
-        tokens_complain(words, STATUS_BAD_INPUT, "too many bad names; the rest was not read");
-    return walk->bad_names < MAX_BAD_NAMES;
+        status_note(walk, tokens_complain(words, STATUS_BAD_INPUT,
+                                          "too many bad names; the rest was not read"));
 }
 
-static bool list_read(struct list_walk *walk, const struct list *list)
+static bool list_read(struct walk *walk, const struct list *list)
 {
-    struct tokens words;
     if (!list->is_file)
-        tokens_of_text(&words, list->text);
-    else if (!tokens_open(&words, walk->target, list->text))
+        tokens_of_text(&walk->words, list->text);
+    else if (!tokens_open(&walk->words, walk->target, list->text))
         return false;
-    enum token token;
-    do
-        token = tokens_next(&words);
-    while (token == TOKEN_LINE_END || (token == TOKEN_WORD && word_take(walk, &words)));
-    tokens_close(&words);
+    enum token token = TOKEN_LINE_END;
+    while (!walk->ended && (token = tokens_next(&walk->words)) != TOKEN_END && token != TOKEN_ERROR)
+        if (token == TOKEN_WORD)
+            (strpbrk(walk->words.word, WILDCARDS) ? pattern_take : name_take)(walk);
+    tokens_close(&walk->words);
     return token == TOKEN_END;
 }
 
-enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
-                              void *context)
+enum status event_lists_visit(const struct invocation *invocation, struct lists lists,
+                              event_list_callback *visit, void *context)
 {
-    struct list_walk walk = {
-        &invocation->scope.target, invocation->find_elsewhere, visit, context, 0, 0, STATUS_YES};
-    for (const struct list *list = invocation->lists;
-         list < invocation->lists + invocation->list_count; list++) {
+    struct walk walk = {invocation, &invocation->scope.target, visit, context,
+                        .status = STATUS_YES};
+    for (size_t i = 0; i < lists.count; i++) {
         const size_t before = walk.names;
-        if (!list_read(&walk, list))
+        if (!list_read(&walk, &lists.all[i]))
             return STATUS_BAD_INPUT;
-        if (list->is_file && walk.names == before)
-            return complain(STATUS_BAD_INPUT, "%s: names no event", list->text);
+        if (lists.all[i].is_file && walk.names == before)
+            return complain(STATUS_BAD_INPUT, "%s: names no event", lists.all[i].text);
     }
     return walk.names > 0 ? walk.status
                           : complain(STATUS_BAD_INPUT, "no event is named; see --help");
@@ -183,15 +149,14 @@ bool stray_report(const struct target *target, const struct item *item, const st
     struct refusal why;
     if (strstr(words->word, "::") || verdict_on_processor(target, item, &why))
         return false;
-    tokens_complain(words, STATUS_NO, why.reason);
+    tokens_complain(words, STATUS_NO, "%s", why.reason);
     return true;
 }
 
 enum status selection_add(struct item *item, const struct tokens *words, void *selection)
 {
-    if (selection_place(selection, item) < PLAN_MAX_ITEMS)
-        return STATUS_YES;
-    char message[64] = "";
-    text_append(message, sizeof message, "a list holds at most %d events", PLAN_MAX_ITEMS);
-    return tokens_complain(words, STATUS_BAD_INPUT, message);
+    return selection_place(selection, item) < PLAN_MAX_ITEMS
+               ? STATUS_YES
+               : tokens_complain(words, STATUS_BAD_INPUT, "a list holds at most %d events",
+                                 PLAN_MAX_ITEMS);
 }

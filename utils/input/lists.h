@@ -44,7 +44,8 @@ void tokens_close(struct tokens *words);
 enum token tokens_next(struct tokens *words);
 
 /* complain(), with the file and line. */
-enum status tokens_complain(const struct tokens *words, enum status status, const char *message);
+__attribute__((format(printf, 3, 4))) enum status
+tokens_complain(const struct tokens *words, enum status status, const char *format, ...);
 
 /* dialects.c: names as perf, PAPI_EVENTS, TAU and C programs have them */
 
@@ -72,30 +73,13 @@ bool nearest_suggest(const struct target *target, const char *text, struct refus
 /* lists.c */
 
 /* Visits each known name and reports the others. Returns the worst status. */
-enum status event_lists_visit(const struct invocation *invocation, event_list_callback *visit,
-                              void *context);
+enum status event_lists_visit(const struct invocation *invocation, struct lists lists,
+                              event_list_callback *visit, void *context);
 
 /* Reports an event of another processor, unless a prefix shows that this was meant. */
 bool stray_report(const struct target *target, const struct item *item, const struct tokens *words);
 
 /* An event_list_callback that adds the item to a `struct selection`, unless it is there. */
 enum status selection_add(struct item *item, const struct tokens *words, void *selection);
-
-/* runs.c: divides a list into runs */
-
-/*
- * For items that can each be counted alone. Of `wishes`, only the groups, `every` and leave_out()
- * with its context are read. Reports what cannot be met, and then returns false.
- */
-bool runs_plan(const struct scope *scope, const struct selection *selection,
-               struct plan_request wishes, struct plan *plan);
-
-/* Gives the names in one run, in the user's order, and returns how many. */
-size_t run_names(const struct selection *selection, const struct plan *plan, size_t run,
-                 const char **names);
-
-/* A line for each run, ready for PAPI_EVENTS. */
-void run_print(FILE *out, const struct selection *selection, const struct plan *plan, size_t run);
-void runs_print(FILE *out, const struct selection *selection, const struct plan *plan);
 
 #endif

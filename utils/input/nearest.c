@@ -26,11 +26,6 @@ static bool letters_match(char one, char other)
            (ispunct((unsigned char)one) && ispunct((unsigned char)other));
 }
 
-static size_t smaller(size_t one, size_t other)
-{
-    return one < other ? one : other;
-}
-
 /* Letters inserted, dropped, changed, or swapped with the next. */
 static size_t edit_distance(const char *one, const char *other)
 {
@@ -44,11 +39,11 @@ static size_t edit_distance(const char *one, const char *other)
         const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
         row[0] = i;
         for (size_t j = 1; j <= length; j++) {
-            row[j] = smaller(smaller(above[j], row[j - 1]) + 1,
-                             above[j - 1] + !letters_match(one[i - 1], other[j - 1]));
+            row[j] = MIN(MIN(above[j], row[j - 1]) + 1,
+                         above[j - 1] + !letters_match(one[i - 1], other[j - 1]));
             if (i > 1 && j > 1 && letters_match(one[i - 1], other[j - 2]) &&
                 letters_match(one[i - 2], other[j - 1]))
-                row[j] = smaller(row[j], two_above[j - 2] + 1);
+                row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
     }
     return rows[(i - 1) % 3][length];
@@ -68,7 +63,7 @@ static bool name_offer(const char *name, void *context)
     for (; place > 0 && ranking->best[place - 1].distance > offer.distance; place--)
         ranking->best[place] = ranking->best[place - 1];
     ranking->best[place] = offer;
-    ranking->count = smaller(ranking->count + 1, SUGGESTIONS);
+    ranking->count = MIN(ranking->count + 1, SUGGESTIONS);
     return true;
 }
 

@@ -79,15 +79,17 @@ void tokens_close(struct tokens *words)
     free(words->group_lines);
 }
 
-enum status tokens_complain(const struct tokens *words, enum status status, const char *message)
+enum status tokens_complain(const struct tokens *words, enum status status, const char *format, ...)
 {
+    char message[CELL_SIZE];
+    WITH_ARGUMENTS(format, vsnprintf(message, sizeof message, format, arguments));
     return words->origin ? complain(status, "%s:%zu: %s", words->origin, words->line, message)
                          : complain(status, "%s", message);
 }
 
 static enum token fail(const struct tokens *words, const char *message)
 {
-    tokens_complain(words, STATUS_BAD_INPUT, message);
+    tokens_complain(words, STATUS_BAD_INPUT, "%s", message);
     return TOKEN_ERROR;
 }
 

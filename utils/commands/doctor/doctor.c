@@ -188,7 +188,7 @@ static json_t *text_rows(json_t *findings)
     return rows;
 }
 
-int doctor_main(const struct invocation *invocation)
+int doctor_main(struct invocation *invocation)
 {
     const struct target *chosen = &invocation->scope.target;
     struct scope host = invocation->scope;

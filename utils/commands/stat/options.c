@@ -94,15 +94,15 @@ static enum status placement_read(struct session *session, const char *locations
     if (locations && !topology_locate(locations, session->binding, &why))
         return complain(STATUS_BAD_INPUT, "--bind: %s", why.reason);
     session->parts = parts_parse(level);
-    session->scope.cpu_wide = level && session->parts == PARTS_NONE;
-    session->scope.inherited = !session->scope.cpu_wide && !session->regions;
-    session->scope.rusage = !level && !session->regions && !session->pid && !session->interval;
+    session->scope->cpu_wide = level && session->parts == PARTS_NONE;
+    session->scope->inherited = !session->scope->cpu_wide && !session->regions;
+    session->scope->rusage = !level && !session->regions && !session->pid && !session->interval;
     if (session->parts != PARTS_NONE && session->parts != PARTS_THREAD && !session->regions)
         return complain(STATUS_BAD_INPUT,
                         "--per %s needs --regions; or start a stat in each rank, and give their "
                         "files to report --per %s",
                         level, level);
-    if (!session->scope.cpu_wide)
+    if (!session->scope->cpu_wide)
         return STATUS_YES;
     if (!topology_type(level, &session->level, &why))
         return complain(STATUS_BAD_INPUT, "--per: %s", why.reason);
@@ -117,10 +117,9 @@ static enum status placement_read(struct session *session, const char *locations
 
 static struct stat_event *event_add(struct session *session, const char *name)
 {
-    session->events = array_grow(session->events, session->event_count, sizeof *session->events);
-    session->events[session->event_count] =
-        (struct stat_event){.name = text_keep(name), .unit = ""};
-    return &session->events[session->event_count++];
+    struct stat_event *event = ARRAY_ADD(session->events, session->event_count);
+    *event = (struct stat_event){.name = text_keep(name), .unit = ""};
+    return event;
 }
 
 static void addend_add(struct stat_event *event, size_t place, double scale)
@@ -131,40 +130,26 @@ static void addend_add(struct stat_event *event, size_t place, double scale)
     event->scales[event->count++] = scale;
 }
 
-/* A name of the user's, while its items are found. */
-struct naming {
-    struct session *session;
-    const struct tokens *words;
-    struct item *item;      /* if it is one as it stands; or NULL */
-    const char *qualifiers; /* for those of each unit */
-    enum status status;
-};
-
-static void item_add(struct naming *naming, struct item *item, double scale)
+static enum status item_add(struct session *session, const struct tokens *words, struct item *item,
+                            double scale)
 {
-    struct session *session = naming->session;
-    if ((naming->status = selection_add(item, naming->words, &session->selection)) == STATUS_YES)
-        addend_add(&session->events[session->event_count - 1],
-                   selection_place(&session->selection, item), scale);
+    struct selection *selection = &session->runs.selection;
+    const enum status status = selection_add(item, words, selection);
+    if (status == STATUS_YES)
+        addend_add(&session->events[session->event_count - 1], selection_place(selection, item),
+                   scale);
+    return status;
 }
 
-static void unit_add(const char *name, double scale, const char *unit, void *context)
+/* The units of the uncore event that was expanded last. */
+static struct uncore_event units[SET_MAX_EVENTS];
+
+static size_t units_find(const char *name)
 {
-    struct naming *naming = context;
-    struct session *session = naming->session;
-    struct stat_event *event = &session->events[session->event_count - 1];
-    if (naming->status != STATUS_YES || (naming->item && event->count > 0))
-        return;
-    event->unit = text_keep(unit);
-    char whole[2 * EVENT_NAME_SIZE] = "";
-    text_append(whole, sizeof whole, "%s%s", name, naming->qualifiers);
-    struct refusal why;
-    struct item *item =
-        naming->item ? naming->item : item_find(&session->scope.target, whole, &why);
-    if (item)
-        item_add(naming, item, scale);
-    else
-        naming->status = tokens_complain(naming->words, STATUS_BAD_INPUT, why.reason);
+    static struct arena texts;
+    arena_free(&texts);
+    const size_t count = uncore_expand(name, &texts, units);
+    return MIN(count, SET_MAX_EVENTS);
 }
 
 /* As in perf, an uncore event that names no CPU is that of all its units and packages. */
@@ -176,48 +161,43 @@ static enum status named_add(struct item *item, const struct tokens *words, void
     const bool is_one = !is_uncore || item->events[0]->qualifiers[QUALIFIER_CPU] != QUALIFIER_UNSET;
     for (const struct stat_event *known = session->events;
          known < session->events + session->event_count; known++)
-        if (known->name == name &&
-            (known->count > 1 || !is_one || session->selection.items[known->places[0]] == item))
+        if (known->name == name && (known->count > 1 || !is_one ||
+                                    session->runs.selection.items[known->places[0]] == item))
             return STATUS_YES;
-    event_add(session, name)->asked = true;
-    struct naming naming = {session, words, NULL, "", STATUS_YES};
-    if (is_uncore && uncore_visit(words->word, unit_add, &naming))
-        return naming.status;
-    char bare[EVENT_NAME_SIZE] = "";
-    const char *slash = is_uncore ? strrchr(item->name, '/') : NULL;
-    if (slash) {
-        naming = (struct naming){session, words, is_one ? item : NULL, slash + 1, STATUS_YES};
-        text_append(bare, sizeof bare, "%.*s", (int)(slash + 1 - item->name), item->name);
+    struct stat_event *event = event_add(session, name);
+    event->asked = true;
+    size_t count = is_uncore ? units_find(words->word) : 0;
+    const char *slash = is_uncore && count == 0 ? strrchr(item->name, '/') : NULL;
+    if (slash) /* qualifiers follow it */
+        count = units_find(formatted("%.*s", (int)(slash + 1 - item->name), item->name));
+    event->unit = count ? text_keep(units[0].unit) : "";
+    if (count == 0 || (slash && is_one))
+        return item_add(session, words, item, count ? units[0].scale : 1);
+    enum status status = STATUS_YES;
+    for (size_t i = 0; status == STATUS_YES && i < count; i++) {
+        struct refusal why;
+        struct item *unit =
+            item_find(&session->scope->target,
+                      formatted("%s%s", units[i].name, slash ? slash + 1 : ""), &why);
+        status = unit ? item_add(session, words, unit, units[i].scale)
+                      : tokens_complain(words, STATUS_BAD_INPUT, "%s", why.reason);
     }
-    if (!slash || !uncore_visit(bare, unit_add, &naming))
-        item_add(&naming, item, 1);
-    return naming.status;
+    return status;
 }
-
-static void first_unit_note(const char *name, double scale, const char *unit, void *first)
-{
-    (void)scale, (void)unit;
-    if (!*(const char **)first)
-        *(const char **)first = text_keep(name);
-}
-
-static const struct target *own_target;
 
 /* A PMU's name without its number, as in uncore_imc/cas_count_read/, is no event by itself. */
-static struct item *item_find_elsewhere(const char *name)
+static struct item *item_find_elsewhere(const struct scope *scope, const char *name)
 {
-    const char *first = NULL;
-    if (!uncore_visit(name, first_unit_note, (void *)&first))
+    if (units_find(name) == 0)
         return component_item_find(name);
-    struct refusal ignored;
-    const struct item *item = item_find(own_target, first, &ignored);
+    const struct item *item = item_find(&scope->target, units[0].name, &(struct refusal){0});
     return item ? item_alias(item, "", name) : NULL;
 }
 
 /* A term that the user has named too is one event. */
 static void term_add(struct session *session, size_t term)
 {
-    const struct metric_set *set = session->metrics;
+    const struct metric_set *set = session->runs.metrics;
     struct stat_event *event = session->events;
     while (event < session->events + session->event_count &&
            strcasecmp(event->name, set->terms[term].name) != 0)
@@ -229,45 +209,32 @@ static void term_add(struct session *session, size_t term)
     event->count = 0;
     for (size_t i = 0; i < set->event_count; i++)
         if (set->events[i].term == term)
-            addend_add(event, session->metric_items.places[i], set->events[i].scale);
+            addend_add(event, session->runs.metric_places[i], set->events[i].scale);
 }
 
-static enum status metrics_read(struct session *session, const char *names)
+static enum status events_read(struct session *session, struct invocation *invocation)
 {
-    struct refusal why;
+    const char *names = invocation->metrics;
+    invocation->find_elsewhere = item_find_elsewhere;
+    enum status status = STATUS_YES;
+    if (invocation->events.count > 0)
+        status = event_lists_visit(invocation, invocation->events, named_add, session);
+    if (status != STATUS_YES || (invocation->events.count > 0 && !names))
+        return status;
     session->metric_names = names ? names : DEFAULT_METRICS;
-    if (!(session->metrics = metrics_find(&session->scope, session->metric_names, !names, &why)))
-        return metrics_complain(&why);
-    if (names || session->metrics->count == 0)
-        metrics_report_left_out(session->metrics);
-    if (session->metrics->count == 0)
+    status = runs_add_metrics(&session->runs, session->metric_names, !names);
+    if (status == STATUS_YES && session->runs.metrics->count == 0)
         return complain(STATUS_NO, "nothing can be counted here; pmumap doctor says why");
-    const enum status status = metrics_select(&session->scope, session->metrics,
-                                              &session->selection, &session->metric_items);
-    for (size_t term = 0; status == STATUS_YES && term < session->metrics->term_count; term++)
+    for (size_t term = 0; status == STATUS_YES && term < session->runs.metrics->term_count; term++)
         term_add(session, term);
     return status;
-}
-
-static enum status events_read(struct session *session, const struct invocation *invocation)
-{
-    struct invocation own = *invocation;
-    own.scope = session->scope;
-    own_target = &session->scope.target;
-    own.find_elsewhere = item_find_elsewhere;
-    const char *names = invocation->metrics;
-    const enum status status =
-        invocation->list_count > 0 ? event_lists_visit(&own, named_add, session) : STATUS_YES;
-    return status == STATUS_YES && (names || invocation->list_count == 0)
-               ? metrics_read(session, names)
-               : status;
 }
 
 /* Passes */
 
 static enum status item_admit(const struct session *session, struct item *item)
 {
-    const struct scope *scope = &session->scope;
+    const struct scope *scope = session->scope;
     struct refusal why;
     for (size_t i = 0; i < item->event_count; i++) {
         if (!catalog_countable(&scope->target, item->events[i], &why))
@@ -290,38 +257,32 @@ static enum status item_admit(const struct session *session, struct item *item)
     return unavailable ? complain(STATUS_NO, "%s: %s", item->name, unavailable) : STATUS_YES;
 }
 
-/* The events of a metric share a run, and so do the units of an uncore event. */
+/* The units of an uncore event share a run, as the events of a metric do. */
 static bool runs_divide(struct session *session)
 {
-    const struct metric_items *items = &session->metric_items;
-    struct plan_group *groups =
-        allocate((items->group_count + session->event_count) * sizeof *groups);
-    struct plan_request wishes = {
-        .groups = groups, .group_count = items->group_count, .every = items->every};
-    memcpy(groups, items->groups, items->group_count * sizeof *groups);
-    for (size_t i = 0; i < session->event_count; i++)
-        if (session->events[i].count > 1 && !session->events[i].is_term)
-            groups[wishes.group_count++] =
-                (struct plan_group){session->events[i].places, session->events[i].count};
-    const bool planned = runs_plan(&session->scope, &session->selection, wishes, &session->plan);
-    free(groups);
-    return planned;
+    for (const struct stat_event *event = session->events;
+         event < session->events + session->event_count; event++)
+        for (size_t i = 0; event->count > 1 && !event->is_term && i < event->count; i++)
+            if (!runs_tie(&session->runs, event->places[i], i ? TIE_LAST_GROUP : TIE_NEW_GROUP))
+                quit("the uncore events have more units than a plan takes");
+    return runs_plan(&session->runs);
 }
 
 /* Leaves a plan of one run unless the events need more and may have them. */
 static enum status passes_plan(struct session *session, bool passes_asked)
 {
     enum status status = STATUS_YES;
-    for (size_t i = 0; i < session->selection.count; i++)
-        status = status_worse(status, item_admit(session, session->selection.items[i]));
-    session->plan.run_count = 1;
+    for (size_t i = 0; i < session->runs.selection.count; i++)
+        status = status_worse(status, item_admit(session, session->runs.selection.items[i]));
+    session->runs.plan.run_count = 1;
     struct verdict verdict;
     if (status != STATUS_YES || session->multiplex ||
-        verdict_on_set(&session->scope, &session->selection, &verdict))
+        verdict_on_set(session->scope, &session->runs.selection, &verdict))
         return status;
-    const struct map *map = session->scope.target.host_map;
+    const struct map *map = session->scope->target.host_map;
     const char *no_multiplex = map ? map_no_multiplex(map) : NULL;
-    session->multiplex = session->metrics && !passes_asked && !session->regions && !no_multiplex;
+    session->multiplex =
+        session->runs.metrics && !passes_asked && !session->regions && !no_multiplex;
     if (session->multiplex)
         return STATUS_YES;
     if (!runs_divide(session))
@@ -330,8 +291,8 @@ static enum status passes_plan(struct session *session, bool passes_asked)
     if ((passes_asked || session->regions) && !one_run)
         return STATUS_YES;
     complain(STATUS_NO, "%s", verdict.why.reason);
-    complain(STATUS_NO, "the events take %zu runs:", session->plan.run_count);
-    runs_print(stderr, &session->selection, &session->plan);
+    complain(STATUS_NO, "the events take %zu runs:", session->runs.plan.run_count);
+    runs_print(stderr, &session->runs);
     if (one_run)
         return complain(
             STATUS_NO, "%s has only one; give --multiplex for estimates, or fewer events", one_run);
@@ -341,10 +302,10 @@ static enum status passes_plan(struct session *session, bool passes_asked)
                     no_multiplex ? no_multiplex : "");
 }
 
-enum status options_read(struct session *session, const struct invocation *invocation)
+enum status options_read(struct session *session, struct invocation *invocation)
 {
     const char *const *given = invocation->options;
-    session->scope = invocation->scope;
+    session->runs.scope = session->scope = &invocation->scope;
     session->argv = invocation->operands;
     session->regions = given[OPTION_REGIONS] != NULL;
     session->marked_threads = given[OPTION_MARKED_THREADS] != NULL;

@@ -44,7 +44,7 @@ static json_t *metrics_describe(const struct session *session)
 static void head_write(const struct session *session, struct writer *writer)
 {
     const struct launcher launcher = launcher_read();
-    const struct target *target = &session->scope.target;
+    const struct target *target = &session->scope->target;
     const struct map *map = target->host_map;
     json_t *command = json_array();
     for (char *const *word = session->argv; *word; word++)
@@ -186,9 +186,9 @@ static bool is_rank(void)
 static bool pass_take(struct session *session, struct progress *progress, size_t pass,
                       struct outcome *outcome)
 {
-    if (session->plan.run_count > 1) {
-        fprintf(stderr, "pmumap: pass %zu of %zu: ", pass + 1, session->plan.run_count);
-        run_print(stderr, &session->selection, &session->plan, pass);
+    if (session->runs.plan.run_count > 1) {
+        fprintf(stderr, "pmumap: pass %zu of %zu: ", pass + 1, session->runs.plan.run_count);
+        run_print(stderr, &session->runs, pass);
     }
     if (progress->runs > 0)
         lseek(STDIN_FILENO, progress->input_start, SEEK_SET);
@@ -217,7 +217,7 @@ static bool pass_take(struct session *session, struct progress *progress, size_t
 /* Returns whether another may follow. One that was cut short is kept only if it is the first. */
 static bool repeat_take(struct session *session, struct progress *progress)
 {
-    const size_t wanted = session->plan.run_count;
+    const size_t wanted = session->runs.plan.run_count;
     struct outcome outcome;
     size_t passes = 0;
     double seconds = 0;
@@ -244,8 +244,8 @@ static void repeats_take(struct session *session, struct progress *progress)
 {
     progress->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
     struct stat input;
-    if ((session->plan.run_count > 1 || session->repeats > 1) && fstat(STDIN_FILENO, &input) == 0 &&
-        S_ISFIFO(input.st_mode))
+    if ((session->runs.plan.run_count > 1 || session->repeats > 1) &&
+        fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
         complain(STATUS_YES, "standard input is a pipe; what one pass reads, the next will miss");
     while (repeat_take(session, progress) && progress->repeats < session->repeats)
         continue;
@@ -281,7 +281,7 @@ static int session_run(struct session *session, const struct invocation *invocat
     return progress.status == 0 && progress.failed ? STATUS_NO : progress.status;
 }
 
-int stat_main(const struct invocation *invocation)
+int stat_main(struct invocation *invocation)
 {
     static struct session session;
     int status = options_read(&session, invocation);
@@ -293,7 +293,7 @@ int stat_main(const struct invocation *invocation)
     }
     free(session.events);
     hwloc_bitmap_free(session.binding);
-    metrics_free(session.metrics);
+    metrics_free(session.runs.metrics);
     tallies_free(&session);
     job_free(&session.job);
     return status;

@@ -7,8 +7,8 @@
 
 #include "utils/input/lists.h"
 #include "utils/measurement.h"
-#include "utils/metrics.h"
 #include "utils/results/print.h"
+#include "utils/runs.h"
 
 /* What stat prints as one event: a name of the user's, or a term of the metrics. An uncore event is
  * the sum of several items, one for each unit and package. A term from wait4() has none. */
@@ -22,7 +22,7 @@ struct stat_event {
 
 struct session {
     /* From the command line. */
-    struct scope scope;
+    struct scope *scope;
     char *const *argv;         /* empty only with `pid` */
     pid_t pid;                 /* to count in place of the command; or 0 */
     hwloc_cpuset_t binding;    /* or NULL */
@@ -35,13 +35,10 @@ struct session {
     bool multiplex, multiplex_asked;
 
     /* What that comes to. */
-    struct selection selection;
+    struct runs runs;
     size_t event_count;
     struct stat_event *events;
     const char *metric_names;
-    struct metric_set *metrics; /* or NULL */
-    struct metric_items metric_items;
-    struct plan plan;
 
     /* The results. */
     struct schema *schema;
@@ -57,7 +54,7 @@ struct session {
 };
 
 /* options.c: fills a zeroed session, and reports what is wrong */
-enum status options_read(struct session *session, const struct invocation *invocation);
+enum status options_read(struct session *session, struct invocation *invocation);
 
 /* stat.c: prints one interval of a timeline */
 void interval_print(struct session *session, const struct result_sample *sample);

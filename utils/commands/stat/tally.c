@@ -8,10 +8,10 @@ void pass_items_find(const struct session *session, size_t pass, struct pass_ite
 {
     size_t places[PLAN_MAX_ITEMS];
     items->number = pass;
-    items->count = plan_run_items(&session->plan, session->selection.count, pass, places);
-    memset(items->columns, 0, session->selection.count * sizeof *items->columns);
+    items->count = plan_run_items(&session->runs.plan, session->runs.selection.count, pass, places);
+    memset(items->columns, 0, session->runs.selection.count * sizeof *items->columns);
     for (size_t i = 0; i < items->count; i++) {
-        items->items[i] = session->selection.items[places[i]];
+        items->items[i] = session->runs.selection.items[places[i]];
         items->columns[places[i]] = (uint16_t)(i + 1);
     }
 }
@@ -23,7 +23,7 @@ static const struct definition *event_ratio(const struct session *session,
                                             const struct stat_event *event)
 {
     const struct definition *definition =
-        event->count == 1 ? session->selection.items[event->places[0]]->definition : NULL;
+        event->count == 1 ? session->runs.selection.items[event->places[0]]->definition : NULL;
     return definition && !definition->is_sum ? definition : NULL;
 }
 
@@ -33,7 +33,7 @@ static const char *event_unit(const struct session *session, const struct stat_e
         return event->unit;
     if (event->count == 0)
         return strstr(event->name, "_time") ? "s" : "events";
-    const struct item *item = session->selection.items[event->places[0]];
+    const struct item *item = session->runs.selection.items[event->places[0]];
     if (item->papi_code)
         return component_item_unit(item);
     const struct event *first = item->events[0];
@@ -62,8 +62,8 @@ static void event_add(struct session *session, struct collected *collected, size
         .unit = text_keep(event_unit(session, event)),
         .pass = (unsigned)pass,
         .again = again,
-        .machine_wide =
-            event->count > 0 && item_is_machine_wide(session->selection.items[event->places[0]])};
+        .machine_wide = event->count > 0 &&
+                        item_is_machine_wide(session->runs.selection.items[event->places[0]])};
     struct quantity quantity = operand;
     quantity.kind = KIND_EVENT;
     quantity.asked = event->asked && !again;
@@ -85,7 +85,7 @@ static void event_add(struct session *session, struct collected *collected, size
 void tallies_prepare(struct session *session)
 {
     static struct pass_items items;
-    const size_t passes = session->plan.run_count;
+    const size_t passes = session->runs.plan.run_count;
     bool *has = allocate(session->event_count * passes * sizeof *has); /* by event and pass */
     for (size_t pass = 0; pass < passes; pass++) {
         pass_items_find(session, pass, &items);
@@ -99,7 +99,8 @@ void tallies_prepare(struct session *session)
     collected_restart(&collected);
     for (size_t i = 0; i < session->event_count; i++) {
         const struct stat_event *event = &session->events[i];
-        size_t own = event->asked && event->count == 1 ? session->plan.run_of[event->places[0]] : 0;
+        size_t own =
+            event->asked && event->count == 1 ? session->runs.plan.run_of[event->places[0]] : 0;
         own = own < passes ? own : 0;
         while (own + 1 < passes && !has[i * passes + own])
             own++;
@@ -108,8 +109,8 @@ void tallies_prepare(struct session *session)
             if (pass != own && has[i * passes + pass])
                 event_add(session, &collected, i, pass, true);
     }
-    session->schema = schema_make(&collected, session->metrics);
-    session->metrics = NULL;
+    session->schema = schema_make(&collected, session->runs.metrics);
+    session->runs.metrics = NULL;
     collected_free(&collected);
     free(has);
 }
@@ -149,7 +150,7 @@ static void event_fill(const struct session *session, const struct stat_event *e
     value->calls = pass->calls;
     const struct item_counts *counts = NULL;
     for (size_t i = 0; i < event->count; i++) {
-        const struct item *item = session->selection.items[event->places[i]];
+        const struct item *item = session->runs.selection.items[event->places[i]];
         counts = &pass->counts[pass->items->columns[event->places[i]] - 1];
         value->number += event->scales[i] * item_number(item, counts);
         value->share = fmin(value->share, item_share(item, counts));

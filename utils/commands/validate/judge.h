@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "utils/commands/validate/kernels.h"
-#include "utils/metrics.h"
+#include "utils/lookup.h"
 
 enum {
     REPEATS = 5

@@ -6,15 +6,11 @@
 
 #include "lib/base/text.h"
 #include "utils/commands/validate/judge.h"
-#include "utils/input/lists.h"
-#include "utils/results/output.h"
+#include "utils/runs.h"
 
 /* One metric, or topdown, with an event set for each run that `stat --passes` would make. */
 struct metric_subject {
-    struct metric_set *set;
-    struct selection selection;
-    struct metric_items items;
-    struct plan plan;
+    struct runs runs;
     int event_sets[PLAN_MAX_ITEMS];
     bool moved[PLAN_MAX_ITEMS]; /* by place in the selection: on any kernel */
 };
@@ -23,7 +19,7 @@ struct metric_subject {
 static int run_open(struct metric_subject *metric, size_t run)
 {
     const char *names[SET_MAX_EVENTS];
-    const size_t count = run_names(&metric->selection, &metric->plan, run, names);
+    const size_t count = run_names(&metric->runs, run, names);
     int error = event_set_create(&metric->event_sets[run]);
     if (error == PAPI_OK) /* the CPU's, which also takes uncore events */
         error = PAPI_assign_eventset_component(metric->event_sets[run], 0);
@@ -38,16 +34,17 @@ static int run_count(struct metric_subject *metric, size_t run, struct kernel *k
     long long counts[SET_MAX_EVENTS] = {0};
     const int error = kernel_count(metric->event_sets[run], kernel, 2 * kernel->turns, counts);
     size_t places[PLAN_MAX_ITEMS];
-    const size_t count = plan_run_items(&metric->plan, metric->selection.count, run, places);
+    const size_t count =
+        plan_run_items(&metric->runs.plan, metric->runs.selection.count, run, places);
     double event_counts[METRIC_MAX_EVENTS];
-    for (size_t event = 0; event < metric->set->event_count; event++) {
+    for (size_t event = 0; event < metric->runs.metrics->event_count; event++) {
         size_t column = 0;
-        while (column < count && places[column] != metric->items.places[event])
+        while (column < count && places[column] != metric->runs.metric_places[event])
             column++;
         event_counts[event] = column < count ? (double)counts[column] : NAN;
-        metric->moved[metric->items.places[event]] |= column < count && counts[column] != 0;
+        metric->moved[metric->runs.metric_places[event]] |= column < count && counts[column] != 0;
     }
-    metric_terms_sum(metric->set, event_counts, terms);
+    metric_terms_sum(metric->runs.metrics, event_counts, terms);
     return error;
 }
 
@@ -55,8 +52,8 @@ static int run_count(struct metric_subject *metric, size_t run, struct kernel *k
 static int metric_round(void *subject, struct check *check)
 {
     struct metric_subject *metric = subject;
-    const struct metric_set *set = metric->set;
-    const size_t run_total = metric->plan.run_count;
+    const struct metric_set *set = metric->runs.metrics;
+    const size_t run_total = metric->runs.plan.run_count;
     struct kernel *kernel = check->expectation->kernel;
     const double seconds = 2 * (double)kernel->turns * kernel->turn_nanoseconds / 1e9;
     struct metric_run *runs = allocate((run_total + 1) * sizeof *runs);
@@ -86,12 +83,13 @@ static void metric_check(struct judge *judge, struct metric_subject *metric,
 {
     int error = PAPI_OK;
     size_t opened = 0;
-    while (error == PAPI_OK && opened < metric->plan.run_count)
+    while (error == PAPI_OK && opened < metric->runs.plan.run_count)
         error = run_open(metric, opened++);
     checks_run(expectations, metric_round, metric, error, row);
     while (opened > 0)
         event_set_destroy(metric->event_sets[--opened]);
-    row_blame_zeros(judge, row, metric->selection.items, metric->moved, metric->selection.count, 1);
+    row_blame_zeros(judge, row, metric->runs.selection.items, metric->moved,
+                    metric->runs.selection.count, 1);
 }
 
 /* The judge keeps the row. NULL if no kernel here has a known value of that metric or group. */
@@ -109,19 +107,14 @@ static json_t *metric_judge_by_value(struct judge *judge, const char *name)
 
     struct refusal why;
     struct metric_subject *metric = allocate(sizeof *metric);
-    struct metric_items *items = &metric->items;
-    if (!(metric->set = metrics_find(judge->scope, name, false, &why)))
+    metric->runs.scope = judge->scope;
+    if (!(metric->runs.metrics = metrics_find(judge->scope, name, false, &why)))
         row_conclude(row, OUTCOME_UNTESTED, "%s", why.reason);
-    else if (metrics_select(judge->scope, metric->set, &metric->selection, items) != STATUS_YES ||
-             !runs_plan(judge->scope, &metric->selection,
-                        (struct plan_request){.groups = items->groups,
-                                              .group_count = items->group_count,
-                                              .every = items->every},
-                        &metric->plan))
+    else if (runs_select_metrics(&metric->runs) != STATUS_YES || !runs_plan(&metric->runs))
         row_conclude(row, OUTCOME_UNTESTED, "its events cannot be divided into runs");
     else
         metric_check(judge, metric, &expectations, row);
-    metrics_free(metric->set);
+    metrics_free(metric->runs.metrics);
     free(metric);
     return row;
 }

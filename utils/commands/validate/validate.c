@@ -8,26 +8,16 @@
 #include "lib/base/text.h"
 #include "utils/commands/validate/judge.h"
 #include "utils/input/lists.h"
-#include "utils/metrics.h"
 #include "utils/topology.h"
 
 static const struct scope *scope_of_names;
 
-/* A metric or a group stands in the selection as an item without events. */
-static struct item *metric_item_find(const char *name)
-{
-    if (!metrics_have_name(scope_of_names, name))
-        return NULL;
-    char copy[EVENT_NAME_SIZE];
-    text_copy(copy, sizeof copy, name);
-    return item_alias(&(struct item){.name = copy}, "", "");
-}
-
 /* A metric comes before an event of the same name: Intel has one that is called TOPDOWN. */
 static enum status named_select(struct item *item, const struct tokens *words, void *selection)
 {
-    struct item *metric =
-        item->event_count > 0 && !item->is_preset ? metric_item_find(words->word) : NULL;
+    struct item *metric = item->event_count > 0 && !item->is_preset
+                              ? metric_item_find(scope_of_names, words->word)
+                              : NULL;
     return selection_add(metric ? metric : item, words, selection);
 }
 
@@ -40,11 +30,8 @@ static void offered_select(struct item *item, void *selection)
 static enum status names_select(const struct invocation *invocation, struct selection *selection)
 {
     scope_of_names = &invocation->scope;
-    if (invocation->list_count > 0) {
-        struct invocation with_metrics = *invocation;
-        with_metrics.find_elsewhere = metric_item_find;
-        return event_lists_visit(&with_metrics, named_select, selection);
-    }
+    if (invocation->events.count > 0)
+        return event_lists_visit(invocation, invocation->events, named_select, selection);
     static const char *const software[] = {"perf::PAGE-FAULTS", "perf::MINOR-FAULTS",
                                            "perf::TASK-CLOCK", "perf::CPU-CLOCK",
                                            "perf::CONTEXT-SWITCHES"};
@@ -63,7 +50,7 @@ static enum status names_select(const struct invocation *invocation, struct sele
         "memory_bandwidth"};
     for (size_t i = 0; i < LENGTH_OF(by_value); i++)
         if (metrics_can_count(&invocation->scope, by_value[i]))
-            selection_add(metric_item_find(by_value[i]), NULL, selection);
+            selection_add(metric_item_find(&invocation->scope, by_value[i]), NULL, selection);
     return STATUS_YES;
 }
 
@@ -83,12 +70,12 @@ static void core_validate(const struct invocation *invocation, const struct sele
         if (shows_progress)
             fprintf(stderr, "\r\033[K%s%s%zu of %zu: %.40s", judge.core ? judge.core : "",
                     judge.core ? ", " : "", i + 1, selection->count, item->name);
-        if (item->is_preset || item->event_count > 0)
+        if (!item_is_metric(item))
             json_array_append_new(rows, json_copy(judge_event(&judge, item)));
         else
             judge_metrics(&judge, item->name, rows);
     }
-    if (invocation->list_count == 0 && target_has_pmu(&invocation->scope.target))
+    if (invocation->events.count == 0 && target_has_pmu(&invocation->scope.target))
         json_array_append_new(rows, judge_counters(&judge));
     if (shows_progress)
         fputs("\r\033[K", stderr);
@@ -137,7 +124,7 @@ static void document_print(const struct target *target, json_t *cores, json_t *r
     json_decref(document);
 }
 
-int validate_main(const struct invocation *invocation)
+int validate_main(struct invocation *invocation)
 {
     const struct target *target = &invocation->scope.target;
     if (!target_is_host(target))
@@ -146,6 +133,7 @@ int validate_main(const struct invocation *invocation)
                         "PMUMAP_CPU",
                         target->map->title);
     static struct selection selection;
+    invocation->find_elsewhere = metric_item_find;
     const enum status status = names_select(invocation, &selection);
     if (status != STATUS_YES)
         return (int)status;

@@ -1,12 +1,89 @@
-#include "utils/metrics.h"
+#include "utils/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "utils/results/output.h"
+#include "native_maps/libpfm/library.h"
+#include "native_maps/registry.h"
+#include "utils/measurement.h"
+
+/* Items */
 
 static void warning_print(const struct refusal *why)
+{
+    const enum status status = complain(STATUS_BAD_INPUT, "%s", why->reason);
+    if (why->kind == REFUSAL_INVALID)
+        exit((int)status);
+}
+
+static bool kernel_ask(const struct scope *scope, const struct item *const *items, size_t count,
+                       struct refusal *why)
+{
+    if (scope->inherited)
+        return measurement_try_inherited(&scope->target, items, count, why);
+    return measurement_try(&scope->target, items, count, scope->cpu_wide, NULL, NULL, why);
+}
+
+void scope_prepare(struct scope *scope)
+{
+    static struct definitions definitions;
+    definitions.sources = presets_sources();
+    definitions.sources.warn = warning_print;
+    scope->target.definitions = &definitions;
+    scope->kernel_accepts = kernel_ask;
+}
+
+const char *item_formula(const struct item *item, char *text)
+{
+    if (!item->definition || !item->definition->formula)
+        return NULL;
+    formula_print(item->definition->formula, item->definition->terms, text);
+    return text;
+}
+
+struct listing {
+    const struct target *target;
+    item_callback *visit;
+    void *context;
+};
+
+static bool name_visit(const char *name, void *context)
+{
+    const struct listing *listing = context;
+    struct refusal why;
+    struct item *item = item_of_event(listing->target, name, &why);
+    if (item)
+        listing->visit(item, listing->context);
+    return true;
+}
+
+void items_visit_events(const struct target *target, item_callback *visit, void *context)
+{
+    struct listing listing = {target, visit, context};
+    if (!target->chosen) {
+        catalog_list(target, name_visit, &listing);
+        return;
+    }
+    map_source.list(target, name_visit, &listing);
+    libpfm_source.list(target, name_visit, &listing);
+}
+
+void items_visit_presets(const struct target *target, item_callback *visit, void *context)
+{
+    const struct definitions *definitions = definitions_of(target);
+    for (size_t i = 0; i < definitions->count; i++) {
+        struct refusal why;
+        struct item *item =
+            definitions->entries[i] ? item_find(target, definitions->names[i], &why) : NULL;
+        if (item)
+            visit(item, context);
+    }
+}
+
+/* Metrics */
+
+static void metric_warning_print(const struct refusal *why)
 {
     complain(STATUS_YES, "%s", why->reason);
 }
@@ -21,7 +98,7 @@ struct metric_set *metrics_find(const struct scope *scope, const char *names, bo
                                            .lenient = lenient,
                                            .has_rusage = scope->rusage,
                                            .judge = verdict_on_names,
-                                           .warn = warned ? NULL : warning_print,
+                                           .warn = warned ? NULL : metric_warning_print,
                                            .context = &own};
     warned = true;
     return metrics_resolve(&request, why);
@@ -34,15 +111,15 @@ enum status metrics_complain(const struct refusal *why)
     return complain(bad_input ? STATUS_BAD_INPUT : STATUS_NO, "%s", why->reason);
 }
 
-bool metrics_have_name(const struct scope *scope, const char *name)
+struct item *metric_item_find(const struct scope *scope, const char *name)
 {
     struct refusal why;
     struct metric_set *set = metrics_find(scope, name, true, &why);
-    const bool known = set != NULL;
-    if (!known && why.kind != REFUSAL_UNKNOWN)
+    if (!set && why.kind != REFUSAL_UNKNOWN)
         exit((int)metrics_complain(&why));
+    const bool known = set != NULL;
     metrics_free(set);
-    return known;
+    return known ? item_alias(&(struct item){.name = formatted("%s", name)}, "", "") : NULL;
 }
 
 void metrics_report_left_out(const struct metric_set *set)
@@ -59,51 +136,6 @@ void metrics_report_left_out(const struct metric_set *set)
         if (*names && !set->left_out[i].needs_rusage)
             complain(STATUS_YES, "left out %s: %s", names, reason);
     }
-}
-
-static bool mention_add(struct metric_items *items, struct plan_group *group, size_t event)
-{
-    if (items->mention_count == PLAN_MAX_MENTIONS)
-        return false;
-    if (group->count++ == 0)
-        group->items = &items->mentions[items->mention_count];
-    items->mentions[items->mention_count++] = items->places[event];
-    return true;
-}
-
-static bool groups_make(const struct metric_set *set, struct metric_items *items)
-{
-    items->every.count = items->group_count = items->mention_count = 0;
-    for (size_t i = 0; i < set->event_count; i++)
-        if (set->events[i].in_every_run)
-            mention_add(items, &items->every, i);
-    for (const struct metric *metric = set->metrics; metric < set->metrics + set->needed_count;
-         metric++) {
-        struct plan_group group = {0};
-        for (size_t i = 0; i < metric->event_count; i++)
-            if (!mention_add(items, &group, metric->events[i]))
-                return false;
-        if (group.count > 0)
-            items->groups[items->group_count++] = group;
-    }
-    return true;
-}
-
-enum status metrics_select(const struct scope *scope, const struct metric_set *set,
-                           struct selection *selection, struct metric_items *items)
-{
-    bool fits = true;
-    for (size_t i = 0; fits && i < set->event_count; i++) {
-        struct refusal why;
-        struct item *item = item_find(&scope->target, set->events[i].name, &why);
-        if (!item)
-            return complain(STATUS_NO, "%s", why.reason);
-        items->places[i] = selection_place(selection, item);
-        fits = items->places[i] < PLAN_MAX_ITEMS;
-    }
-    return fits && groups_make(set, items)
-               ? STATUS_YES
-               : complain(STATUS_BAD_INPUT, "the metrics need more events than a list holds");
 }
 
 static json_t *value_unless_empty(const char *text)
