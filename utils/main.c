@@ -47,7 +47,7 @@ enum {
 static struct option options[OPTION_COUNT + 1] = {OPTIONS(FOR_GETOPT)};
 static const char *const option_takers[] = {OPTIONS(TAKERS)};
 
-extern const char help_text[]; /* help.txt */
+extern const char help[]; /* help.txt */
 
 /* What the command line has said so far. */
 static const struct subcommand *subcommand;
@@ -215,7 +215,7 @@ static void help_print(FILE *out, const char *section)
 {
     char heading[32];
     snprintf(heading, sizeof heading, "== %s\n", section);
-    const char *text = strstr(help_text, heading) + strlen(heading), *end = strstr(text, "== ");
+    const char *text = strstr(help, heading) + strlen(heading), *end = strstr(text, "== ");
     fwrite(text, 1, end ? (size_t)(end - text) : strlen(text), out);
 }
 
@@ -226,16 +226,16 @@ static int dispatch(void)
                PAPI_VERSION_MINOR(PAPI_VERSION));
         return STATUS_YES;
     }
-    const bool help = invocation.options[OPTION_HELP];
-    if (subcommand && !help)
+    const bool helps = invocation.options[OPTION_HELP];
+    if (subcommand && !helps)
         return invocation_complete() == STATUS_YES ? subcommand->run(&invocation)
                                                    : STATUS_BAD_INPUT;
-    FILE *out = help ? stdout : stderr;
+    FILE *out = helps ? stdout : stderr;
     help_print(out, subcommand ? subcommand->name : "overview");
     if (subcommand && subcommand_takes(OPTION_SMT))
         help_print(out, "machine");
     help_print(out, "common");
-    return help ? STATUS_YES : STATUS_BAD_INPUT;
+    return helps ? STATUS_YES : STATUS_BAD_INPUT;
 }
 
 /* Fills each closed standard stream, lest a file of ours take its number. Using it still fails. */

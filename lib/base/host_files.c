@@ -93,20 +93,3 @@ void directory_free(struct directory directory)
         free(directory.entries[i]);
     free((void *)directory.entries);
 }
-
-bool host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
-                          const char *path_format, ...)
-{
-    char path[PATH_MAX];
-    WITH_ARGUMENTS(path_format, path_build(path, path_format, arguments));
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, versionsort);
-    bool found = false;
-    for (int i = 0; i < count; i++) {
-        if (!found && entries[i]->d_name[0] != '.')
-            found = visit(entries[i]->d_name, context);
-        free(entries[i]);
-    }
-    free(entries);
-    return found;
-}

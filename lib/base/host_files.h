@@ -34,9 +34,4 @@ __attribute__((format(printf, 1, 2))) struct directory host_directory_read(const
                                                                            ...);
 void directory_free(struct directory directory);
 
-/* Calls visit for each entry in name order, until it returns true. Returns whether it did. */
-__attribute__((format(printf, 3, 4))) bool
-host_directory_visit(bool (*visit)(const char *entry, void *context), void *context,
-                     const char *path_format, ...);
-
 #endif

@@ -83,13 +83,15 @@ static bool watchdog_has_counter(void)
            strstr(options, "gicv3_pseudo_nmi=1");
 }
 
-static bool listed_event_note(const char *name, void *listed)
+static void listed_events_learn(const char *pmu, uint64_t *listed)
 {
     const struct map *map = family_map(&arm_family, ARMV8);
+    const struct directory events = host_directory_read(PMU_DIRECTORY "/%s/events", pmu);
     size_t index = 0;
-    if (map_find_event(map, name, &index))
-        set_add(listed, map->events[index].row->code);
-    return false;
+    for (int i = 0; i < events.count; i++)
+        if (map_find_event(map, events.entries[i]->d_name, &index))
+            set_add(listed, map->events[index].row->code);
+    directory_free(events);
 }
 
 /* Linux 4.18 has names up to 0x30, 5.10 for all but the trace unit's, and 5.18 for those too. */
@@ -107,8 +109,7 @@ static void named_events_learn(uint64_t *named)
 static void pmu_learn(struct target *target, size_t pmu)
 {
     uint64_t *listed = &target->facts[FACT_LISTED + 2 * pmu];
-    host_directory_visit(listed_event_note, listed, PMU_DIRECTORY "/%s/events",
-                         target->pmus[pmu].name);
+    listed_events_learn(target->pmus[pmu].name, listed);
     if (*listed && !target->facts[FACT_NAMED])
         named_events_learn(&target->facts[FACT_NAMED]);
     *listed = *listed ? *listed : CYCLES_AND_INSTRUCTIONS;

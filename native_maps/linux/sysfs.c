@@ -33,16 +33,16 @@ static uint64_t bits_deposit(uint64_t *config, char *ranges, uint64_t value)
     return value;
 }
 
-/* Finds a directory entry in any letter case, which also keeps users' text out of paths. */
-struct entry {
-    const char *wanted;
-    char name[NAME_MAX + 1];
-};
-
-static bool entry_matches(const char *name, void *context)
+/* Finds an entry in any letter case, which also keeps users' text out of paths. Frees the list. */
+static bool entry_find(struct directory directory, const char *wanted, char found[NAME_MAX + 1])
 {
-    struct entry *entry = context;
-    return strcasecmp(name, entry->wanted) == 0 && text_copy(entry->name, sizeof entry->name, name);
+    int i = 0;
+    while (i < directory.count && !text_equals(directory.entries[i]->d_name, wanted))
+        i++;
+    const bool exists =
+        i < directory.count && text_copy(found, NAME_MAX + 1, directory.entries[i]->d_name);
+    directory_free(directory);
+    return exists;
 }
 
 /* A PMU of this host, or else one kind of core of the processor that is asked about. */
@@ -55,17 +55,16 @@ struct described_pmu {
 static bool pmu_file_read(const struct described_pmu *pmu, const char *folder, const char *name,
                           char *text, size_t size)
 {
-    struct entry entry = {.wanted = name};
+    char entry[NAME_MAX + 1] = "";
     if (!pmu->other)
-        return host_directory_visit(entry_matches, &entry, PMU_DIRECTORY "/%s/%s", pmu->name,
-                                    folder) &&
-               host_file_text(text, size, PMU_DIRECTORY "/%s/%s/%s", pmu->name, folder, entry.name);
+        return entry_find(host_directory_read(PMU_DIRECTORY "/%s/%s", pmu->name, folder), name,
+                          entry) &&
+               host_file_text(text, size, PMU_DIRECTORY "/%s/%s/%s", pmu->name, folder, entry);
     const struct map *map = pmu->other->map;
-    text_append(entry.name, sizeof entry.name, "%s/%s", folder, name);
+    text_append(entry, sizeof entry, "%s/%s", folder, name);
     const struct sysfs_file *file = map->family->sysfs_files;
     for (size_t left = map->family->sysfs_file_count; left > 0; left--, file++)
-        if (strcasecmp(file->path, entry.name) == 0 &&
-            model_is(map->kinds[pmu->kind], file->models))
+        if (strcasecmp(file->path, entry) == 0 && model_is(map->kinds[pmu->kind], file->models))
             return text_copy(text, size, file->text);
     return false;
 }
@@ -178,27 +177,22 @@ void sysfs_uncore_cpu_choose(const char *pmu, struct event *event)
         event->qualifiers[QUALIFIER_CPU] = (int64_t)only_cpu;
 }
 
-struct typed_pmu {
-    uint32_t type;
-    char name[48];
-};
-
-static bool type_matches(const char *name, void *context)
+static bool pmu_has_type(const char *name, uint32_t type)
 {
-    struct typed_pmu *pmu = context;
-    return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)pmu->type &&
-           (name == pmu->name || text_copy(pmu->name, sizeof pmu->name, name));
+    return host_file_number(-1, PMU_DIRECTORY "/%s/type", name) == (long)type;
 }
 
 const char *sysfs_pmu_name(uint32_t type)
 {
     /* A listing asks for one PMU hundreds of times, on hosts that have hundreds of them. */
-    static _Thread_local struct typed_pmu last;
-    last.type = type;
-    return type_matches(last.name, &last) ||
-                   host_directory_visit(type_matches, &last, PMU_DIRECTORY)
-               ? last.name
-               : NULL;
+    static _Thread_local char last[48];
+    bool found = pmu_has_type(last, type);
+    const struct directory all = found ? (struct directory){0} : host_directory_read(PMU_DIRECTORY);
+    for (int i = 0; !found && i < all.count; i++)
+        found = pmu_has_type(all.entries[i]->d_name, type) &&
+                text_copy(last, sizeof last, all.entries[i]->d_name);
+    directory_free(all);
+    return found ? last : NULL;
 }
 
 static void unit_find(const char *pmu, struct event *event)
@@ -236,23 +230,23 @@ static bool is_of_other_core(const struct target *target, const struct name *nam
 }
 
 /* Some presets have terms of a core's PMU, so init would otherwise walk the folder. */
-static bool pmu_find(const struct target *target, struct entry *entry)
+static bool pmu_find(const struct target *target, const char *wanted, char found[NAME_MAX + 1])
 {
     for (size_t i = 0; i < target->pmu_count; i++)
-        if (entry_matches(target->pmus[i].name, entry))
-            return true;
-    return host_directory_visit(entry_matches, entry, PMU_DIRECTORY);
+        if (text_equals(target->pmus[i].name, wanted))
+            return text_copy(found, NAME_MAX + 1, target->pmus[i].name);
+    return entry_find(host_directory_read(PMU_DIRECTORY), wanted, found);
 }
 
 static bool sysfs_resolve(const struct target *target, const struct name *name, struct event *event,
                           struct refusal *why)
 {
-    struct entry entry = {.wanted = name->pmu};
+    char entry[NAME_MAX + 1];
     struct described_pmu pmu;
     if (!is_of_other_core(target, name, &pmu)) {
-        if (!name->perf_style || !pmu_find(target, &entry))
+        if (!name->perf_style || !pmu_find(target, name->pmu, entry))
             return source_pass(why);
-        pmu = (struct described_pmu){.name = entry.name};
+        pmu = (struct described_pmu){.name = entry};
         event->type = (uint32_t)host_file_number(PERF_TYPE_RAW, PMU_DIRECTORY "/%s/type", pmu.name);
     }
     event->description = "An event that the kernel describes in sysfs; the count is unscaled";
@@ -273,37 +267,32 @@ static bool sysfs_resolve(const struct target *target, const struct name *name, 
     return true;
 }
 
-struct listing {
-    const struct target *target;
-    name_callback *visit;
-    void *context;
-    const char *pmu;
-};
-
-static bool event_ends_listing(const char *file, void *context)
+static bool pmu_list(const char *pmu, name_callback *visit, void *context)
 {
-    const struct listing *listing = context;
-    char name[EVENT_NAME_SIZE] = "";
-    return is_event_file(file) && text_append(name, sizeof name, "%s/%s/", listing->pmu, file) &&
-           !listing->visit(name, listing->context);
-}
-
-static bool pmu_ends_listing(const char *pmu, void *context)
-{
-    struct listing *listing = context;
-    listing->pmu = pmu;
-    /* A whole map of ours lists its processor better than the driver does. Beside another
-     * processor's map, these names would be taken for that one's. */
-    const struct target *target = listing->target;
-    if ((!target_is_host(target) || (target->map && map_is_whole(target->map))) && pmu_is_core(pmu))
-        return false;
-    return host_directory_visit(event_ends_listing, listing, PMU_DIRECTORY "/%s/events", pmu);
+    const struct directory files = host_directory_read(PMU_DIRECTORY "/%s/events", pmu);
+    bool goes_on = true;
+    for (int i = 0; goes_on && i < files.count; i++) {
+        const char *file = files.entries[i]->d_name;
+        char name[EVENT_NAME_SIZE] = "";
+        if (is_event_file(file) && text_append(name, sizeof name, "%s/%s/", pmu, file))
+            goes_on = visit(name, context);
+    }
+    directory_free(files);
+    return goes_on;
 }
 
 static bool sysfs_list(const struct target *target, name_callback *visit, void *context)
 {
-    struct listing listing = {.target = target, .visit = visit, .context = context};
-    return !host_directory_visit(pmu_ends_listing, &listing, PMU_DIRECTORY);
+    /* A whole map of ours lists its processor better than the driver does. Beside another
+     * processor's map, these names would be taken for that one's. */
+    const bool lists_cores = target_is_host(target) && !(target->map && map_is_whole(target->map));
+    const struct directory pmus = host_directory_read(PMU_DIRECTORY);
+    bool goes_on = true;
+    for (int i = 0; goes_on && i < pmus.count; i++)
+        if (lists_cores || !pmu_is_core(pmus.entries[i]->d_name))
+            goes_on = pmu_list(pmus.entries[i]->d_name, visit, context);
+    directory_free(pmus);
+    return goes_on;
 }
 
 const struct source sysfs_source = {

@@ -37,21 +37,17 @@ static const char counter_names[][COUNTER_NAME_SIZE] = {
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 
 enum {
+    MOST_CACHES = 4, /* for data, traces, and the two levels below */
     NORTHWOOD = 2,
     WILLAMETTE_L2_KIB = 256,
     NORTHWOOD_L2_KIB = 512,
 };
 
-static bool cache_is_l3(const char *entry, void *context)
-{
-    (void)context;
-    return host_file_number(0, CPU_DIRECTORY "/cpu0/cache/%s/level", entry) == 3;
-}
-
 static bool has_l3(const struct target *target)
 {
-    if (host_directory_visit(cache_is_l3, NULL, CPU_DIRECTORY "/cpu0/cache"))
-        return true;
+    for (int i = 0; i < MOST_CACHES; i++)
+        if (host_file_number(0, CPU_DIRECTORY "/cpu0/cache/index%d/level", i) == 3)
+            return true;
     /* Early models show no caches in sysfs, but cpuinfo gives the size of the last level. */
     const long model = target_number(target, "model", 0);
     return model <= NORTHWOOD && target_number(target, "cache size", 0) >

@@ -1,4 +1,6 @@
 /* pmumap check: whether events fit on the counters together. */
+#include <stdlib.h>
+
 #include "utils/input/lists.h"
 #include "utils/runs.h"
 
@@ -169,8 +171,10 @@ int check_main(struct invocation *invocation)
 {
     if (invocation->options[OPTION_EACH])
         return each_check(invocation, &(struct selection){0});
-    struct runs runs = {.scope = &invocation->scope};
-    const enum status status = one_check(invocation, &runs);
-    metrics_free(runs.metrics);
+    struct runs *runs = allocate(sizeof *runs);
+    runs->scope = &invocation->scope;
+    const enum status status = one_check(invocation, runs);
+    metrics_free(runs->metrics);
+    free(runs);
     return status;
 }

@@ -1,4 +1,5 @@
 /* pmumap plan: the fewest runs that count a list. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "utils/input/lists.h"
@@ -83,23 +84,26 @@ static enum status plan_print(enum format format, struct runs *runs)
 
 int plan_main(struct invocation *invocation)
 {
-    struct wishes wishes = {.runs = {&invocation->scope, .left_out = json_array()},
-                            .reading_every = true};
+    struct wishes *wishes = allocate(sizeof *wishes);
+    wishes->runs.scope = &invocation->scope;
+    wishes->runs.left_out = json_array();
+    wishes->reading_every = true;
     enum status status = STATUS_YES;
     if (invocation->every.count > 0)
-        status = event_lists_visit(invocation, invocation->every, item_wish, &wishes);
-    wishes.reading_every = false;
+        status = event_lists_visit(invocation, invocation->every, item_wish, wishes);
+    wishes->reading_every = false;
     if (status != STATUS_BAD_INPUT && (invocation->events.count > 0 || !invocation->metrics))
-        status = status_worse(
-            status, event_lists_visit(invocation, invocation->events, item_wish, &wishes));
+        status = status_worse(status,
+                              event_lists_visit(invocation, invocation->events, item_wish, wishes));
     if (status != STATUS_BAD_INPUT && invocation->metrics) {
-        const enum status own = runs_add_metrics(&wishes.runs, invocation->metrics, false);
-        wishes.unmet |= own != STATUS_YES;
+        const enum status own = runs_add_metrics(&wishes->runs, invocation->metrics, false);
+        wishes->unmet |= own != STATUS_YES;
         status = status_worse(status, own);
     }
-    if (status != STATUS_BAD_INPUT && !wishes.unmet)
-        status = plan_print(invocation->format, &wishes.runs);
-    json_decref(wishes.runs.left_out);
-    metrics_free(wishes.runs.metrics);
+    if (status != STATUS_BAD_INPUT && !wishes->unmet)
+        status = plan_print(invocation->format, &wishes->runs);
+    json_decref(wishes->runs.left_out);
+    metrics_free(wishes->runs.metrics);
+    free(wishes);
     return status;
 }

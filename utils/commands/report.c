@@ -95,10 +95,8 @@ static enum status options_read(struct report *report, const struct invocation *
                         "--fail-above needs a run to compare with; give --baseline");
     enum status status =
         given[OPTION_PEAK] ? peak_parse(given[OPTION_PEAK], &report->peak) : STATUS_YES;
-    for (const char *const *text = invocation->limits; status == STATUS_YES && *text; text++) {
-        report->limits = array_grow(report->limits, report->limit_count, sizeof *report->limits);
-        status = limit_parse(*text, &report->limits[report->limit_count++]);
-    }
+    for (const char *const *text = invocation->limits; status == STATUS_YES && *text; text++)
+        status = limit_parse(*text, ARRAY_ADD(report->limits, report->limit_count));
     return status;
 }
 

@@ -91,14 +91,19 @@ static enum taken object_take(const struct node *object, void *context, struct r
     return taken == TAKEN ? TAKEN : TAKEN_REFUSED;
 }
 
-static enum status file_read(int descriptor, const char *path, struct schemas *schemas,
-                             struct summary *summary)
+struct walk {
+    struct schemas *schemas;
+    struct summary *summary;
+    json_t *seen; /* the files, by device and inode */
+};
+
+static enum status file_read(int descriptor, const char *path, const struct walk *walk)
 {
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, path);
     struct file_reader reader = {
-        .schemas = schemas,
-        .summary = summary,
+        .schemas = walk->schemas,
+        .summary = walk->summary,
         .document = {.path = text_keep(path), .folder = text_keep(dirname(folder))}};
     document_begin(&reader);
     struct refusal why;
@@ -115,11 +120,9 @@ static int entry_has_counts(const struct dirent *entry)
            fnmatch("rank_+([0-9])", entry->d_name, FNM_EXTMATCH) == 0;
 }
 
-static enum status entry_read(const char *path, bool may_be_folder, struct schemas *schemas,
-                              struct summary *summary, json_t *seen);
+static enum status entry_read(const char *path, bool may_be_folder, struct walk *walk);
 
-static enum status folder_read(const char *folder, struct schemas *schemas, struct summary *summary,
-                               json_t *seen)
+static enum status folder_read(const char *folder, struct walk *walk)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, entry_has_counts, versionsort);
@@ -129,35 +132,33 @@ static enum status folder_read(const char *folder, struct schemas *schemas, stru
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX] = "";
         text_append(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        status = status_worse(status, entry_read(path, false, schemas, summary, seen));
+        status = status_worse(status, entry_read(path, false, walk));
         free(entries[i]);
     }
     free((void *)entries);
     return status;
 }
 
-static bool is_new(json_t *seen, const struct stat *status)
+static bool is_new(struct walk *walk, const struct stat *status)
 {
-    char key[64];
-    snprintf(key, sizeof key, "%llx %llx", (unsigned long long)status->st_dev,
-             (unsigned long long)status->st_ino);
-    return !json_object_get(seen, key) && json_object_set_new(seen, key, json_null()) == 0;
+    const size_t count = json_object_size(walk->seen);
+    return key_number(&walk->seen, formatted("%llx %llx", (unsigned long long)status->st_dev,
+                                             (unsigned long long)status->st_ino)) == count;
 }
 
-static enum status entry_read(const char *path, bool may_be_folder, struct schemas *schemas,
-                              struct summary *summary, json_t *seen)
+static enum status entry_read(const char *path, bool may_be_folder, struct walk *walk)
 {
     const int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat facts;
     enum status status = STATUS_YES;
     if (file < 0 || fstat(file, &facts) != 0)
         status = complain(STATUS_BAD_INPUT, "%s: %s", path, strerror(errno));
-    else if (!is_new(seen, &facts))
+    else if (!is_new(walk, &facts))
         complain(STATUS_YES, "%s: it was given before, and counts once", path);
     else if (may_be_folder && S_ISDIR(facts.st_mode))
-        status = folder_read(path, schemas, summary, seen);
+        status = folder_read(path, walk);
     else
-        status = file_read(file, path, schemas, summary);
+        status = file_read(file, path, walk);
     if (file >= 0)
         close(file);
     return status;
@@ -165,10 +166,10 @@ static enum status entry_read(const char *path, bool may_be_folder, struct schem
 
 enum status paths_read(const char *const *paths, struct schemas *schemas, struct summary *summary)
 {
-    json_t *seen = json_object();
+    struct walk walk = {schemas, summary, NULL};
     enum status status = STATUS_YES;
     for (; *paths; paths++)
-        status = status_worse(status, entry_read(*paths, true, schemas, summary, seen));
-    json_decref(seen);
+        status = status_worse(status, entry_read(*paths, true, &walk));
+    json_decref(walk.seen);
     return status;
 }

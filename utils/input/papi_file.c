@@ -85,8 +85,7 @@ static void member_add(struct file_reader *reader, const struct node *document,
         member.quantity++;
     if (member.quantity == collected->count)
         collected_add(collected, quantity);
-    thread->members = array_grow(thread->members, thread->member_count, sizeof member);
-    thread->members[thread->member_count++] = member;
+    *ARRAY_ADD(thread->members, thread->member_count) = member;
 }
 
 /* With PAPI_hl_read, a member holds the values of the reads too. */
@@ -116,15 +115,12 @@ static bool counts_add(const struct papi_thread *thread, const struct node *call
 static struct region *region_find(struct file_reader *reader, const char *name)
 {
     struct papi_thread *thread = reader->thread;
-    const json_t *known = json_object_get(thread->index, name);
-    if (known)
-        return &thread->regions[json_integer_value(known)];
-    json_object_set_new_nocheck(thread->index, name,
-                                json_integer((json_int_t)thread->region_count));
-    thread->regions = array_grow(thread->regions, thread->region_count, sizeof *thread->regions);
-    thread->regions[thread->region_count] = (struct region){
-        .name = text_keep(name), .counts = allocate(reader->collected.count * sizeof(long double))};
-    return &thread->regions[thread->region_count++];
+    const size_t number = key_number(&thread->index, name);
+    if (number == thread->region_count)
+        *ARRAY_ADD(thread->regions, thread->region_count) =
+            (struct region){.name = text_keep(name),
+                            .counts = allocate(reader->collected.count * sizeof(long double))};
+    return &thread->regions[number];
 }
 
 /* A call inside one of the same name is part of that one's counts. */
@@ -141,8 +137,7 @@ static bool call_add(struct file_reader *reader, const struct node *call)
     struct region *region = region_find(reader, name);
     struct region *outer =
         thread->depth ? &thread->regions[thread->open_calls[thread->depth - 1].region] : NULL;
-    thread->open_calls = array_grow(thread->open_calls, thread->depth, sizeof *thread->open_calls);
-    thread->open_calls[thread->depth++] =
+    *ARRAY_ADD(thread->open_calls, thread->depth) =
         (struct open_call){strtoll(call->key, NULL, 10), (size_t)(region - thread->regions)};
     region->self_seconds += seconds;
     if (outer)
@@ -251,7 +246,7 @@ static bool call_read(struct file_reader *reader, const struct node *document,
     if (!reader->thread || reader->thread->node != thread) {
         thread_end(reader, document);
         reader->thread = allocate(sizeof *reader->thread);
-        *reader->thread = (struct papi_thread){.node = thread, .index = json_object()};
+        *reader->thread = (struct papi_thread){.node = thread};
         reader->place.thread =
             *thread->key ? strtol(thread->key, NULL, 10) : reader->place.thread + 1;
         FOR_EACH_CHILD (member, call)
@@ -277,8 +272,7 @@ static bool calls_read(struct file_reader *reader, const struct node *document,
     const struct node *regions = node_get(thread, "regions"), **calls = NULL;
     size_t count = 0;
     FOR_EACH_CHILD (call, regions) {
-        calls = array_grow((void *)calls, count, sizeof(struct node *));
-        calls[count++] = regions->type == NODE_ARRAY && call->first ? call->first : call;
+        *ARRAY_ADD(calls, count) = regions->type == NODE_ARRAY && call->first ? call->first : call;
     }
     if (count > 1 && regions->type == NODE_OBJECT)
         qsort((void *)calls, count, sizeof(struct node *), calls_compare);

@@ -51,14 +51,6 @@ static const char *stack_parent(const struct row *rows, const char *group)
     return top;
 }
 
-static size_t colour_find(json_t *colours, const char *name)
-{
-    if (!json_object_get(colours, name))
-        json_object_set_new_nocheck(colours, name,
-                                    json_integer((json_int_t)json_object_size(colours)));
-    return (size_t)json_integer_value(json_object_get(colours, name)) % COLOURS;
-}
-
 /* A mixed cluster gets a bar for each processor. */
 static void stacks_draw(FILE *out, const struct row *rows, const char *parent, json_t *colours)
 {
@@ -74,7 +66,7 @@ static void stacks_draw(FILE *out, const struct row *rows, const char *parent, j
         is_defined = true;
         const double percent = 100 * row->bar;
         fprintf(out, "<span class=c%zu style='width:%.2f%%' title=\"",
-                colour_find(colours, row->quantity->name), percent);
+                key_number(&colours, row->quantity->name) % COLOURS, percent);
         html_text(out, "", row->quantity->name, "");
         fprintf(out, ": %.1f%%\">", percent);
         if (percent >= 4)
@@ -102,7 +94,7 @@ static void breakdown_draw(FILE *out, const struct summary *summary, const char 
     fputs("</table></div><p class=legend>", out);
     for (void *at = json_object_iter(colours); at; at = json_object_iter_next(colours, at)) {
         fprintf(out, "<span><i class='key c%zu'></i>",
-                colour_find(colours, json_object_iter_key(at)));
+                key_number(&colours, json_object_iter_key(at)) % COLOURS);
         html_text(out, "", json_object_iter_key(at), "</span> ");
     }
     fputs("</p>\n", out);
@@ -116,7 +108,7 @@ void breakdowns_draw(FILE *out, const struct summary *summary)
         struct row *rows = section_rows(*at);
         for (const struct row *row = rows; row->quantity; row++)
             if (row->quantity->parent && row->quantity->group)
-                json_object_set_new_nocheck(groups, row->quantity->group, json_null());
+                key_number(&groups, row->quantity->group);
         free(rows);
     }
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
@@ -190,10 +182,8 @@ void timeline_draw(FILE *out, const struct summary *summary)
             size_t i = 0;
             while (i < count && !quantities_match(charts[i].row.quantity, row->quantity))
                 i++;
-            if (i == count) {
-                charts = array_grow(charts, count++, sizeof *charts);
-                charts[i] = (struct chart){.row = *row};
-            }
+            if (i == count)
+                *ARRAY_ADD(charts, count) = (struct chart){.row = *row};
             chart_add(&charts[i], row, fraction_of((*at)->time, duration));
         }
         free(rows);

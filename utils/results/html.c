@@ -14,53 +14,8 @@ enum {
 /* An imbalance stands out if it costs this much of the whole run. */
 #define NOTABLE_IMBALANCE 0.02
 
-/* The colours are Okabe and Ito's, which readers with colour blindness can tell apart. */
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" "
-    "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<title>pmumap report</title><style>\n"
-    ":root{color-scheme:light dark;--ink:#1c2430;--dim:#5d6878;--line:#dfe3e9;--paper:#fff;"
-    "--bar:#0072b2;--band:#b5d8ec;--hot:#b84a00}\n"
-    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--dim:#9aa5b4;--line:#333b47;"
-    "--paper:#161a20;--bar:#56b4e9;--band:#27506a;--hot:#ff9d57}}\n"
-    "body{font:14px/1.45 system-ui,sans-serif;color:var(--ink);background:var(--paper);"
-    "max-width:1900px;margin:20px auto;padding:0 16px}\n"
-    "h1{font-size:22px;margin:0 0 4px}h2{font-size:16px;margin:22px 0 6px}\n"
-    "p{margin:2px 0;color:var(--dim);overflow-wrap:anywhere}a{color:inherit;text-decoration:none}\n"
-    "a:hover{text-decoration:underline}.scroll{overflow-x:auto}\n"
-    "table{border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
-    "th,td{padding:2px 8px;text-align:right;border-bottom:1px solid var(--line);white-space:pre}\n"
-    "th{color:var(--dim);font-weight:500;vertical-align:top}.text{text-align:left}\n"
-    ".name{text-align:left;max-width:50vw;overflow:hidden;text-overflow:ellipsis;"
-    "position:sticky;left:0;background:var(--paper)}\n"
-    ".dim{color:var(--dim)}.hot{color:var(--hot);font-weight:600}\n"
-    ".stack{display:flex;height:18px;border-radius:3px;overflow:hidden;width:min(45vw,900px)}\n"
-    ".stack span{color:#000;font-size:12px;line-height:18px;text-align:center;overflow:hidden}\n"
-    ".time{width:12vw;height:12px}.self{background:var(--bar)}.inner{background:var(--band)}\n"
-    ".late{background:var(--hot)}\n"
-    ".key{display:inline-block;width:11px;height:11px;border-radius:2px;margin:0 5px 0 0}\n"
-    ".legend span{margin-right:16px;white-space:nowrap}\n"
-    ".c0{background:#3dbb95}.c1{background:#ee7c3b}.c2{background:#56b4e9}.c3{background:#e9b63c}"
-    ".c4{background:#cc79a7}.c5{background:#f0e442}.c6{background:#8f9cf0}.c7{background:#aaa}\n"
-    "svg{display:block}.solid{fill:var(--bar)}.faint{fill:var(--band)}\n"
-    ".curve{fill:none;stroke:var(--bar);stroke-width:1.5;stroke-linecap:round;"
-    "vector-effect:non-scaling-stroke}\n"
-    ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(250px,1fr));gap:14px "
-    "22px}\n"
-    "figure{margin:6px 0 0}figcaption{overflow-wrap:anywhere}\n"
-    "figure svg{width:100%;height:80px;border:solid var(--line);border-width:1px 0}\n"
-    ".axis{display:flex;justify-content:space-between;color:var(--dim);font-size:12px}\n"
-    ".beside{display:flex;flex-wrap:wrap;gap:8px 24px;align-items:flex-start}\n"
-    ".roofline{width:min(100%,780px);font-size:13px;fill:var(--dim);text-anchor:middle}\n"
-    ".grid{stroke:var(--line)}.roof{fill:none;stroke:var(--hot);stroke-width:2}\n"
-    ".roofline circle{fill:var(--bar);stroke:var(--paper);fill-opacity:.85}\n"
-    ".roofline a text{fill:var(--paper);font-size:11px}\n"
-    "details{margin:6px 0}summary{font-weight:600;cursor:pointer;overflow-wrap:anywhere}\n"
-    ".narrow{display:none}@media(max-width:1100px){.narrow{display:inline}.wide{display:none}}\n"
-    "@media(max-width:700px){body{font-size:12px;padding:0 8px}th,td{padding:2px 4px}}\n"
-    "</style></head><body>\n<h1>pmumap report</h1>\n";
+/* page_head.html. Its colours are Okabe and Ito's, which colour-blind readers can tell apart. */
+extern const char page_head[];
 
 void html_text(FILE *out, const char *before, const char *text, const char *after)
 {
@@ -237,7 +192,7 @@ static void details_print(FILE *out, const struct summary *summary, const struct
 
 void summary_print_page(FILE *out, const struct summary *summary, struct peak peak)
 {
-    fputs(head, out);
+    fputs(page_head, out);
     lines_print(out, "<p>", summary_describe(summary));
     lines_print(out, "<p class=hot>", job_warnings(&summary->job));
     tree_print(out, summary);

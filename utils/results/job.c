@@ -34,8 +34,7 @@ void job_note_run(struct job *job, json_t *facts, double seconds)
 
 void job_note_document(struct job *job, const struct document *document)
 {
-    job->documents = array_grow(job->documents, job->document_count, sizeof *document);
-    job->documents[job->document_count++] = *document;
+    *ARRAY_ADD(job->documents, job->document_count) = *document;
 }
 
 void job_note_fault(struct job *job, const char *sentence)
@@ -61,16 +60,14 @@ void job_note_rank(struct job *job, long rank, long size)
 {
     if (rank < 0)
         return;
-    job->ranks = array_grow(job->ranks, job->rank_count, sizeof *job->ranks);
-    job->ranks[job->rank_count++] = (struct job_rank){size, rank};
+    *ARRAY_ADD(job->ranks, job->rank_count) = (struct job_rank){size, rank};
 }
 
 void job_note_gap(struct job *job, long first, long last)
 {
     if (first < 0 || first > last)
         return;
-    job->gaps = array_grow(job->gaps, job->gap_count, sizeof *job->gaps);
-    job->gaps[job->gap_count++] = (struct rank_gap){first, last};
+    *ARRAY_ADD(job->gaps, job->gap_count) = (struct rank_gap){first, last};
 }
 
 static int ranks_compare(const void *first, const void *second)
@@ -119,7 +116,7 @@ json_t *job_missing_ranks(const struct job *job)
 static const char *gaps_name(const struct job *job)
 {
     json_t *missing = job_missing_ranks(job);
-    char list[CELL_SIZE / 2] = "", text[CELL_SIZE] = "";
+    char list[CELL_SIZE / 2] = "";
     long long count = 0;
     for (size_t i = 0; i < json_array_size(missing); i++) {
         const json_t *gap = json_array_get(missing, i);
@@ -134,8 +131,7 @@ static const char *gaps_name(const struct job *job)
     if (json_array_size(missing) > GAPS_SHOWN)
         text_append(list, sizeof list, " and more (%lld in all)", count);
     json_decref(missing);
-    text_append(text, sizeof text, "rank%s %s", count > 1 ? "s" : "", list);
-    return text_keep(text);
+    return text_keep(formatted("rank%s %s", count > 1 ? "s" : "", list));
 }
 
 /* One job */
@@ -177,22 +173,20 @@ static int documents_compare(const void *first, const void *second)
 /* The documents that have been accepted as one job. */
 struct members {
     const struct job *job;
-    json_t *owners; /* the first that has each rank, host or hash */
+    json_t *claims; /* each rank, host or hash, */
+    size_t claim_count;
+    const struct document **owners; /* and the first that has it */
     const struct document *earliest, *sized, *launched;
 };
 
 /* The document that has claimed this first, or NULL if it is this one. */
 static const struct document *owner_find(struct members *members, const struct document *document,
-                                         json_t *claim)
+                                         const char *claim)
 {
-    const struct document *first = members->job->documents;
-    if (!json_object_get(members->owners, json_string_value(claim)))
-        json_object_set_new(members->owners, json_string_value(claim),
-                            json_integer(document - first));
-    const struct document *owner =
-        first + json_integer_value(json_object_get(members->owners, json_string_value(claim)));
-    json_decref(claim);
-    return owner == document ? NULL : owner;
+    const size_t number = key_number(&members->claims, claim);
+    if (number == members->claim_count)
+        *ARRAY_ADD(members->owners, members->claim_count) = document;
+    return members->owners[number] == document ? NULL : members->owners[number];
 }
 
 static long document_size(const struct job *job, const struct document *document)
@@ -210,21 +204,17 @@ static bool ranks_check(struct members *members, const struct document *document
 {
     const struct job *job = members->job;
     const long size = document_size(job, document);
-    char cause[96];
-    if (size && members->sized && document_size(job, members->sized) != size) {
-        snprintf(cause, sizeof cause, "whose job has %ld ranks and not %ld",
-                 document_size(job, members->sized), size);
-        return stranger_refuse(why, members->sized, cause);
-    }
+    if (size && members->sized && document_size(job, members->sized) != size)
+        return stranger_refuse(why, members->sized,
+                               formatted("whose job has %ld ranks and not %ld",
+                                         document_size(job, members->sized), size));
     for (size_t i = 0; i < document->rank_count; i++) {
         const long rank = job->ranks[document->first_rank + i].rank;
-        const struct document *owner =
-            owner_find(members, document, json_sprintf("rank %ld", rank));
+        const struct document *owner = owner_find(members, document, formatted("rank %ld", rank));
         const bool is_fork = owner && owner->pid != document->pid && owner->pid > 0 &&
                              document->pid > 0 && owner->folder == document->folder;
-        snprintf(cause, sizeof cause, "which has rank %ld too", rank);
         if (owner && !is_fork)
-            return stranger_refuse(why, owner, cause);
+            return stranger_refuse(why, owner, formatted("which has rank %ld too", rank));
     }
     return true;
 }
@@ -239,7 +229,7 @@ static bool launch_check(struct members *members, const struct document *documen
                stranger_refuse(why, members->launched, "which was launched apart from it");
     const struct document *neighbour =
         document->host
-            ? owner_find(members, document, json_sprintf("host %p", (const void *)document->host))
+            ? owner_find(members, document, formatted("host %p", (const void *)document->host))
             : NULL;
     if (neighbour && neighbour->proxy && document->proxy && neighbour->proxy != document->proxy)
         return stranger_refuse(why, neighbour, "which was launched apart from it");
@@ -258,7 +248,7 @@ static bool member_add(struct members *members, const struct document *document,
 {
     const struct document *original =
         document->hash ? owner_find(members, document,
-                                    json_sprintf("hash %llx", (unsigned long long)document->hash))
+                                    formatted("hash %llx", (unsigned long long)document->hash))
                        : NULL;
     if (original)
         return refuse(why, REFUSAL_CONFLICT, "it is a copy of %s", original->path);
@@ -276,7 +266,7 @@ static bool member_add(struct members *members, const struct document *document,
 static enum status strangers_complain(struct job *job)
 {
     qsort(job->documents, job->document_count, sizeof *job->documents, documents_compare);
-    struct members members = {.job = job, .owners = json_object()};
+    struct members members = {.job = job};
     size_t strangers = 0;
     const char *unproven = NULL;
     for (size_t i = 0; i < job->document_count; i++) {
@@ -287,7 +277,8 @@ static enum status strangers_complain(struct job *job)
         if (document->rank_count == 0 && !document->launch && isnan(document->ended))
             unproven = document->path;
     }
-    json_decref(members.owners);
+    json_decref(members.claims);
+    free((void *)members.owners);
     if (strangers > 0)
         return complain(STATUS_BAD_INPUT,
                         "%zu of the %zu files %s not of the same job as the rest; leave %s out, "

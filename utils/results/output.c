@@ -1,6 +1,5 @@
 #include "utils/results/output.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -14,9 +13,7 @@ enum status complain(enum status status, const char *format, ...)
 {
     char message[4096];
     WITH_ARGUMENTS(format, vsnprintf(message, sizeof message, format, arguments));
-    for (char *letter = message; *letter; letter++)
-        if (iscntrl((unsigned char)*letter))
-            *letter = '?';
+    text_replace_controls(message, '?');
     fflush(stdout);
     fprintf(stderr, "pmumap: %s\n", message);
     return status;

@@ -163,8 +163,7 @@ static void terms_bind(struct schema *schema, const struct lookup *lookup)
             const size_t count = term_find(lookup, pass, set->terms[term].name, found);
             for (size_t i = 0; i < count; i++) {
                 found[i].term = term;
-                schema->addends = array_grow(schema->addends, schema->addend_count, sizeof *found);
-                schema->addends[schema->addend_count++] = found[i];
+                *ARRAY_ADD(schema->addends, schema->addend_count) = found[i];
             }
         }
     }
@@ -216,8 +215,7 @@ static void quantity_append(struct schema *schema, const struct lookup *lookup,
     }
     if (quantity.pass >= schema->pass_count)
         schema->pass_count = quantity.pass + 1;
-    schema->quantities = array_grow(schema->quantities, schema->count, sizeof quantity);
-    schema->quantities[schema->count++] = quantity;
+    *ARRAY_ADD(schema->quantities, schema->count) = quantity;
 }
 
 static struct quantity metric_quantity(const struct lookup *lookup, const struct metric *metric)
@@ -343,8 +341,7 @@ const struct schema *schema_find(struct schemas *schemas, const struct collected
     for (size_t i = schemas->count; i-- > 0;)
         if (schema_fits(schemas->all[i], collected, stored, schemas->target))
             return schemas->all[i];
-    schemas->all = array_grow((void *)schemas->all, schemas->count, sizeof(struct schema *));
-    return schemas->all[schemas->count++] = schema_of_file(schemas, collected, stored);
+    return *ARRAY_ADD(schemas->all, schemas->count) = schema_of_file(schemas, collected, stored);
 }
 
 void schema_free(struct schema *schema)

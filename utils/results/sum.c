@@ -106,11 +106,8 @@ void sum_add(struct sum *sum, const struct result_sample *sample)
             value_merge(&sum->values[i], &sum->ranges[i], &sample->values[i], &own);
         machine_wide |= sum->schema->quantities[i].machine_wide;
     }
-    if (machine_wide && !sum->hosts)
-        sum->hosts = json_object();
     if (machine_wide)
-        json_object_set_new_nocheck(sum->hosts, sample->place.host ? sample->place.host : "",
-                                    json_null());
+        key_number(&sum->hosts, sample->place.host ? sample->place.host : "");
     if (sum->keeps_points)
         points_add(sum, sample);
     sum->count++;

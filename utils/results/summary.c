@@ -20,21 +20,16 @@ enum parts parts_parse(const char *text)
 /* Finds or adds the section of this region, part and time. */
 static struct section *section_find(struct summary *summary, struct section wanted)
 {
-    char key[128];
-    snprintf(key, sizeof key, "%p %p %p %.6f", (const void *)wanted.region,
-             (const void *)wanted.part, (const void *)wanted.cpus, wanted.time);
-    if (!summary->index)
-        summary->index = json_object();
-    const json_t *known = json_object_get(summary->index, key);
-    if (known)
-        return summary->sections[json_integer_value(known)];
-    json_object_set_new_nocheck(summary->index, key, json_integer((json_int_t)summary->count));
+    const size_t number =
+        key_number(&summary->index,
+                   formatted("%p %p %p %.6f", (const void *)wanted.region,
+                             (const void *)wanted.part, (const void *)wanted.cpus, wanted.time));
+    if (number < summary->count)
+        return summary->sections[number];
     struct section *section = allocate(sizeof *section);
     *section = (struct section){wanted.region, wanted.part,         wanted.cpus,
-                                wanted.time,   .rank = wanted.rank, .number = summary->count};
-    summary->sections =
-        array_grow((void *)summary->sections, summary->count, sizeof(struct section *));
-    summary->sections[summary->count++] = section;
+                                wanted.time,   .rank = wanted.rank, .number = number};
+    *ARRAY_ADD(summary->sections, summary->count) = section;
     if (wanted.part)
         section->parent = section_find(summary, (struct section){wanted.region, .time = NAN});
     return section;
@@ -46,13 +41,12 @@ static void section_add(struct section *section, const struct result_sample *sam
     size_t at = 0;
     while (at < section->sum_count && section->sums[at].schema != sample->schema)
         at++;
-    if (at == section->sum_count) {
-        const bool is_interval = !isnan(section->time);
-        section->sums = array_grow(section->sums, section->sum_count++, sizeof *section->sums);
-        section->sums[at] = (struct sum){.schema = sample->schema,
-                                         .as_rates = is_interval,
-                                         .keeps_points = keeps_points && !is_interval};
-    }
+    const bool is_interval = !isnan(section->time);
+    if (at == section->sum_count)
+        *ARRAY_ADD(section->sums, section->sum_count) =
+            (struct sum){.schema = sample->schema,
+                         .as_rates = is_interval,
+                         .keeps_points = keeps_points && !is_interval};
     sum_add(&section->sums[at], sample);
     section->sample_count++;
 }

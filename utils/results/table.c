@@ -6,7 +6,6 @@
 #include <sys/ioctl.h>
 
 #include "lib/base/text.h"
-#include "utils/results/output.h"
 
 enum {
     GAP = 2,
@@ -193,19 +192,15 @@ static void row_measure(struct table *table, json_t *places, json_t *row)
 {
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
         const char *key = json_object_iter_key(at);
-        const json_t *known = json_object_get(places, key);
-        const size_t place = known ? (size_t)json_integer_value(known) : table->count;
-        if (place >= table->count) {
-            json_object_set_new(places, key, json_integer((json_int_t)place));
-            table->columns = array_grow(table->columns, table->count, sizeof *table->columns);
-            table->columns[table->count++] =
+        const size_t place = key_number(&places, key);
+        if (place == table->count)
+            *ARRAY_ADD(table->columns, table->count) =
                 (struct column){.key = json_object_iter_key(json_object_iter_at(places, key))};
-        }
         struct column *column = &table->columns[place];
         char cell[CELL_SIZE];
         const json_t *value = json_object_iter_value(at);
         const size_t width = cell_show(value, cell);
-        column->width = width > column->width ? width : column->width;
+        column->width = MAX(width, column->width);
         column->numeric |= json_is_number(value) || (table->style.figures && is_figure(cell));
     }
 }
@@ -307,7 +302,7 @@ static void columns_fold(struct table *table)
 static void tables_write(struct table table)
 {
     const struct column names = {table.columns->key, table.columns->width, false};
-    const size_t least = names.width < table.width / 5 * 2 ? names.width : table.width / 5 * 2;
+    const size_t least = MIN(names.width, table.width / 5 * 2);
     for (bool is_further = false;; is_further = true) {
         size_t used = least;
         for (table.aligned = 1; table.aligned < table.count; table.aligned++) {
@@ -317,8 +312,7 @@ static void tables_write(struct table table)
             used += width;
         }
         const size_t room = least + (used < table.width ? table.width - used : 0);
-        table.columns[0] =
-            (struct column){names.key, room < names.width ? room : names.width, false};
+        table.columns[0] = (struct column){names.key, MIN(room, names.width), false};
         table_write(&table, is_further);
         if (table.aligned == table.count)
             return;

@@ -75,9 +75,7 @@ static struct counted *set_open(struct pass *pass, struct count_options options,
         return NULL;
     }
     set.counts = allocate((session->interval ? 2 : 1) * pass->items.count * sizeof *set.counts);
-    pass->sets = array_grow(pass->sets, pass->count, sizeof set);
-    pass->sets[pass->count] = set;
-    return &pass->sets[pass->count++];
+    return memcpy(ARRAY_ADD(pass->sets, pass->count), &set, sizeof set);
 }
 
 static void thread_name_read(struct counted *set)
@@ -111,17 +109,16 @@ static bool thread_attach(pid_t thread, void *pass, struct refusal *why)
     return true;
 }
 
-static struct counted *traced_find(const struct pass *pass, long thread, char key[static 24])
+static struct counted *traced_find(const struct pass *pass, long thread)
 {
-    snprintf(key, 24, "%ld", thread);
-    const json_t *known = json_object_get(pass->living, key);
+    const json_t *known = json_object_get(pass->living, formatted("%ld", thread));
     return known ? &pass->sets[json_integer_value(known)] : NULL;
 }
 
 /* Ids differ between runs, so a command's processes and threads are numbered as they are born. */
 static bool traced_open(struct pass *pass, pid_t thread, struct refusal *why)
 {
-    char key[24], status[512];
+    char status[512];
     const char *line = host_file_text(status, sizeof status, "/proc/%d/status", thread)
                            ? strstr(status, "\nTgid:")
                            : NULL;
@@ -130,28 +127,25 @@ static bool traced_open(struct pass *pass, pid_t thread, struct refusal *why)
     if (!set)
         return false;
     struct counted *leader =
-        line ? traced_find(pass, strtol(line + strlen("\nTgid:"), NULL, 10), key) : NULL;
+        line ? traced_find(pass, strtol(line + strlen("\nTgid:"), NULL, 10)) : NULL;
     set->place.process = leader ? leader->place.process : pass->process_count++;
     set->place.thread = (leader ? leader : set)->thread_count++;
     set->place.thread_name = text_keep("");
-    traced_find(pass, thread, key);
-    json_object_set_new(pass->living, key, json_integer((json_int_t)(set - pass->sets)));
+    json_object_set_new(pass->living, formatted("%d", thread),
+                        json_integer((json_int_t)(set - pass->sets)));
     return true;
 }
 
 static void thread_fault_note(const struct pass *pass, const struct refusal *why)
 {
-    char sentence[CELL_SIZE] = "";
-    text_append(sentence, sizeof sentence, "a thread was not counted: %s", why->reason);
-    job_note_fault(&pass->session->job, sentence);
+    job_note_fault(&pass->session->job, formatted("a thread was not counted: %s", why->reason));
 }
 
 static void traced_begin(pid_t thread, void *context)
 {
     struct pass *pass = context;
-    char key[24];
     struct refusal why;
-    const struct counted *known = traced_find(pass, thread, key);
+    const struct counted *known = traced_find(pass, thread);
     /* A set that has stopped was of an earlier thread with this id, unless this one is gone. */
     if ((known && known->measurement) || !thread_is_alive(thread, thread))
         return;
@@ -162,9 +156,8 @@ static void traced_begin(pid_t thread, void *context)
 
 static void traced_end(pid_t thread, void *pass)
 {
-    char key[24];
     struct refusal why;
-    struct counted *set = traced_find(pass, thread, key);
+    struct counted *set = traced_find(pass, thread);
     if (set && !set_read(set, true, &why))
         thread_fault_note(pass, &why);
 }
@@ -365,13 +358,10 @@ static bool watch_judge(const struct pass *pass, struct refusal *why)
     if (pass->watch.lost_process)
         return refuse(why, REFUSAL_LOST, CUT_SHORT ", which the command is") ||
                advise(why, CUT_SHORT_REMEDY);
-    if (pass->watch.lost_child) {
-        char sentence[CELL_SIZE] = "";
-        text_append(sentence, sizeof sentence,
-                    CUT_SHORT ", and the command has run %s; " CUT_SHORT_REMEDY,
-                    pass->watch.lost_child);
-        job_note_fault(&pass->session->job, sentence);
-    }
+    if (pass->watch.lost_child)
+        job_note_fault(&pass->session->job,
+                       formatted(CUT_SHORT ", and the command has run %s; " CUT_SHORT_REMEDY,
+                                 pass->watch.lost_child));
     if (!warned && !pass->session->pid && (warned = watch_sees_children(&pass->watch)))
         complain(STATUS_YES, "a child of the command runs on, and what it does from now on is not "
                              "counted; to count it, have the command wait for it");

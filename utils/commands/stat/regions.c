@@ -51,25 +51,18 @@ bool regions_prepare(struct regions *regions, const struct session *session,
                                   session->marked_threads, why);
 }
 
-static bool process_add(const char *entry, void *context)
+static void process_add(struct collection *all, const char *entry)
 {
-    struct collection *all = context;
-    if (strncmp(entry, REGIONS_RECORDS_PREFIX, strlen(REGIONS_RECORDS_PREFIX)) != 0)
-        return false;
-    char path[PATH_MAX] = "";
-    text_append(path, sizeof path, "%s/%s", all->regions->folder, entry);
     struct refusal why;
     struct region_records *records =
-        region_records_read(path, all->regions->measurement.event_count, &why);
+        region_records_read(formatted("%s/%s", all->regions->folder, entry),
+                            all->regions->measurement.event_count, &why);
     all->file_count++;
-    if (!records) {
+    if (records)
+        *ARRAY_ADD(all->processes, all->count) =
+            (struct process){records, (unsigned)(records->pid - all->command)};
+    else
         job_note_fault(&all->session->job, why.reason);
-        return false;
-    }
-    all->processes = array_grow(all->processes, all->count, sizeof *all->processes);
-    all->processes[all->count++] =
-        (struct process){records, (unsigned)(records->pid - all->command)};
-    return false;
 }
 
 static int ranks_compare(const struct region_records *one, const struct region_records *other)
@@ -164,7 +157,12 @@ bool regions_collect(const struct regions *regions, struct session *session, pid
     struct collection all = {.regions = regions, .session = session, .command = command};
     for (; region_records_next_loss(why->reason, sizeof why->reason); all.file_count++)
         job_note_fault(&session->job, why->reason);
-    host_directory_visit(process_add, &all, "%s", regions->folder);
+    const struct directory files = host_directory_read("%s", regions->folder);
+    for (int i = 0; i < files.count; i++)
+        if (strncmp(files.entries[i]->d_name, REGIONS_RECORDS_PREFIX,
+                    strlen(REGIONS_RECORDS_PREFIX)) == 0)
+            process_add(&all, files.entries[i]->d_name);
+    directory_free(files);
     if (all.count > 1)
         qsort(all.processes, all.count, sizeof *all.processes, processes_compare);
     long number = 0;
@@ -186,18 +184,13 @@ bool regions_collect(const struct regions *regions, struct session *session, pid
            advise(why, "see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS);
 }
 
-static bool entry_remove(const char *entry, void *folder)
-{
-    char path[PATH_MAX] = "";
-    text_append(path, sizeof path, "%s/%s", (const char *)folder, entry);
-    unlink(path);
-    return false;
-}
-
 void regions_remove(struct regions *regions)
 {
     if (!*regions->folder)
         return;
-    host_directory_visit(entry_remove, regions->folder, "%s", regions->folder);
+    const struct directory files = host_directory_read("%s", regions->folder);
+    for (int i = 0; i < files.count; i++)
+        unlink(formatted("%s/%s", regions->folder, files.entries[i]->d_name));
+    directory_free(files);
     rmdir(regions->folder);
 }

@@ -202,29 +202,22 @@ static struct result_sample sample_make(const struct schema *schema, const struc
     return sample;
 }
 
-/* NULL if there is none, unless it is to be added. */
-static struct tally *tally_find(struct session *session, const struct place *place, bool adds)
+static const char *place_key(const struct place *place)
 {
-    char key[192];
-    snprintf(key, sizeof key, "%p %p %p %ld %ld %ld %d", (const void *)place->region,
-             (const void *)place->host, (const void *)place->scope, place->rank, place->process,
-             place->thread, place->is_team);
-    if (!session->index)
-        session->index = json_object();
-    const json_t *known = json_object_get(session->index, key);
-    if (known || !adds)
-        return known ? &session->tallies[json_integer_value(known)] : NULL;
-    json_object_set_new(session->index, key, json_integer((json_int_t)session->tally_count));
-    session->tallies = array_grow(session->tallies, session->tally_count, sizeof *session->tallies);
-    session->tallies[session->tally_count] = (struct tally){
-        .sample = sample_make(session->schema, place), .repeats = {.schema = session->schema}};
-    return &session->tallies[session->tally_count++];
+    return formatted("%p %p %p %ld %ld %ld %d", (const void *)place->region,
+                     (const void *)place->host, (const void *)place->scope, place->rank,
+                     place->process, place->thread, place->is_team);
 }
 
 void tally_add(struct session *session, const struct place *place, const struct pass_counts *counts)
 {
     if (isnan(place->time)) {
-        values_fill(session, counts, tally_find(session, place, true)->sample.values);
+        const size_t number = key_number(&session->index, place_key(place));
+        if (number == session->tally_count)
+            *ARRAY_ADD(session->tallies, session->tally_count) =
+                (struct tally){.sample = sample_make(session->schema, place),
+                               .repeats = {.schema = session->schema}};
+        values_fill(session, counts, session->tallies[number].sample.values);
         return;
     }
     const struct result_sample sample = sample_make(session->schema, place);
@@ -305,7 +298,8 @@ static void team_times_copy(struct session *session, const struct result_sample 
     struct place marker = sample->place;
     marker.thread = 0;
     marker.is_team = false;
-    const struct tally *own = tally_find(session, &marker, false);
+    const json_t *number = json_object_get(session->index, place_key(&marker));
+    const struct tally *own = number ? &session->tallies[json_integer_value(number)] : NULL;
     if (!own || !own->sample.values[AT_SECONDS].present)
         return;
     memcpy(sample->values, own->sample.values, TIME_COUNT * sizeof *sample->values);

@@ -68,8 +68,7 @@ static void log_open(struct watch *watch, int cpu)
         return;
     }
     kernel_signal(descriptor, SIGIO);
-    watch->logs = array_grow(watch->logs, watch->count, sizeof *watch->logs);
-    watch->logs[watch->count++] =
+    *ARRAY_ADD(watch->logs, watch->count) =
         (struct log){.descriptor = descriptor, .is_inherited = attr.inherit, .page = page};
 }
 
