@@ -15,7 +15,7 @@
 #include "utils/results/output.h"
 
 #define RANK_ATTRIBUTE "user.pmumap.rank"
-#define SHARING_REMEDY "give each its own file, with %%r for the rank or %%p for the process"
+#define SHARING_REMEDY "; give each its own file, with %r for the rank or %p for the process"
 
 static bool name_expand(const char *name, char *path)
 {
@@ -82,13 +82,13 @@ static bool path_open(struct output_file *file, struct refusal *why)
     struct stat status = {0};
     fstat(descriptor, &status);
     file->is_replaced = S_ISREG(status.st_mode) && !(flags & O_APPEND);
-    if (file->is_replaced && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        refuse_about(why, REFUSAL_CONFLICT, file->path, "another process is writing it");
-        advise(why, SHARING_REMEDY);
-    } else if (file->is_replaced && other_rank_wrote(descriptor, &status)) {
-        refuse_about(why, REFUSAL_CONFLICT, file->path, "another rank of this job has written it");
-        advise(why, SHARING_REMEDY);
-    } else if ((file->stream = fdopen(descriptor, "w")) || refuse_no_memory(why))
+    const bool is_locked =
+        file->is_replaced && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (is_locked || (file->is_replaced && other_rank_wrote(descriptor, &status)))
+        refuse_clause(why, REFUSAL_CONFLICT, file->path,
+                      is_locked ? "another process is writing it" SHARING_REMEDY
+                                : "another rank of this job has written it" SHARING_REMEDY);
+    else if ((file->stream = fdopen(descriptor, "w")) || refuse_no_memory(why))
         return true;
     close(descriptor);
     return false;

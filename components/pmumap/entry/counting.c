@@ -4,18 +4,12 @@
  */
 #include "components/pmumap/entry/entry.h"
 
-#include "components/pmumap/perf_event/counting.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/event_set.h"
 
 /* Another thread may be starting or stopping the set. */
 HOT bool is_running(const EventSetInfo_t *info)
 {
     return __atomic_load_n(&info->state, __ATOMIC_ACQUIRE) & PAPI_RUNNING;
-}
-
-HOT bool is_ours(const EventSetInfo_t *info)
-{
-    return info && component_is_ours(info->CmpIdx) && !framework_multiplexes(info);
 }
 
 /* A running set that needs nothing of the framework, or NULL if that takes longer to tell. */
@@ -60,7 +54,7 @@ OUT_OF_LINE int sums_read(struct event_set *set, long long *values)
 OUT_OF_LINE int any_set_read(int handle, long long *values)
 {
     const EventSetInfo_t *info = event_set_find(handle);
-    if (!is_ours(info) || !values)
+    if (!event_set_is_ours(info) || !values)
         return FRAMEWORK(PAPI_read)(handle, values);
     return is_running(info) ? running_set_read(info->ctl_state, values)
                             : last_values_read(info, values);
@@ -83,7 +77,7 @@ PUBLIC int PAPI_read(int EventSet, long long *values)
 
 PUBLIC int PAPI_read_ts(int EventSet, long long *values, long long *cycles)
 {
-    if (unlikely(!quick_set_find(EventSet) && !is_ours(event_set_find(EventSet))))
+    if (unlikely(!quick_set_find(EventSet) && !event_set_is_ours(event_set_find(EventSet))))
         return FRAMEWORK(PAPI_read_ts)(EventSet, values, cycles);
     const int outcome = set_read(EventSet, values);
     if (likely(outcome == PAPI_OK))
@@ -110,7 +104,7 @@ PUBLIC int PAPI_reset(int EventSet)
 PUBLIC int PAPI_accum(int EventSet, long long *values)
 {
     const EventSetInfo_t *info = event_set_find(EventSet);
-    if (unlikely(!is_ours(info) || !is_running(info) || !values))
+    if (unlikely(!event_set_is_ours(info) || !is_running(info) || !values))
         return FRAMEWORK(PAPI_accum)(EventSet, values);
     long long *last = ((struct event_set *)info->ctl_state)->columns.last_values;
     int outcome = set_read(EventSet, last);
@@ -156,26 +150,23 @@ HOT void running_toggle(EventSetInfo_t *info, bool running)
 
 OUT_OF_LINE int start_refuse(const EventSetInfo_t *info)
 {
-    struct refusal why;
     if (info->state & PAPI_RUNNING)
         return entry_fail(PAPI_EISRUN);
-    if (info->CmpIdx < 0 || !info->master->running_eventset[info->CmpIdx]) {
-        refuse(&why, REFUSAL_INVALID, "event set %d has no events", info->EventSetIndex);
-        advise(&why, "add one before its start");
-        return entry_fail(report_as(info->CmpIdx < 0 ? PAPI_ENOCMP : PAPI_EINVAL, &why));
-    }
-    refuse(&why, REFUSAL_CONFLICT,
-           "a thread runs one set of a component at a time, and set %d is running",
-           info->master->running_eventset[info->CmpIdx]->EventSetIndex);
-    advise(&why, "stop that, or count all the events in one set");
-    return entry_fail(report_as(PAPI_EISRUN, &why));
+    if (info->CmpIdx < 0 || !info->master->running_eventset[info->CmpIdx])
+        return entry_refuse(info->CmpIdx < 0 ? PAPI_ENOCMP : PAPI_EINVAL,
+                            "event set %d has no events; add one before its start",
+                            info->EventSetIndex);
+    return entry_refuse(PAPI_EISRUN,
+                        "a thread runs one set of a component at a time, and set %d is running; "
+                        "stop that, or count all the events in one set",
+                        info->master->running_eventset[info->CmpIdx]->EventSetIndex);
 }
 
 /* PAPI says that a set runs before it does, so that our own work stays out of the counts. */
 PUBLIC int PAPI_start(int EventSet)
 {
     EventSetInfo_t *info = event_set_find(EventSet);
-    if (unlikely(!is_ours(info)))
+    if (unlikely(!event_set_is_ours(info)))
         return info && info->CmpIdx < 0 ? start_refuse(info) : FRAMEWORK(PAPI_start)(EventSet);
     if (unlikely((info->state & PAPI_RUNNING) || info->NumberOfEvents < 1 ||
                  info->master->running_eventset[info->CmpIdx]))
@@ -225,7 +216,7 @@ OUT_OF_LINE int running_set_stop(const struct event_set *set, bool has_counts, l
 OUT_OF_LINE int any_set_stop(int handle, long long *values)
 {
     EventSetInfo_t *info = event_set_find(handle);
-    if (!is_ours(info) || !is_running(info))
+    if (!event_set_is_ours(info) || !is_running(info))
         return FRAMEWORK(PAPI_stop)(handle, values);
     if (!overflows_by_timer(info))
         return running_set_stop(info->ctl_state, false, values);

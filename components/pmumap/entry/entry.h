@@ -4,7 +4,7 @@
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "components/pmumap/entry/framework.h"
-#include "lib/base/refusal.h"
+#include "components/pmumap/perf_event/report.h"
 
 #define PUBLIC __attribute__((visibility("default")))
 
@@ -41,6 +41,14 @@ static inline bool framework_multiplexes(const EventSetInfo_t *info)
 static inline int entry_fail(int code)
 {
     return _papi_hwi_errno = code;
+}
+
+#define entry_refuse(code, ...) entry_fail(report_reason(code, __VA_ARGS__))
+
+/* Whether the set is one whose events and counters we keep. */
+static inline bool event_set_is_ours(const EventSetInfo_t *info)
+{
+    return info && component_is_ours(info->CmpIdx) && !framework_multiplexes(info);
 }
 
 #endif

@@ -4,12 +4,11 @@
 #include <strings.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/definitions.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/event_set.h"
-#include "components/pmumap/perf_event/host.h"
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "lib/base/text.h"
 
 EventSetInfo_t *pmumap_find_event_set(int handle)
@@ -21,9 +20,8 @@ int pmumap_remove_event(EventSetInfo_t *info, int code)
 {
     if (info->CmpIdx < 0) /* a set that has no component yet has no event */
         return PAPI_EINVAL;
-    return component_is_ours(info->CmpIdx) && !framework_multiplexes(info)
-               ? event_set_remove(info, code)
-               : _papi_hwi_remove_event(info, code);
+    return event_set_is_ours(info) ? event_set_remove(info, code)
+                                   : _papi_hwi_remove_event(info, code);
 }
 
 /* Gives the reason for which the framework has just turned an event down, if it is ours to give. */
@@ -33,45 +31,37 @@ static int absence_explain(int outcome, int code)
     struct refusal why;
     if (outcome == PAPI_OK || outcome == PAPI_ENOEVST || outcome == PAPI_ENOINIT)
         return outcome;
-    if (component->disabled && *component->disabled_reason && !IS_NATIVE(code)) {
-        refuse(&why, REFUSAL_UNSUPPORTED, "the CPU component is disabled: %s",
-               component->disabled_reason);
+    if (component->disabled && *component->disabled_reason && !IS_NATIVE(code))
+        report_reason(PAPI_ENOSUPP, "the CPU component is disabled: %s",
+                      component->disabled_reason);
+    else if (IS_PRESET(code) && !definition_of_code(code, &why) && why.kind != REFUSAL_UNKNOWN)
         report(&why);
-    } else if (IS_PRESET(code) && !definition_of_code(code, &why) && why.kind != REFUSAL_UNKNOWN) {
-        report(&why);
-    }
     return outcome;
 }
 
 /* The same for a name or a set that is addressed to the uncore's component. */
 static int uncore_explain(int outcome)
 {
-    struct refusal why;
-    if (uncore_component_complete()) {
-        refuse(&why, REFUSAL_UNKNOWN,
-               "perf_event_uncore takes only the events that papi_native_avail lists under it");
-        advise(&why, "presets, core events and perf's names belong to perf_event");
-    } else
-        refuse(&why, REFUSAL_UNSUPPORTED, "perf_event_uncore is disabled: %s",
-               _perf_event_uncore_vector.cmp_info.disabled_reason);
-    report(&why);
+    if (uncore_component_complete())
+        report_reason(PAPI_ENOEVNT,
+                      "perf_event_uncore takes only the events that papi_native_avail lists under "
+                      "it; presets, core events and perf's names belong to perf_event");
+    else
+        report_reason(PAPI_ENOSUPP, "perf_event_uncore is disabled: %s",
+                      _perf_event_uncore_vector.cmp_info.disabled_reason);
     return outcome;
 }
 
 /* The framework has two conflicts of its own, and calls the second a bug for a defined event. */
 static int clash_explain(const EventSetInfo_t *info, int code)
 {
-    struct refusal why;
     char name[PAPI_MAX_STR_LEN] = "";
     PAPI_event_code_to_name(code, name);
-    if (_papi_hwi_lookup_EventCodeIndex(info, (unsigned)code) >= 0)
-        refuse(&why, REFUSAL_CONFLICT, "%s is in the set already", name);
-    else {
-        refuse(&why, REFUSAL_CONFLICT, "%s is counted by an event that overflows in this set",
-               name);
-        advise(&why, "add it before the overflow is set");
-    }
-    return entry_fail(report(&why));
+    return entry_refuse(
+        PAPI_ECNFLCT, "%s is %s", name,
+        _papi_hwi_lookup_EventCodeIndex(info, (unsigned)code) >= 0
+            ? "in the set already"
+            : "counted by an event that overflows in this set; add it before the overflow is set");
 }
 
 /* One read then gives core and uncore counts. The framework only compares the two indices. */
@@ -91,9 +81,8 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
         return entry_fail(report_as(PAPI_ENOEVNT, &why));
     const unsigned reports = report_count();
     int outcome = FRAMEWORK(PAPI_add_event)(EventSet, Event);
-    if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) && info &&
-        component_is_ours(info->CmpIdx) && !framework_multiplexes(info) &&
-        report_count() == reports)
+    if ((outcome == PAPI_ECNFLCT || (outcome == PAPI_EBUG && IS_USER_DEFINED(Event))) &&
+        event_set_is_ours(info) && report_count() == reports)
         return clash_explain(info, Event);
     if (outcome == PAPI_EINVAL && info) {
         const int owner = _papi_hwi_component_index(Event);
@@ -103,8 +92,7 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
             return uncore_explain(outcome);
     }
     /* No hook tells us of an event whose natives were all in the set already. */
-    if (outcome == PAPI_OK && info && component_is_ours(info->CmpIdx) &&
-        !framework_multiplexes(info)) {
+    if (outcome == PAPI_OK && event_set_is_ours(info)) {
         event_set_unsettle(info->ctl_state);
         event_set_group_terms(info->ctl_state, info->NumberOfEvents - 1);
     }
@@ -143,13 +131,10 @@ static bool preset_lacks_qualifier(const char *name)
     text_append(bare, sizeof bare, "%.*s", (int)length, preset);
     if (!IS_PRESET(definition_code(bare)))
         return true;
-    struct refusal why;
-    refuse_about(&why, REFUSAL_MALFORMED, name, "a preset takes no qualifier");
-    advise(&why,
-           "set the domain with PAPI_set_domain, or qualify the native events that papi_avail -e "
-           "%s shows",
-           bare);
-    report(&why);
+    report_reason(PAPI_ENOEVNT,
+                  "%s: a preset takes no qualifier; set the domain with PAPI_set_domain, or "
+                  "qualify the native events that papi_avail -e %s shows",
+                  name, bare);
     return false;
 }
 

@@ -7,10 +7,9 @@
 #include <errno.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/counting.h"
-#include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/component.h"
+#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "lib/count/clock.h"
 #include "lib/regions/team.h"
 

@@ -2,10 +2,9 @@
 #include <stdio.h>
 
 #include "components/pmumap/entry/high_level.h"
-#include "components/pmumap/perf_event/counting.h"
-#include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/component.h"
+#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/pmumap.h"
 #include "lib/base/text.h"
 #include "lib/base/text_file.h"

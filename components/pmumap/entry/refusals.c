@@ -1,8 +1,7 @@
 /* The reasons for what the framework turns down by itself, where its error code does not tell. */
 #include "components/pmumap/entry/entry.h"
 
-#include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/report.h"
+#include "components/pmumap/perf_event/presets.h"
 
 /* `reports` is report_count() before the call. These codes say all there is to say. */
 static bool needs_reason(int outcome, unsigned reports)
@@ -11,19 +10,12 @@ static bool needs_reason(int outcome, unsigned reports)
            outcome != PAPI_ENOINIT && outcome != PAPI_EISRUN;
 }
 
-static int reason_give(int outcome, const char *subject, const char *reason)
-{
-    struct refusal why;
-    refuse_clause(&why, REFUSAL_INVALID, subject, reason);
-    return entry_fail(report_as(outcome, &why));
-}
-
 static int event_reason_give(int outcome, int code, const char *reason)
 {
     char name[PAPI_MAX_STR_LEN] = "";
     if (PAPI_event_code_to_name(code, name) != PAPI_OK)
-        return reason_give(outcome, "the event's code", "no event has it");
-    return reason_give(outcome, name, reason);
+        return entry_refuse(outcome, "the event's code: no event has it");
+    return entry_refuse(outcome, "%s: %s", name, reason);
 }
 
 #define NO_COMPONENT                                                                               \
@@ -38,13 +30,11 @@ PUBLIC int PAPI_library_init(int version)
     const int outcome = FRAMEWORK(PAPI_library_init)(version);
     if (version == PAPI_VER_CURRENT)
         return outcome;
-    struct refusal why;
-    refuse(&why, REFUSAL_INVALID,
-           "the program was built for PAPI %d.%d, and this library is PAPI %d.%d",
-           PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version),
-           PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
-    advise(&why, "compile it again, or build pmumap --with-papi-source of that release");
-    return report_as(outcome, &why);
+    return report_reason(outcome,
+                         "the program was built for PAPI %d.%d, and this library is PAPI %d.%d; "
+                         "compile it again, or build pmumap --with-papi-source of that release",
+                         PAPI_VERSION_MAJOR(version), PAPI_VERSION_MINOR(version),
+                         PAPI_VERSION_MAJOR(PAPI_VERSION), PAPI_VERSION_MINOR(PAPI_VERSION));
 }
 
 static int sampling_explain(int outcome, int handle, int code, bool by_timer)
@@ -68,11 +58,10 @@ static int sampling_explain(int outcome, int handle, int code, bool by_timer)
         return event_reason_give(outcome, code,
                                  "an argument is out of range. A first call needs a threshold "
                                  "above 0, and a handler or a buffer with a valid scale");
-    refuse_about(&why, REFUSAL_INVALID, definition->name,
-                 "it is derived, and only a single counter can overflow");
-    advise(&why, "sample by a term such as %s, or by the timer, with the flag FORCE_SW",
-           definition->terms[0]);
-    return entry_fail(report_as(outcome, &why));
+    return entry_refuse(outcome,
+                        "%s: it is derived, and only a single counter can overflow; sample by a "
+                        "term such as %s, or by the timer, with the flag FORCE_SW",
+                        definition->name, definition->terms[0]);
 }
 
 PUBLIC int PAPI_overflow(int EventSet, int EventCode, int threshold, int flags,
@@ -122,14 +111,15 @@ PUBLIC int PAPI_set_opt(int option, PAPI_option_t *ptr)
     const unsigned reports = report_count();
     const int outcome = FRAMEWORK(PAPI_set_opt)(option, ptr);
     return ptr && needs_reason(outcome, reports)
-               ? reason_give(outcome, "PAPI_set_opt", option_reason(option, outcome, ptr))
+               ? entry_refuse(outcome, "PAPI_set_opt: %s", option_reason(option, outcome, ptr))
                : outcome;
 }
 
 PUBLIC int PAPI_set_multiplex(int EventSet)
 {
     const int outcome = FRAMEWORK(PAPI_set_multiplex)(EventSet);
-    return outcome == PAPI_ENOCMP ? reason_give(outcome, __func__, NO_COMPONENT) : outcome;
+    return outcome == PAPI_ENOCMP ? entry_refuse(outcome, "%s: %s", __func__, NO_COMPONENT)
+                                  : outcome;
 }
 
 PUBLIC int PAPI_remove_event(int EventSet, int EventCode)
@@ -142,7 +132,7 @@ PUBLIC int PAPI_destroy_eventset(int *EventSet)
 {
     const int outcome = FRAMEWORK(PAPI_destroy_eventset)(EventSet);
     return EventSet && outcome == PAPI_EINVAL
-               ? reason_give(outcome, __func__,
-                             "the set still has events; call PAPI_cleanup_eventset first")
+               ? entry_refuse(outcome, "%s: %s", __func__,
+                              "the set still has events; call PAPI_cleanup_eventset first")
                : outcome;
 }

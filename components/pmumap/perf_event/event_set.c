@@ -4,7 +4,7 @@
 #include <sched.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
@@ -298,11 +298,10 @@ int event_set_control(hwd_context_t *context, int option, _papi_int_option_t *va
     if (option == PAPI_DEF_ITIMER || option == PAPI_DEF_ITIMER_NS)
         return PAPI_OK; /* the framework's own timer */
     EventSetInfo_t *info = set_named_by(option, value);
-    if (!info) {
-        refuse(&why, REFUSAL_UNSUPPORTED,
-               "perf_event has no address ranges, and sets its own pace of multiplexing");
-        return report(&why);
-    }
+    if (!info)
+        return report_reason(
+            PAPI_ENOSUPP,
+            "perf_event has no address ranges, and sets its own pace of multiplexing");
     struct event_set *set = info->ctl_state;
     set->info = info;
     struct set_options options = set->options;

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 
 #include "components/pmumap/compat/papi_internals.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "lib/base/text.h"
 #include "lib/model/uncore.h"
@@ -155,11 +155,11 @@ static void pmus_find(PAPI_component_info_t *info)
     if (uncore_incomplete && pfm)
         pmus_describe(pfm, info);
     if (uncore_incomplete && (!pfm || info->num_native_events == 0)) {
-        if (exists) {
-            refuse(&why, REFUSAL_UNSUPPORTED, "libpfm4 %s",
+        if (exists)
+            refuse(&why, REFUSAL_UNSUPPORTED,
+                   "libpfm4 %s; the component perf_event takes perf's names, as in pmu/event/",
                    pfm ? "knows none of this host's uncore PMUs" : "is not installed");
-            advise(&why, "the component perf_event takes perf's names, as in pmu/event/");
-        } else
+        else
             refuse(&why, REFUSAL_UNSUPPORTED, "the kernel has no uncore PMU on this host");
         uncore_component_disable(&why);
     }

@@ -1,6 +1,6 @@
 /* PAPI's hooks for going through the native events and their masks, and for describing them. */
 #include "components/pmumap/compat/papi_internals.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/inventory.h"
 #include "components/pmumap/perf_event/natives.h"
 #include "components/pmumap/perf_event/report.h"

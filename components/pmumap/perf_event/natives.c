@@ -2,9 +2,9 @@
 
 #include <pthread.h>
 
-#include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/inventory.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
 #include "lib/model/catalog.h"

@@ -2,8 +2,8 @@
 #include <errno.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/counting.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
+#include "components/pmumap/perf_event/event_set.h"
 #include "components/pmumap/perf_event/report.h"
 
 /* The handler's overflow vector has a bit for each slot, and is signed. */

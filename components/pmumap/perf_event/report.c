@@ -100,6 +100,14 @@ int report_as(int code, const struct refusal *why)
     return code;
 }
 
+int report_reason(int code, const char *format, ...)
+{
+    struct refusal why;
+    WITH_ARGUMENTS(format, vsnprintf(why.reason, sizeof why.reason, format, arguments));
+    text_replace_controls(why.reason, '?');
+    return report_as(code, &why);
+}
+
 static bool wanted_at_init;
 
 void report_init(void)

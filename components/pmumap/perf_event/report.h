@@ -13,6 +13,9 @@ __attribute__((cold)) int report(const struct refusal *why);
 /* The same where the framework has chosen the code. */
 __attribute__((cold)) int report_as(int code, const struct refusal *why);
 
+/* The same for a reason that is made here, as "SUBJECT: cause; remedy". */
+REFUSING(2) int report_reason(int code, const char *format, ...);
+
 /* Notes whether the environment asks for reasons, which takes longer than a query. */
 void report_init(void);
 

@@ -1,10 +1,10 @@
-#include "components/pmumap/perf_event/counting.h"
-
+/* A set that counts: the values of its columns, and the framework's hooks. */
 #include <math.h>
 
 #include "components/pmumap/compat/repairs.h"
-#include "components/pmumap/perf_event/definitions.h"
-#include "components/pmumap/perf_event/host.h"
+#include "components/pmumap/perf_event/component.h"
+#include "components/pmumap/perf_event/event_set.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "components/pmumap/perf_event/report.h"
 #include "lib/count/threads.h"
 

@@ -3,9 +3,8 @@
 #include <pthread.h>
 
 #include "components/pmumap/entry/entry.h"
+#include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/event_set.h"
-#include "components/pmumap/perf_event/host.h"
-#include "components/pmumap/perf_event/report.h"
 #include "components/pmumap/pmumap.h"
 #include "lib/base/text.h"
 #include "lib/model/metrics.h"
@@ -25,27 +24,17 @@ struct pmumap_metrics {
     double values[];
 };
 
-static int refusal_return(const struct refusal *why)
-{
-    return entry_fail(report(why));
-}
-
 /* The framework gives no reasons of its own. `reports` is report_count() before the call. */
 static int outcome_explain(int outcome, const char *subject, unsigned reports)
 {
-    struct refusal why;
-    if (outcome != PAPI_OK && report_count() == reports) {
-        refuse_clause(&why, REFUSAL_INVALID, subject, PAPI_strerror(outcome));
-        report(&why);
-    }
+    if (outcome != PAPI_OK && report_count() == reports)
+        report_reason(PAPI_EINVAL, "%s: %s", subject, PAPI_strerror(outcome));
     return outcome;
 }
 
 static int argument_refuse(const char *function)
 {
-    struct refusal why;
-    refuse_about(&why, REFUSAL_INVALID, function, "an argument is NULL");
-    return refusal_return(&why);
+    return entry_refuse(PAPI_EINVAL, "%s: an argument is NULL", function);
 }
 
 static void values_clear(pmumap_metrics *metrics)
@@ -156,11 +145,10 @@ static int set_extend(pmumap_metrics *metrics, EventSetInfo_t *info)
         outcome = outcome_explain(PAPI_set_multiplex(metrics->event_set), "multiplexing", reports);
         if (outcome == PAPI_OK)
             outcome = events_add(metrics, info);
-        struct refusal why;
-        refuse(&why, REFUSAL_CONFLICT,
-               "the metrics do not fit on the counters, and multiplexing fails: %s", report_last());
         if (outcome != PAPI_OK)
-            report(&why);
+            report_reason(PAPI_ECNFLCT,
+                          "the metrics do not fit on the counters, and multiplexing fails: %s",
+                          report_last());
     }
     if (outcome != PAPI_OK && info->CmpIdx == OUR_COMPONENT)
         set_restore(info, &before);
@@ -177,18 +165,16 @@ static int set_check(const EventSetInfo_t *info)
                                reports);
     if (info->state & PAPI_RUNNING)
         return outcome_explain(PAPI_EISRUN, "event set", reports);
-    struct refusal why;
     if (component->disabled)
-        refuse(&why, REFUSAL_UNSUPPORTED, "the CPU component is disabled: %s",
-               component->disabled_reason);
-    else if (info->CmpIdx > OUR_COMPONENT)
-        refuse(&why, REFUSAL_INVALID, "the event set belongs to another component");
-    else if (framework_multiplexes(info)) {
-        refuse(&why, REFUSAL_UNSUPPORTED, "metrics need the kernel's multiplexing");
-        advise(&why, "leave out PAPI_MULTIPLEX_FORCE_SW");
-    } else
-        return PAPI_OK;
-    return report(&why);
+        return report_reason(PAPI_ENOSUPP, "the CPU component is disabled: %s",
+                             component->disabled_reason);
+    if (info->CmpIdx > OUR_COMPONENT)
+        return report_reason(PAPI_EINVAL, "the event set belongs to another component");
+    if (framework_multiplexes(info))
+        return report_reason(
+            PAPI_ENOSUPP,
+            "metrics need the kernel's multiplexing; leave out PAPI_MULTIPLEX_FORCE_SW");
+    return PAPI_OK;
 }
 
 PUBLIC int pmumap_metrics_add(int event_set, const char *names, pmumap_metrics **metrics)
@@ -204,7 +190,7 @@ PUBLIC int pmumap_metrics_add(int event_set, const char *names, pmumap_metrics *
     struct refusal why;
     pmumap_metrics *made = metrics_create(names, &why);
     if (!made)
-        return refusal_return(&why);
+        return entry_fail(report(&why));
     made->event_set = event_set;
     outcome = set_extend(made, info);
     if (outcome == PAPI_OK)
@@ -261,12 +247,9 @@ static int values_compute(pmumap_metrics *metrics, const long long *counts, doub
         counter_set_times(own->counters, times);
     for (size_t i = 0; i < set->event_count; i++) {
         const int column = info ? column_find(info, metrics->codes[i]) : -1;
-        struct refusal why;
-        if (column < 0) {
-            refuse_about(&why, REFUSAL_INVALID, set->events[i].name,
-                         "the event set no longer has it");
-            return refusal_return(&why);
-        }
+        if (column < 0)
+            return entry_refuse(PAPI_EINVAL, "%s: the event set no longer has it",
+                                set->events[i].name);
         event_counts[i] = has_times ? column_count(&info->EventInfoArray[column], counts[column],
                                                    times, of_interval)
                                     : (double)counts[column];
@@ -338,9 +321,7 @@ PUBLIC double pmumap_metrics_value(const pmumap_metrics *metrics, const char *na
     for (size_t i = 0; metrics && name && i < metrics->set->left_out_count; i++)
         if (metric_names_match(metrics->set->left_out[i].name, name))
             reason = metrics->set->left_out[i].missing;
-    struct refusal why;
-    refuse_clause(&why, REFUSAL_UNKNOWN, name ? name : "NULL", reason);
-    report(&why);
+    report_reason(PAPI_ENOEVNT, "%s: %s", name ? name : "NULL", reason);
     return NAN;
 }
 
@@ -372,7 +353,7 @@ PUBLIC int pmumap_metrics_print(const pmumap_metrics *metrics, FILE *stream)
     size_t name_width = 0;
     for (const struct metric *metric = set->metrics; metric < set->metrics + set->count; metric++) {
         const size_t width = 2 * (size_t)metric->depth + strlen(metric->name);
-        name_width = width > name_width ? width : name_width;
+        name_width = MAX(width, name_width);
     }
     stream = stream ? stream : stdout;
     bool written = true;
@@ -386,7 +367,7 @@ PUBLIC int pmumap_metrics_print(const pmumap_metrics *metrics, FILE *stream)
     funlockfile(stream);
     struct refusal why;
     return written || refuse_errno(&why, "cannot print the metrics") ? PAPI_OK
-                                                                     : refusal_return(&why);
+                                                                     : entry_fail(report(&why));
 }
 
 PUBLIC const char *pmumap_last_refusal(void)

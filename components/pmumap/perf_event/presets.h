@@ -1,6 +1,6 @@
 /* Copies the target's definitions into PAPI's two tables: of presets, and of the user's events. */
-#ifndef PMUMAP_PERF_EVENT_DEFINITIONS_H
-#define PMUMAP_PERF_EVENT_DEFINITIONS_H
+#ifndef PMUMAP_PERF_EVENT_PRESETS_H
+#define PMUMAP_PERF_EVENT_PRESETS_H
 
 #include "components/pmumap/compat/papi_internals.h"
 #include "lib/model/definitions.h"
