@@ -42,7 +42,7 @@ const char *item_formula(const struct item *item, char *text)
     return text;
 }
 
-struct listing {
+struct item_walk {
     const struct target *target;
     item_callback *visit;
     void *context;
@@ -50,7 +50,7 @@ struct listing {
 
 static bool name_visit(const char *name, void *context)
 {
-    const struct listing *listing = context;
+    const struct item_walk *listing = context;
     struct refusal why;
     struct item *item = item_of_event(listing->target, name, &why);
     if (item)
@@ -60,7 +60,7 @@ static bool name_visit(const char *name, void *context)
 
 void items_visit_events(const struct target *target, item_callback *visit, void *context)
 {
-    struct listing listing = {target, visit, context};
+    struct item_walk listing = {target, visit, context};
     if (!target->chosen) {
         catalog_list(target, name_visit, &listing);
         return;

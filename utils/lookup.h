@@ -49,4 +49,10 @@ void metrics_report_left_out(const struct metric_set *set);
 json_t *metric_facts(const struct scope *scope, const struct metric_set *set,
                      const struct metric *metric);
 
+/* perf_spelling.c: the lines of Linux's perf that count the same as we do, or find the functions
+ * that cause it. Each is null if there is no such event. */
+json_t *perf_stat_line(const struct target *target, const struct item *item);
+json_t *perf_record_line(const struct target *target, const struct item *const *items,
+                         size_t count);
+
 #endif

@@ -14,7 +14,7 @@ enum {
     KEY_SIZE = 2 * EVENT_NAME_SIZE + 16,
 };
 
-struct spelling {
+struct item_key {
     struct dictionary_key key;
     struct item *item;
 };
@@ -27,14 +27,14 @@ static struct item *item_recall(char kind, const char *text, char key[KEY_SIZE])
 {
     key[0] = kind;
     text_copy(key + 1, KEY_SIZE - 1, text);
-    const struct spelling *known = dictionary_find(&spellings, key, strcasecmp);
+    const struct item_key *known = dictionary_find(&spellings, key, strcasecmp);
     return known ? known->item : NULL;
 }
 
 static struct item *item_remember(const char *key, struct item *item, struct refusal *why)
 {
-    const struct spelling own = {{.name = arena_text(&arena, key)}, item};
-    struct spelling *spelling = arena_copy(&arena, &own, sizeof own);
+    const struct item_key own = {{.name = arena_text(&arena, key)}, item};
+    struct item_key *spelling = arena_copy(&arena, &own, sizeof own);
     if (arena.out_of_memory) {
         refuse_no_memory(why);
         return NULL;

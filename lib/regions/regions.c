@@ -17,7 +17,7 @@ enum {
 };
 
 /* What the threads have in common of one name. */
-struct name {
+struct region_name {
     const char *text;
     struct record *initial_record;
     bool is_marked_by_others;
@@ -72,14 +72,14 @@ static int names_compare(const void *one, const void *other)
 }
 
 /* Under the lock. */
-static struct name *name_add(void **tree, const char *text)
+static struct region_name *name_add(void **tree, const char *text)
 {
     const size_t size = strlen(text) + 1;
-    struct name *name = calloc(1, sizeof *name + size);
+    struct region_name *name = calloc(1, sizeof *name + size);
     if (!name)
         return NULL;
     name->text = memcpy(name + 1, text, size);
-    struct name **place = tsearch(name, tree, names_compare);
+    struct region_name **place = tsearch(name, tree, names_compare);
     if (!place || *place != name)
         free(name);
     return place ? *place : NULL;
@@ -103,7 +103,8 @@ void regions_complain(struct regions *regions, const char *format, ...)
         fprintf(stderr, "pmumap: %s\n", line);
 }
 
-static bool region_record(struct region_thread *thread, struct region *region, struct name *name)
+static bool region_record(struct region_thread *thread, struct region *region,
+                          struct region_name *name)
 {
     region->parent = thread->open ? thread->open->region : NULL;
     const struct record head = {.thread = thread->record,
@@ -123,7 +124,7 @@ __attribute__((cold)) static struct region *region_add(struct region_thread *thr
     struct regions *regions = thread->process;
     struct region *region = calloc(1, sizeof *region);
     guard_lock(&regions->lock);
-    struct name *name = region ? name_add(&regions->names, text) : NULL;
+    struct region_name *name = region ? name_add(&regions->names, text) : NULL;
     const bool is_whole = name && (!regions->records || region_record(thread, region, name));
     guard_unlock(&regions->lock);
     if (is_whole)

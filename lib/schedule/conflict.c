@@ -50,7 +50,7 @@ size_t conflict_shrink(struct shrinking *search, size_t *members)
 
 /* The scheduler's conflicts */
 
-struct judging {
+struct event_trial {
     const struct target *target;
     const struct event_list *list;
     bool single_counters;
@@ -67,7 +67,7 @@ static struct event_list subset_of(const struct event_list *list, const size_t *
 
 static bool events_fit(const size_t *members, size_t count, void *context)
 {
-    struct judging *judging = context;
+    struct event_trial *judging = context;
     const struct event_list subset = subset_of(judging->list, members, count, judging->events);
     return schedule_fit(judging->target, &subset, NULL);
 }
@@ -104,7 +104,7 @@ static bool takes_single_counters(const struct target *target, const struct even
 /* An event that finds a counter whichever the others take is in no minimal conflict. */
 static bool event_is_futile(size_t place, size_t first, size_t size, void *context)
 {
-    const struct judging *judging = context;
+    const struct event_trial *judging = context;
     const struct event *event = judging->list->events[place];
     uint32_t counters = 0;
     for (unsigned w = 0; judging->single_counters && w < event->alternative_count; w++)
@@ -129,15 +129,15 @@ void counters_describe(const struct map *map, uint32_t counters, char *text, siz
     }
 }
 
-struct demand {
+struct conflict_demand {
     uint32_t counters;
     uint64_t registers;
     bool paired, led;
 };
 
-static struct demand demand_of(const struct event_list *list, size_t pmu)
+static struct conflict_demand demand_of(const struct event_list *list, size_t pmu)
 {
-    struct demand demand = {0};
+    struct conflict_demand demand = {0};
     for (size_t i = 0; i < list->count; i++) {
         for (unsigned w = 0; w < list->events[i]->alternative_count; w++) {
             const struct alternative *alternative = &list->events[i]->alternatives[w];
@@ -175,7 +175,7 @@ static const char *resource_find(const struct target *target, const struct event
                                  size_t pmu, char *resource, size_t size)
 {
     const struct map *map = list->events[0]->map;
-    const struct demand demand = demand_of(list, pmu);
+    const struct conflict_demand demand = demand_of(list, pmu);
     uint64_t blamed = registers_to_blame(target, list, demand.registers);
     if (!blamed) {
         counters_describe(map, demand.counters, resource, size);
@@ -215,7 +215,7 @@ static void names_join(const struct event_list *list, char *text, size_t size)
 void conflict_find(const struct target *target, const struct event_list *list, const char *remedy,
                    struct conflict *conflict, struct refusal *why)
 {
-    struct judging judging; /* too large to zero for each of many sets */
+    struct event_trial judging; /* too large to zero for each of many sets */
     judging.target = target;
     judging.list = list;
     judging.single_counters = takes_single_counters(target, list);

@@ -80,7 +80,7 @@ struct problem {
 };
 
 /* Only `held` needs to be zeroed. */
-struct registers {
+struct register_use {
     uint64_t held;
     uint8_t used[MAP_MAX_REGISTERS];
     uint64_t values[MAP_MAX_REGISTERS][1 + MAP_MAX_SPARES];
@@ -92,7 +92,7 @@ static bool is_single(uint32_t bits)
 }
 
 /* Which of the register and its spares would take the setting. It is past them if none would. */
-static unsigned register_place(const struct problem *problem, const struct registers *registers,
+static unsigned register_place(const struct problem *problem, const struct register_use *registers,
                                const struct register_setting *setting)
 {
     const unsigned number = setting->shared_register;
@@ -103,7 +103,7 @@ static unsigned register_place(const struct problem *problem, const struct regis
     return place;
 }
 
-static bool registers_allow(const struct problem *problem, const struct registers *registers,
+static bool registers_allow(const struct problem *problem, const struct register_use *registers,
                             const struct alternative *alternative)
 {
     for (unsigned i = 0; i < alternative->setting_count; i++) {
@@ -116,7 +116,7 @@ static bool registers_allow(const struct problem *problem, const struct register
     return true;
 }
 
-static bool registers_claim(const struct problem *problem, struct registers *registers,
+static bool registers_claim(const struct problem *problem, struct register_use *registers,
                             const struct alternative *alternative)
 {
     if (!registers_allow(problem, registers, alternative))
@@ -138,7 +138,7 @@ static bool registers_claim(const struct problem *problem, struct registers *reg
 /* Claims the registers of the members that have one alternative left, until no more come to that.
  */
 static bool registers_propagate(const struct problem *problem, struct domain *domains,
-                                struct registers *registers)
+                                struct register_use *registers)
 {
     registers->held = 0;
     uint32_t claimed = 0;
@@ -209,7 +209,7 @@ static bool counters_match(const struct problem *problem, struct domain *domains
 
 /* Finds the member an alternative on its matched counter that keeps every rule. */
 static bool member_settle(const struct problem *problem, const struct domain *domains,
-                          struct registers *registers, size_t place, int counter)
+                          struct register_use *registers, size_t place, int counter)
 {
     const struct member *member = &problem->members[place];
     const struct domain *domain = &domains[place];
@@ -238,7 +238,7 @@ enum outcome {
 __attribute__((noinline)) static enum outcome
 relaxation_solve(const struct problem *problem, struct domain *domains, size_t *unsettled)
 {
-    struct registers registers;
+    struct register_use registers;
     struct matching matching;
     if (!registers_propagate(problem, domains, &registers) ||
         !counters_match(problem, domains, &matching))

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A distinct event. It is in the run being judged if it has that question's number. */
-struct native {
+struct distinct_event {
     const struct event *event;
     size_t mark;
 };
@@ -24,8 +24,8 @@ struct packer {
     const struct plan_request *request;
     const struct bundles *bundles;
     size_t native_count;
-    struct native *natives;
-    struct native **terms;                 /* of each item in turn */
+    struct distinct_event *natives;
+    struct distinct_event **terms;         /* of each item in turn */
     size_t first_term[PLAN_MAX_ITEMS + 1]; /* by item */
     size_t mark, item_marks[PLAN_MAX_ITEMS];
 
@@ -41,8 +41,8 @@ struct packer {
 
 static int native_compare(const void *left, const void *right)
 {
-    const uintptr_t one = (uintptr_t)((const struct native *)left)->event;
-    const uintptr_t other = (uintptr_t)((const struct native *)right)->event;
+    const uintptr_t one = (uintptr_t)((const struct distinct_event *)left)->event;
+    const uintptr_t other = (uintptr_t)((const struct distinct_event *)right)->event;
     return (one > other) - (one < other);
 }
 
@@ -53,8 +53,8 @@ static bool natives_index(struct packer *packer)
     for (size_t i = 0; i < item_count; i++)
         packer->first_term[i + 1] = packer->first_term[i] + items[i].count;
     const size_t term_count = packer->first_term[item_count];
-    struct native *natives = packer->natives = calloc(term_count + 1, sizeof *natives);
-    packer->terms = calloc(term_count + 1, sizeof(struct native *));
+    struct distinct_event *natives = packer->natives = calloc(term_count + 1, sizeof *natives);
+    packer->terms = calloc(term_count + 1, sizeof(struct distinct_event *));
     if (!natives || !packer->terms)
         return false;
 
@@ -68,7 +68,7 @@ static bool natives_index(struct packer *packer)
     for (size_t i = 0; i < item_count; i++)
         for (size_t n = 0; n < items[i].count; n++)
             packer->terms[packer->first_term[i] + n] =
-                bsearch(&(struct native){.event = items[i].events[n]}, natives,
+                bsearch(&(struct distinct_event){.event = items[i].events[n]}, natives,
                         packer->native_count, sizeof *natives, native_compare);
     return true;
 }
@@ -84,7 +84,7 @@ static inline bool run_gather(struct packer *packer, const struct plan_group *bu
         packer->item_marks[item] = packer->mark;
         packer->items[packer->item_count++] = item;
         for (size_t n = packer->first_term[item]; n < packer->first_term[item + 1]; n++) {
-            struct native *native = packer->terms[n];
+            struct distinct_event *native = packer->terms[n];
             if (native->mark == packer->mark)
                 continue;
             if (packer->event_count++ == SET_MAX_EVENTS)
@@ -245,7 +245,7 @@ static size_t counter_bound(const struct packer *packer, size_t pmu)
 {
     struct demands demands;
     demands.count = 0;
-    for (const struct native *native = packer->natives;
+    for (const struct distinct_event *native = packer->natives;
          native < packer->natives + packer->native_count; native++)
         if (native->mark + 1 >= packer->mark)
             demand_note(&demands, native->event,

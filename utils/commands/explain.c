@@ -4,7 +4,6 @@
 
 #include "lib/base/text.h"
 #include "native_maps/linux/linux.h"
-#include "utils/commands/perf_spelling.h"
 #include "utils/input/lists.h"
 
 /* Collects the items that stand in some relation to an event. */
@@ -154,14 +153,12 @@ static json_t *explanation_make(const struct scope *scope, struct item *item)
         item->is_preset ? target->map : catalog_processor(item->events[0]);
     const char *unavailable = verdict_on_item(scope, item);
     json_t *explanation = json_pack(
-        "{ss ss ss? so so sb so so}", "name", item->name, "kind",
+        "{ss ss ss? so so sb so so so}", "name", item->name, "kind",
         item->is_preset ? "preset" : "native event", "processor",
         processor ? processor->title : NULL, "description", value_of_text(item->description),
         "note", value_of_text(item->note), "available", !unavailable, "reason",
-        value_of_text(unavailable), "perf", perf_stat_line(target, item));
-    struct perf_record sampled = {0};
-    perf_record_add(target, item, &sampled);
-    json_object_set_new(explanation, "perf_record", perf_record_line(&sampled));
+        value_of_text(unavailable), "perf", perf_stat_line(target, item), "perf_record",
+        perf_record_line(target, (const struct item *[]){item}, 1));
     json_t *facts = item->is_preset ? preset_facts(item) : event_facts(target, item->events[0]);
     json_object_update_new(explanation, facts);
     return explanation;
@@ -248,18 +245,18 @@ static enum status metrics_explain(const struct explaining *explaining, const ch
         json_t *explanation = json_pack("{ss ss}", "name", metric->name, "kind", "metric");
         json_object_update_new(explanation, metric_facts(explaining->scope, set, metric));
         json_t *counted = json_array();
-        struct perf_record sampled = {0};
+        const struct item *items[METRIC_MAX_EVENTS];
+        size_t count = 0;
         for (size_t term = 0; i < set->count && term < set->term_count; term++) {
             if (!metric_uses(set, i, term))
                 continue;
             json_array_append_new(counted, value_of_text(set->terms[term].name));
-            const struct item *item =
-                item_find(&explaining->scope->target, set->terms[term].name, &why);
-            if (item)
-                perf_record_add(&explaining->scope->target, item, &sampled);
+            items[count] = item_find(&explaining->scope->target, set->terms[term].name, &why);
+            count += items[count] != NULL;
         }
         json_object_set_new(explanation, "events", counted);
-        json_object_set_new(explanation, "perf_record", perf_record_line(&sampled));
+        json_object_set_new(explanation, "perf_record",
+                            perf_record_line(&explaining->scope->target, items, count));
         json_array_append_new(explaining->explanations, explanation);
     }
     const enum status status = set->count > 0 ? STATUS_YES : STATUS_NO;

@@ -91,13 +91,13 @@ static enum taken object_take(const struct node *object, void *context, struct r
     return taken == TAKEN ? TAKEN : TAKEN_REFUSED;
 }
 
-struct walk {
+struct file_walk {
     struct schemas *schemas;
     struct summary *summary;
     json_t *seen; /* the files, by device and inode */
 };
 
-static enum status file_read(int descriptor, const char *path, const struct walk *walk)
+static enum status file_read(int descriptor, const char *path, const struct file_walk *walk)
 {
     char folder[PATH_MAX];
     text_copy(folder, sizeof folder, path);
@@ -120,9 +120,9 @@ static int entry_has_counts(const struct dirent *entry)
            fnmatch("rank_+([0-9])", entry->d_name, FNM_EXTMATCH) == 0;
 }
 
-static enum status entry_read(const char *path, bool may_be_folder, struct walk *walk);
+static enum status entry_read(const char *path, bool may_be_folder, struct file_walk *walk);
 
-static enum status folder_read(const char *folder, struct walk *walk)
+static enum status folder_read(const char *folder, struct file_walk *walk)
 {
     struct dirent **entries = NULL;
     const int count = scandir(folder, &entries, entry_has_counts, versionsort);
@@ -139,14 +139,14 @@ static enum status folder_read(const char *folder, struct walk *walk)
     return status;
 }
 
-static bool is_new(struct walk *walk, const struct stat *status)
+static bool is_new(struct file_walk *walk, const struct stat *status)
 {
     const size_t count = json_object_size(walk->seen);
     return key_number(&walk->seen, formatted("%llx %llx", (unsigned long long)status->st_dev,
                                              (unsigned long long)status->st_ino)) == count;
 }
 
-static enum status entry_read(const char *path, bool may_be_folder, struct walk *walk)
+static enum status entry_read(const char *path, bool may_be_folder, struct file_walk *walk)
 {
     const int file = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat facts;
@@ -166,7 +166,7 @@ static enum status entry_read(const char *path, bool may_be_folder, struct walk 
 
 enum status paths_read(const char *const *paths, struct schemas *schemas, struct summary *summary)
 {
-    struct walk walk = {schemas, summary, NULL};
+    struct file_walk walk = {schemas, summary, NULL};
     enum status status = STATUS_YES;
     for (; *paths; paths++)
         status = status_worse(status, entry_read(*paths, true, &walk));

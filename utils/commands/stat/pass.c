@@ -393,7 +393,7 @@ static bool tasks_count(struct pass *pass, struct refusal *why)
 /* The program counts for itself, so we take none of the counters. */
 static bool regions_count(struct pass *pass, struct refusal *why)
 {
-    struct regions regions;
+    struct records_folder regions;
     bool counted =
         regions_prepare(&regions, pass->session, &pass->items, why) && command_prepare(pass, why);
     if (counted)

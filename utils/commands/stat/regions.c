@@ -10,7 +10,7 @@
 #include "utils/commands/stat/stat.h"
 
 struct collection {
-    const struct regions *regions;
+    const struct records_folder *regions;
     struct session *session;
     pid_t command;
     size_t file_count, count;
@@ -20,7 +20,7 @@ struct collection {
     } * processes;
 };
 
-static bool folder_make(struct regions *regions, const char *parent)
+static bool folder_make(struct records_folder *regions, const char *parent)
 {
     char *whole = realpath(parent, NULL); /* the command may change its directory */
     const bool made = whole &&
@@ -32,10 +32,10 @@ static bool folder_make(struct regions *regions, const char *parent)
     return made;
 }
 
-bool regions_prepare(struct regions *regions, const struct session *session,
+bool regions_prepare(struct records_folder *regions, const struct session *session,
                      const struct pass_items *items, struct refusal *why)
 {
-    *regions = (struct regions){.items = items};
+    *regions = (struct records_folder){.items = items};
     if (!measurement_gather(&regions->measurement, items->items, items->count, why))
         return false;
     /* Ranks on other hosts are likelier to see the current folder than our /tmp. */
@@ -110,7 +110,7 @@ static void process_judge(const struct region_records *records, struct job *job)
 static void process_tally(const struct collection *all, const struct region_records *records,
                           long number)
 {
-    const struct regions *regions = all->regions;
+    const struct records_folder *regions = all->regions;
     struct item_counts *counts = allocate(regions->items->count * sizeof *counts);
     struct place place = NO_PLACE;
     place.host = text_keep(records->host);
@@ -151,7 +151,7 @@ static void ranks_account(const struct collection *all, struct job *job)
 
 /* Ids differ between passes, so the processes of a rank are numbered in the order of their birth.
  */
-bool regions_collect(const struct regions *regions, struct session *session, pid_t command,
+bool regions_collect(const struct records_folder *regions, struct session *session, pid_t command,
                      struct refusal *why)
 {
     struct collection all = {.regions = regions, .session = session, .command = command};
@@ -184,7 +184,7 @@ bool regions_collect(const struct regions *regions, struct session *session, pid
            advise(why, "see with ldd that it loads pmumap's. " REGIONS_REMOTE_NEEDS);
 }
 
-void regions_remove(struct regions *regions)
+void regions_remove(struct records_folder *regions)
 {
     if (!*regions->folder)
         return;

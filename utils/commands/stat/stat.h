@@ -168,20 +168,20 @@ bool pass_run(struct session *session, size_t number, struct outcome *outcome, s
 #define REGIONS_REMOTE_NEEDS                                                                       \
     "A rank on another host must share the current folder, and receive PMUMAP_REGIONS"
 
-struct regions {
+struct records_folder {
     const struct pass_items *items;
     struct measurement measurement; /* which is never opened */
     char folder[PATH_MAX];
 };
 
 /* For the next command that is started. Whatever it returns, regions_remove() follows. */
-bool regions_prepare(struct regions *regions, const struct session *session,
+bool regions_prepare(struct records_folder *regions, const struct session *session,
                      const struct pass_items *items, struct refusal *why);
 
 /* Notes in the session's job the processes and ranks whose counts are missing. */
-bool regions_collect(const struct regions *regions, struct session *session, pid_t command,
+bool regions_collect(const struct records_folder *regions, struct session *session, pid_t command,
                      struct refusal *why);
-void regions_remove(struct regions *regions);
+void regions_remove(struct records_folder *regions);
 
 /* components.c: what only a running PAPI knows */
 

@@ -1,10 +1,10 @@
-#include "utils/commands/perf_spelling.h"
-
+/* The lines of Linux's perf that count the same as we do, or find the functions that cause it. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 #include "native_maps/linux/linux.h"
+#include "utils/lookup.h"
 
 static void cache_event_write(uint64_t config, char *text, size_t size)
 {
@@ -113,30 +113,31 @@ json_t *perf_stat_line(const struct target *target, const struct item *item)
     return item->event_count ? json_sprintf("perf stat -e %s", arguments) : json_null();
 }
 
-void perf_record_add(const struct target *target, const struct item *item,
-                     struct perf_record *record)
+/* Appends the event and a comma to a list that begins with one, unless it is there. */
+static void spelling_add(const char *spelling, char *list)
 {
-    leader_write(target, item, record->leader, sizeof record->leader);
-    for (size_t i = 0; i < item->event_count; i++) {
-        char spelling[EVENT_NAME_SIZE], word[EVENT_NAME_SIZE + 2] = "";
-        spelling_write(item->events[i], spelling, sizeof spelling);
-        text_append(word, sizeof word, ",%s,", spelling);
-        char *list = item->events[i]->leader ? record->followers : record->events;
-        if (item->events[i]->unit <= UNIT_CORE && !strstr(list, word) &&
-            strcmp(spelling, record->leader) != 0)
-            text_append(list, CELL_SIZE, "%s", word + (*list != 0));
-    }
+    if (!strstr(list, formatted(",%s,", spelling)))
+        text_append(list, CELL_SIZE, "%s,", spelling);
 }
 
 /* Events that need a leader cannot sample, so the cycles do, and each sample has their counts.
  * The others stay outside that group, since they may not all fit on the counters at once. */
-json_t *perf_record_line(const struct perf_record *record)
+json_t *perf_record_line(const struct target *target, const struct item *const *items, size_t count)
 {
-    char list[3 * CELL_SIZE] = "";
-    if (*record->leader)
-        text_append(list, sizeof list, ",'{%s,cycles:u%.*s}:S'", record->leader,
-                    (int)strlen(record->followers) - 1, record->followers);
-    text_append(list, sizeof list, "%s", *record->events ? record->events : ",");
+    char leader[EVENT_NAME_SIZE] = "", followers[CELL_SIZE] = ",", others[CELL_SIZE] = ",";
+    for (const struct item *const *item = items; item < items + count; item++) {
+        leader_write(target, *item, leader, sizeof leader);
+        for (size_t i = 0; i < (*item)->event_count; i++) {
+            const struct event *event = (*item)->events[i];
+            char spelling[EVENT_NAME_SIZE];
+            spelling_write(event, spelling, sizeof spelling);
+            if (event->unit <= UNIT_CORE && strcmp(spelling, leader) != 0)
+                spelling_add(spelling, event->leader ? followers : others);
+        }
+    }
+    const char *list = *leader ? formatted(",'{%s,cycles:u%.*s}:S'%s", leader,
+                                           (int)strlen(followers) - 1, followers, others)
+                               : others;
     const int length = (int)strlen(list) - 2; /* less the commas at its ends */
     return length < 0 ? json_null()
                       : json_sprintf("perf record -e %.*s -- COMMAND", length, list + 1);
