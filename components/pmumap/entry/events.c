@@ -99,24 +99,25 @@ PUBLIC int PAPI_add_event(int EventSet, int Event)
     return absence_explain(outcome, Event);
 }
 
-static void preset_absence_write(int code, struct refusal *why)
+OUT_OF_LINE int any_event_query(int code)
 {
-    if (definition_of_code(code, why))
-        refuse(why, REFUSAL_UNSUPPORTED, "%#x was missing before PAPI's last init", (unsigned)code);
+    struct refusal why;
+    if (target_is_hybrid(&host.target) && definition_is_for_some_cores(code))
+        return definition_offer(code, &why) ? PAPI_OK : report_as(PAPI_ENOEVNT, &why);
+    return absence_explain(FRAMEWORK(PAPI_query_event)(code), code);
 }
 
 /* Programs ask for each preset in turn, and seldom want to know why one is missing. */
 PUBLIC int PAPI_query_event(int EventCode)
 {
-    struct refusal why;
-    if (target_is_hybrid(&host.target) && definition_is_for_some_cores(EventCode))
-        return definition_offer(EventCode, &why) ? PAPI_OK : report_as(PAPI_ENOEVNT, &why);
     const unsigned place = (unsigned)EventCode - (unsigned)PAPI_PRESET_MASK;
-    if (place < PAPI_END_idx && _perf_event_vector.cmp_info.initialized &&
-        _papi_hwi_error_level == PAPI_QUIET)
-        return _papi_hwi_presets[place].count ? PAPI_OK
-                                              : report_absence(EventCode, preset_absence_write);
-    return absence_explain(FRAMEWORK(PAPI_query_event)(EventCode), EventCode);
+    const unsigned answer = place < PAPI_MAX_PRESET_EVENTS ? query_answers[place] : QUERY_ASKS;
+    if (answer == QUERY_PRESENT)
+        return PAPI_OK;
+    if (answer == QUERY_ASKS || _papi_hwi_error_level != PAPI_QUIET)
+        return any_event_query(EventCode);
+    absent_preset = EventCode;
+    return PAPI_ENOEVNT;
 }
 
 /* From 7.2 the framework takes qualifiers after a preset, and crashes on one of the CPU. */

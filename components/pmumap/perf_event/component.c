@@ -99,7 +99,6 @@ static int component_disable(const struct refusal *why)
 
 static bool engine_start(struct refusal *why)
 {
-    report_init();
     repair_unknown_names();
     /* In a forked child init runs again, with no shutdown to clear what the parent left. */
     tables_guard_forks();

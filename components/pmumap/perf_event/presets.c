@@ -6,9 +6,11 @@
 
 #include "components/pmumap/perf_event/component.h"
 #include "components/pmumap/perf_event/natives.h"
+#include "components/pmumap/perf_event/report.h"
 #include "lib/base/text.h"
 
 static struct definitions definitions;
+uint8_t query_answers[PAPI_MAX_PRESET_EVENTS];
 
 static int code_at(int place)
 {
@@ -147,9 +149,14 @@ bool presets_load(struct refusal *why)
     if (!definitions_load(&host.target, &sources, why))
         return false;
 
+    if (!reasons_are_wanted())
+        memset(query_answers, QUERY_ABSENT, PAPI_END_idx);
     for (int place = 0; place < (int)definitions.count; place++) {
         const struct definition *definition = definitions.entries[place];
         const bool is_preset = place < PAPI_MAX_PRESET_EVENTS;
+        if (definition && !definition->missing && is_preset)
+            query_answers[place] =
+                definition_has_conditions(definition) ? QUERY_ASKS : QUERY_PRESENT;
         if (!definition || definition->missing ||
             (is_preset && !definition_holds(&host.target, definition, 0, -1, NULL)))
             continue;
@@ -187,6 +194,7 @@ bool definition_offer(int code, struct refusal *why)
 void definitions_clear(bool already_freed)
 {
     definitions_free(&definitions);
+    memset(query_answers, QUERY_ASKS, sizeof query_answers);
     for (size_t i = 0; i < PAPI_MAX_PRESET_EVENTS; i++)
         if (_papi_hwi_presets[i].count || _papi_hwi_presets[i].note)
             entry_clear(&_papi_hwi_presets[i], already_freed);

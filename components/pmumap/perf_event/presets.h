@@ -8,6 +8,14 @@
 /* Gives the host's target its definitions, and fills both tables. */
 bool presets_load(struct refusal *why);
 
+/* By preset, where a query needs no more than this. */
+enum {
+    QUERY_ASKS,
+    QUERY_PRESENT,
+    QUERY_ABSENT,
+};
+extern __attribute__((visibility("hidden"))) uint8_t query_answers[PAPI_MAX_PRESET_EVENTS];
+
 /* Empties both tables. `already_freed`: PAPI's shutdown has freed the presets' term names. */
 void definitions_clear(bool already_freed);
 

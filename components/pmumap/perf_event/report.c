@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "components/pmumap/compat/papi_internals.h"
+#include "components/pmumap/perf_event/presets.h"
 #include "lib/base/text.h"
 
 /*
@@ -15,11 +15,10 @@ static struct last_refusal {
     _Atomic unsigned ticket;
     unsigned count;
     int code;
-    reason_writer *write; /* unless `reason` is written already */
-    int subject;
     char reason[sizeof((struct refusal *)NULL)->reason];
 } last_refusals[1024] SPARSE;
 static _Thread_local unsigned ticket;
+_Thread_local int absent_preset;
 
 /* NULL if the thread has none, or a thousand later threads have taken all. */
 static struct last_refusal *own_refusal(void)
@@ -28,7 +27,7 @@ static struct last_refusal *own_refusal(void)
     return ticket && own->ticket == ticket ? own : NULL;
 }
 
-static struct last_refusal *refusal_begin(int code)
+static void refusal_keep(int code, const struct refusal *why)
 {
     static _Atomic unsigned tickets;
     struct last_refusal *own = own_refusal();
@@ -39,23 +38,24 @@ static struct last_refusal *refusal_begin(int code)
     }
     own->count++;
     own->code = code;
-    return own;
+    text_copy(own->reason, sizeof own->reason, why->reason);
+    absent_preset = 0;
 }
 
-static void reason_keep(struct last_refusal *own, const struct refusal *why)
+static const struct last_refusal *refusal_complete(void)
 {
-    own->write = NULL;
-    text_copy(own->reason, sizeof own->reason, why->reason);
+    struct refusal why;
+    if (absent_preset && definition_of_code(absent_preset, &why))
+        refuse(&why, REFUSAL_UNSUPPORTED, "%#x was missing before PAPI's last init",
+               (unsigned)absent_preset);
+    if (absent_preset)
+        refusal_keep(PAPI_ENOEVNT, &why);
+    return own_refusal();
 }
 
 const char *report_last(void)
 {
-    struct last_refusal *own = own_refusal();
-    if (own && own->write) {
-        struct refusal why;
-        own->write(own->subject, &why);
-        reason_keep(own, &why);
-    }
+    const struct last_refusal *own = refusal_complete();
     return own ? own->reason : "";
 }
 
@@ -78,7 +78,7 @@ int report_code(const struct refusal *why)
 }
 
 /* PAPI's own tools call PAPI_set_debug, and then probe with thousands of refusals. */
-static bool reasons_are_wanted(void)
+bool reasons_are_wanted(void)
 {
     return getenv("PAPI_VERBOSE") || getenv("PAPI_HL_VERBOSE") ||
            (_papi_hwi_error_level != PAPI_QUIET &&
@@ -93,7 +93,7 @@ int report(const struct refusal *why)
 int report_as(int code, const struct refusal *why)
 {
     const int cause = errno;
-    reason_keep(refusal_begin(code), why);
+    refusal_keep(code, why);
     if (reasons_are_wanted())
         fprintf(stderr, "PAPI Error: pmumap: %s\n", why->reason);
     errno = cause;
@@ -108,31 +108,10 @@ int report_reason(int code, const char *format, ...)
     return report_as(code, &why);
 }
 
-static bool wanted_at_init;
-
-void report_init(void)
-{
-    wanted_at_init = reasons_are_wanted();
-}
-
-int report_absence(int subject, reason_writer *write)
-{
-    if (wanted_at_init) {
-        struct refusal why;
-        write(subject, &why);
-        report(&why);
-    } else {
-        struct last_refusal *own = refusal_begin(PAPI_ENOEVNT);
-        own->write = write;
-        own->subject = subject;
-    }
-    return PAPI_ENOEVNT;
-}
-
 /* The framework says PAPI_ENOEVNT of a name or a preset that it lacks, whatever our reason was. */
 void report_recall(int code)
 {
-    const struct last_refusal *own = own_refusal();
+    const struct last_refusal *own = refusal_complete();
     if (own && (own->code == code || code == PAPI_ENOEVNT) && !reasons_are_wanted())
-        fprintf(stderr, "pmumap's last refusal: %s\n", report_last());
+        fprintf(stderr, "pmumap's last refusal: %s\n", own->reason);
 }

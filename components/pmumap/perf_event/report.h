@@ -16,13 +16,12 @@ __attribute__((cold)) int report_as(int code, const struct refusal *why);
 /* The same for a reason that is made here, as "SUBJECT: cause; remedy". */
 REFUSING(2) int report_reason(int code, const char *format, ...);
 
-/* Notes whether the environment asks for reasons, which takes longer than a query. */
-void report_init(void);
+/* Whether the user has asked for reasons. */
+bool reasons_are_wanted(void);
 
-/* For the answer to a query: returns PAPI_ENOEVNT, and has the reason written only if it is read.
- */
-typedef void reason_writer(int subject, struct refusal *why);
-int report_absence(int subject, reason_writer *write);
+/* A preset that the thread has last been refused in a query, or 0. Its reason is written only if
+ * it is read. */
+extern __attribute__((visibility("hidden"))) _Thread_local int absent_preset;
 
 /* Prints the calling thread's last reason, if it can have led to `code` and was not printed then.
  */
