@@ -14,7 +14,7 @@ reason_extend(struct refusal *why, const char *separator, const char *format, va
     text_copy(why->reason + used, sizeof why->reason - used, separator);
     used += strlen(why->reason + used);
     vsnprintf(why->reason + used, sizeof why->reason - used, format, arguments);
-    text_replace_controls(why->reason, '?');
+    text_replace_controls(why->reason + used, '?');
     errno = saved;
     return used;
 }
@@ -26,6 +26,7 @@ __attribute__((format(printf, 4, 0))) static void refusal_fill(struct refusal *w
 {
     why->kind = kind;
     text_copy(why->reason, sizeof why->reason, subject ? subject : "");
+    text_replace_controls(why->reason, '?');
     why->cause_at = reason_extend(why, subject ? ": " : "", cause, arguments);
     why->cause_end = strlen(why->reason);
 }

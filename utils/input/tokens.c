@@ -99,28 +99,32 @@ static enum token fail(const struct tokens *words, const char *message)
  * a line at CR, nor stop at a limit. */
 static enum token line_read(struct tokens *words)
 {
-    int letter = getc_unlocked(words->in);
+    FILE *in = words->in;
+    int letter = getc_unlocked(in);
     if (letter == '\n' && words->after_return)
-        letter = getc_unlocked(words->in);
-    if (letter == EOF && !ferror(words->in))
+        letter = getc_unlocked(in);
+    if (letter == EOF && !ferror(in))
         return TOKEN_END;
     words->line++;
-    for (size_t length = 0; length < LONGEST_LINE; length++, letter = getc_unlocked(words->in)) {
-        if (length == words->capacity) {
-            words->buffer = array_grow(words->buffer, length, 1);
-            words->capacity = length ? 2 * length : 1;
+    char *line = words->buffer;
+    size_t length = 0;
+    for (size_t capacity = words->capacity;; letter = getc_unlocked(in)) {
+        if (length == capacity) {
+            if (length == LONGEST_LINE)
+                return fail(words, "a line is too long; the limit is 16 MiB");
+            line = words->buffer = array_grow(line, length, 1);
+            capacity = words->capacity = length ? 2 * length : 1;
         }
-        words->buffer[length] = (char)letter;
-        if (letter == '\0')
-            return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
-        if (letter == '\n' || letter == '\r' || letter == EOF) {
-            words->after_return = letter == '\r';
-            words->buffer[length] = '\0';
-            words->rest = words->buffer;
-            return ferror(words->in) ? fail(words, strerror(errno)) : TOKEN_WORD;
-        }
+        if (letter <= '\r' && (letter == '\n' || letter == '\r' || letter == EOF || !letter))
+            break;
+        line[length++] = (char)letter;
     }
-    return fail(words, "a line is too long; the limit is 16 MiB");
+    if (!letter)
+        return fail(words, "a NUL byte, as in UTF-16 or a binary file; save the list as UTF-8");
+    line[length] = '\0';
+    words->after_return = letter == '\r';
+    words->rest = line;
+    return ferror(in) ? fail(words, strerror(errno)) : TOKEN_WORD;
 }
 
 /* As in the shell, but also where it could not be meant as a part of the list. */
