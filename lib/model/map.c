@@ -78,45 +78,55 @@ static const char *string_after(const char *string)
     return string + strlen(string) + 1;
 }
 
-/* The row itself or one of the THIN_ALSO rows after it, or NULL. */
-static const struct event_row *row_for(const struct event_row *row, const struct model *kind)
+/* Bit n is set if the list has the map's n-th kind of core. */
+static unsigned kinds_listed(const struct map *map, const char *list)
 {
-    while (row && !model_is(kind, row_models(row)))
-        row = row_next(row)->kind == ROW_ALSO ? row_next(row) : NULL;
-    return row;
+    unsigned kinds = 0;
+    for (size_t kind = 0; kind < map->kind_count; kind++)
+        kinds |= (unsigned)model_is(map->kinds[kind], list) << kind;
+    return kinds;
 }
 
-uint64_t map_event_code(const struct map *map, const struct map_event *entry, size_t kind)
+/* The events fill the map's room from its start, and the masks from its end. NULL for a mask of an
+ * event that the map lacks. */
+static struct map_event *entry_add(struct map *map, const struct event_row *row,
+                                   struct map_event **masks)
 {
-    const struct event_row *row =
-        map->kind_count > 1 ? row_for(entry->row, map->kinds[kind]) : entry->row;
-    return row ? row->code : THIN_ABSENT;
+    struct map_event *entry = row->kind == ROW_EVENT ? &map->events[map->event_count++] : --*masks;
+    entry->key.name = string_after(row_models(row));
+    entry->description = string_after(entry->key.name);
+    if (row->kind == ROW_EVENT) {
+        dictionary_add(&map->index, &entry->key);
+        return entry;
+    }
+    /* Most masks follow their event. */
+    const char *event = string_after(entry->description);
+    struct map_event *last = map->event_count ? &map->events[map->event_count - 1] : NULL;
+    if (!last || strcmp(last->key.name, event) != 0)
+        last = dictionary_find(&map->index, event, strcmp);
+    while (last && last->next_mask)
+        last = last->next_mask;
+    return last ? last->next_mask = entry : NULL;
 }
 
-/* The events fill the map's room from its start, and the masks from its end. */
+/* Of a row and the THIN_ALSO rows after it, the first that is for a kind of core has its code. */
 static void rows_read(struct map *map)
 {
-    struct map_event *masks = map->events + map->family->row_count;
-    for (const struct event_row *row = map->family->rows; row->kind; row = row_next(row)) {
-        struct map_event entry = {0};
-        for (size_t kind = 0; row->kind != ROW_ALSO && !entry.row && kind < map->kind_count; kind++)
-            entry.row = row_for(row, map->kinds[kind]);
-        if (!entry.row)
-            continue;
-        entry.row = map->kind_count > 1 ? row : entry.row;
-        entry.key.name = string_after(row_models(row));
-        entry.description = string_after(entry.key.name);
-        if (row->kind == ROW_EVENT) {
-            map->events[map->event_count] = entry;
-            dictionary_add(&map->index, &map->events[map->event_count++].key);
-            continue;
-        }
-        struct map_event *last =
-            dictionary_find(&map->index, string_after(entry.description), strcmp);
-        while (last && last->next_mask)
-            last = last->next_mask;
-        if (last)
-            *(last->next_mask = --masks) = entry;
+    const struct event_row *first = map->family->rows, *named = first;
+    struct map_event *masks = map->events + map->family->row_count, *entry = NULL;
+    const char *list = NULL; /* neighbours often have the same */
+    unsigned kinds = 0, served = 0;
+    for (const struct event_row *row = first; row->kind; row = row_next(row)) {
+        if (!list || strcmp(list, row_models(row)) != 0)
+            kinds = kinds_listed(map, list = row_models(row));
+        if (row->kind != ROW_ALSO)
+            named = row, served = 0;
+        if (kinds && !served)
+            entry = entry_add(map, named, &masks);
+        for (unsigned left = kinds & ~served; entry && left; left &= left - 1)
+            entry->rows[__builtin_ctz(left)] =
+                (uint32_t)((const char *)row - (const char *)first) + 1;
+        served |= kinds;
     }
 }
 

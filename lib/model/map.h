@@ -187,7 +187,7 @@ struct family {
 struct map_event {
     struct dictionary_key key;
     const char *description;
-    const struct event_row *row; /* that with its code; on a hybrid, its first */
+    uint32_t rows[MAX_CORE_PMUS]; /* by kind of core: 1 + the offset of that with its code, or 0 */
     struct map_event *next_mask;
 };
 
@@ -226,7 +226,14 @@ const struct map *family_map(const struct family *family, size_t model);
 bool map_find_event(const struct map *map, const char *name, size_t *index);
 
 /* The code of an event or mask on one kind of core, or THIN_ABSENT. */
-uint64_t map_event_code(const struct map *map, const struct map_event *entry, size_t kind);
+static inline uint64_t map_event_code(const struct map *map, const struct map_event *entry,
+                                      size_t kind)
+{
+    const char *rows = (const char *)map->family->rows;
+    return entry->rows[kind]
+               ? ((const struct event_row *)(const void *)&rows[entry->rows[kind] - 1])->code
+               : THIN_ABSENT;
+}
 
 /* Writes the name for a constant of a map-NAME.h, given without its "PNE_", if there is one. */
 bool registry_constant_name(const struct registry *registry, const char *constant, char *name,

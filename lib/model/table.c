@@ -113,7 +113,7 @@ bool table_resolve(const struct target *target, const struct map *map, bool pref
     struct choices choices;
     if (!name_apply_parts(name, table_modifier, event, &choices, why))
         return false;
-    event->config = entry->row->code;
+    event->config = map_event_code(map, entry, 0);
     return map->family->encode ? map->family->encode(target, &choices, event, why)
                                : codes_set(&choices, only, event, why);
 }

@@ -90,7 +90,7 @@ static void listed_events_learn(const char *pmu, uint64_t *listed)
     size_t index = 0;
     for (int i = 0; i < events.count; i++)
         if (map_find_event(map, events.entries[i]->d_name, &index))
-            set_add(listed, map->events[index].row->code);
+            set_add(listed, map_event_code(map, &map->events[index], 0));
     directory_free(events);
 }
 
@@ -100,7 +100,7 @@ static void named_events_learn(uint64_t *named)
     const struct map *map = family_map(&arm_family, ARMV8);
     const bool few = host_kernel_is_before(5, 10), no_trace = host_kernel_is_before(5, 18);
     for (size_t i = 0; i < map->event_count; i++) {
-        const uint64_t number = map->events[i].row->code;
+        const uint64_t number = map_event_code(map, &map->events[i], 0);
         if (!(few && number > 0x30) && !(no_trace && number >= 0x400c && number < 0x4020))
             set_add(named, number);
     }

@@ -70,7 +70,8 @@ static const struct modifier cache_masks[] = {
 
 static bool generic_modifier(size_t event, size_t n, struct modifier *modifier)
 {
-    if (!(generic_map()->events[event].row->code & TAKES_MASKS) || n >= LENGTH_OF(cache_masks))
+    if (!(map_event_code(generic_map(), &generic_map()->events[event], 0) & TAKES_MASKS) ||
+        n >= LENGTH_OF(cache_masks))
         return false;
     *modifier = cache_masks[n];
     return true;
