@@ -193,7 +193,7 @@ static void row_measure(struct table *table, json_t *places, json_t *row)
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
         const char *key = json_object_iter_key(at);
         const size_t place = key_number(&places, key);
-        if (place == table->count)
+        if (place >= table->count)
             *ARRAY_ADD(table->columns, table->count) =
                 (struct column){.key = json_object_iter_key(json_object_iter_at(places, key))};
         struct column *column = &table->columns[place];
