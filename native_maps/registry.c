@@ -21,14 +21,6 @@ static bool map_has_modifier(const struct event *event, const char *name)
     return false;
 }
 
-static bool map_lacks_part(const struct event *event, const struct name *name)
-{
-    for (size_t i = 0; i < name->part_count; i++)
-        if (!map_has_modifier(event, name->parts[i].key) && !name_is_qualifier(name->parts[i].key))
-            return true;
-    return false;
-}
-
 /* Our masks, then what only libpfm4 has, then our settings. */
 static bool map_modifier(const struct event *event, size_t n, struct modifier *modifier)
 {
@@ -62,7 +54,7 @@ static bool map_resolve(const struct target *target, const struct name *name, st
     if (!libpfm_source.resolve(target, name, &theirs, &their_why)) {
         if (!encoded && their_why.kind != REFUSAL_UNKNOWN)
             *why = their_why;
-        else if (!encoded && catalog_is_partial(target) && map_lacks_part(event, name))
+        else if (!encoded && catalog_is_partial(target) && event->lacks_part)
             text_append(why->reason, sizeof why->reason, " here, and " PARTIAL_CATALOG);
         return encoded;
     }

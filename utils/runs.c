@@ -36,6 +36,8 @@ enum status runs_select_metrics(struct runs *runs)
         for (size_t i = 0; fits && i < metric->event_count; i++)
             fits = runs_tie(runs, runs->metric_places[metric->events[i]],
                             i == 0 ? TIE_NEW_GROUP : TIE_LAST_GROUP);
+    if (!fits && runs->group_count == PLAN_MAX_ITEMS)
+        return complain(STATUS_BAD_INPUT, "a plan takes at most %d groups", PLAN_MAX_ITEMS);
     return fits ? STATUS_YES
                 : complain(STATUS_BAD_INPUT, "the metrics need more events than a list holds");
 }

@@ -50,3 +50,9 @@ has out 'Formula +BACLEARS:ANY'
 # perf adds no leader by itself.
 run 0 pmumap explain --cpu power9 PAPI_L2_STM
 has out "perf stat -e '.r46080:u,r26880:u.'"
+
+# libpfm4 may have a mask that the map lacks, but it would not take a wrong value either.
+run 2 pmumap encode --cpu mtl INST_RETIRED:BOGUS
+has err "has no mask or qualifier 'BOGUS'.* libpfm4 may have it"
+run 2 pmumap encode --cpu mtl INST_RETIRED:ANY_P:c=999:BOGUS
+has err 'c is at most 255$'

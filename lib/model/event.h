@@ -105,6 +105,7 @@ struct event {
     /* Why it cannot be counted, as a clause that follows "NAME: ". NULL if it can. */
     const char *unavailable;
     enum refusal_kind unavailable_kind;
+    bool lacks_part; /* its name was refused for a mask or qualifier that it does not have */
     /* A limit that listings show although the event is not refused on this machine. */
     const char *caveat;
 

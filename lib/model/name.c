@@ -196,7 +196,8 @@ static bool part_apply(const struct name_part *part, modifier_getter *get, struc
         return true;
     }
     const enum qualifier n = qualifier_find(part->key);
-    if (n == QUALIFIER_COUNT)
+    event->lacks_part = n == QUALIFIER_COUNT;
+    if (event->lacks_part)
         return refuse(why, REFUSAL_MALFORMED, "%s has no mask or qualifier '%s'", event->name,
                       part->key) ||
                advise(why, "papi_native_avail -e lists those it has");

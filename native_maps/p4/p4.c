@@ -37,7 +37,6 @@ static const char counter_names[][COUNTER_NAME_SIZE] = {
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 
 enum {
-    MOST_CACHES = 4, /* for data, traces, and the two levels below */
     NORTHWOOD = 2,
     WILLAMETTE_L2_KIB = 256,
     NORTHWOOD_L2_KIB = 512,
@@ -45,9 +44,14 @@ enum {
 
 static bool has_l3(const struct target *target)
 {
-    for (int i = 0; i < MOST_CACHES; i++)
-        if (host_file_number(0, CPU_DIRECTORY "/cpu0/cache/index%d/level", i) == 3)
-            return true;
+    const struct directory caches = host_directory_read(CPU_DIRECTORY "/cpu0/cache");
+    bool is_listed = false;
+    for (int i = 0; !is_listed && i < caches.count; i++)
+        is_listed = host_file_number(0, CPU_DIRECTORY "/cpu0/cache/%s/level",
+                                     caches.entries[i]->d_name) == 3;
+    directory_free(caches);
+    if (is_listed)
+        return true;
     /* Early models show no caches in sysfs, but cpuinfo gives the size of the last level. */
     const long model = target_number(target, "model", 0);
     return model <= NORTHWOOD && target_number(target, "cache size", 0) >
