@@ -4,15 +4,20 @@
 
 bool runs_tie(struct runs *runs, size_t place, enum tie tie)
 {
-    size_t *count = tie == TIE_EVERY_RUN ? &runs->every_count : &runs->mention_count;
-    if (*count == PLAN_MAX_MENTIONS ||
+    if (tie == TIE_EVERY_RUN) {
+        if (runs->every_count == PLAN_MAX_MENTIONS)
+            return false;
+        runs->every[runs->every_count++] = place;
+        return true;
+    }
+    if (runs->mention_count == PLAN_MAX_MENTIONS ||
         (tie == TIE_NEW_GROUP && runs->group_count == PLAN_MAX_ITEMS))
         return false;
+    size_t *mention = &runs->mentions[runs->mention_count++];
+    *mention = place;
     if (tie == TIE_NEW_GROUP)
-        runs->groups[runs->group_count++] = (struct plan_group){&runs->mentions[*count], 0};
-    if (tie != TIE_EVERY_RUN)
-        runs->groups[runs->group_count - 1].count++;
-    (tie == TIE_EVERY_RUN ? runs->every : runs->mentions)[(*count)++] = place;
+        runs->groups[runs->group_count++] = (struct plan_group){mention, 0};
+    runs->groups[runs->group_count - 1].count++;
     return true;
 }
 

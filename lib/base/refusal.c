@@ -19,10 +19,8 @@ reason_extend(struct refusal *why, const char *separator, const char *format, va
     return used;
 }
 
-__attribute__((format(printf, 4, 0))) static void refusal_fill(struct refusal *why,
-                                                               enum refusal_kind kind,
-                                                               const char *subject,
-                                                               const char *cause, va_list arguments)
+void refusal_fill(struct refusal *why, enum refusal_kind kind, const char *subject,
+                  const char *cause, va_list arguments)
 {
     why->kind = kind;
     text_copy(why->reason, sizeof why->reason, subject ? subject : "");

@@ -2,6 +2,7 @@
 #ifndef PMUMAP_BASE_REFUSAL_H
 #define PMUMAP_BASE_REFUSAL_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -39,6 +40,11 @@ REFUSING(2) bool refuse_errno(struct refusal *why, const char *cause, ...);
 __attribute__((cold)) bool refuse_clause(struct refusal *why, enum refusal_kind kind,
                                          const char *subject, const char *clause);
 __attribute__((cold)) bool refuse_no_memory(struct refusal *why);
+
+/* For a function that takes `...` itself. `subject` may be NULL. */
+__attribute__((format(printf, 4, 0))) void refusal_fill(struct refusal *why, enum refusal_kind kind,
+                                                        const char *subject, const char *cause,
+                                                        va_list arguments);
 
 /* Adds a remedy. */
 REFUSING(2) bool advise(struct refusal *why, const char *remedy, ...);

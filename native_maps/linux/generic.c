@@ -110,9 +110,12 @@ const struct family generic_family = {
 /* The software events stand first. */
 size_t generic_event_count(const struct target *target)
 {
+    if (target_has_pmu(target))
+        return ROW_COUNT;
     size_t count = 0;
-    for (const struct event_row *row = generic_family.rows; row->kind; row = row_next(row))
-        count += target_has_pmu(target) || row->code >> 32 == PERF_TYPE_SOFTWARE;
+    for (const struct event_row *row = generic_family.rows; row->code >> 32 == PERF_TYPE_SOFTWARE;
+         row = row_next(row))
+        count++;
     return count;
 }
 

@@ -20,10 +20,10 @@ enum parts parts_parse(const char *text)
 /* Finds or adds the section of this region, part and time. */
 static struct section *section_find(struct summary *summary, struct section wanted)
 {
-    const size_t number =
-        key_number(&summary->index,
-                   formatted("%p %p %p %.6f", (const void *)wanted.region,
-                             (const void *)wanted.part, (const void *)wanted.cpus, wanted.time));
+    char key[128]; /* formatted() would allocate for each sample */
+    snprintf(key, sizeof key, "%p %p %p %.6f", (const void *)wanted.region,
+             (const void *)wanted.part, (const void *)wanted.cpus, wanted.time);
+    const size_t number = key_number(&summary->index, key);
     if (number < summary->count)
         return summary->sections[number];
     struct section *section = allocate(sizeof *section);

@@ -50,19 +50,19 @@ struct native *native_find(const char *text)
     return known ? known->native : NULL;
 }
 
-/* Under the lock. It keeps the text. */
-static bool spelling_add(const char *text, struct native *native)
-{
-    struct spelling *spelling =
-        arena_copy(&memory, &(struct spelling){{.name = text}, native}, sizeof *spelling);
-    if (spelling && text)
-        dictionary_add(&spellings, &spelling->key);
-    return spelling && text;
-}
-
 void *tables_keep(const void *bytes, size_t size)
 {
     return arena_copy(&memory, bytes, size);
+}
+
+/* Under the lock. `text` is from tables_keep(). */
+static bool spelling_add(const char *text, struct native *native)
+{
+    const struct spelling own = {{.name = text}, native};
+    struct spelling *spelling = text ? tables_keep(&own, sizeof own) : NULL;
+    if (spelling)
+        dictionary_add(&spellings, &spelling->key);
+    return spelling != NULL;
 }
 
 static bool room_make(void)

@@ -103,8 +103,7 @@ int report_as(int code, const struct refusal *why)
 int report_reason(int code, const char *format, ...)
 {
     struct refusal why;
-    WITH_ARGUMENTS(format, vsnprintf(why.reason, sizeof why.reason, format, arguments));
-    text_replace_controls(why.reason, '?');
+    WITH_ARGUMENTS(format, refusal_fill(&why, REFUSAL_INVALID, NULL, format, arguments));
     return report_as(code, &why);
 }
 

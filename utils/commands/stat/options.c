@@ -86,7 +86,8 @@ static enum status numbers_read(struct session *session, const char *const *give
     return STATUS_YES;
 }
 
-static enum status placement_read(struct session *session, const char *locations, const char *level)
+static enum status placement_read(struct session *session, struct scope *scope,
+                                  const char *locations, const char *level)
 {
     struct refusal why;
     if (locations && !(session->binding = hwloc_bitmap_alloc()))
@@ -94,15 +95,15 @@ static enum status placement_read(struct session *session, const char *locations
     if (locations && !topology_locate(locations, session->binding, &why))
         return complain(STATUS_BAD_INPUT, "--bind: %s", why.reason);
     session->parts = parts_parse(level);
-    session->scope->cpu_wide = level && session->parts == PARTS_NONE;
-    session->scope->inherited = !session->scope->cpu_wide && !session->regions;
-    session->scope->rusage = !level && !session->regions && !session->pid && !session->interval;
+    scope->cpu_wide = level && session->parts == PARTS_NONE;
+    scope->inherited = !scope->cpu_wide && !session->regions;
+    scope->rusage = !level && !session->regions && !session->pid && !session->interval;
     if (session->parts != PARTS_NONE && session->parts != PARTS_THREAD && !session->regions)
         return complain(STATUS_BAD_INPUT,
                         "--per %s needs --regions; or start a stat in each rank, and give their "
                         "files to report --per %s",
                         level, level);
-    if (!session->scope->cpu_wide)
+    if (!scope->cpu_wide)
         return STATUS_YES;
     if (!topology_type(level, &session->level, &why))
         return complain(STATUS_BAD_INPUT, "--per: %s", why.reason);
@@ -177,7 +178,7 @@ static enum status named_add(struct item *item, const struct tokens *words, void
     for (size_t i = 0; status == STATUS_YES && i < count; i++) {
         struct refusal why;
         struct item *unit =
-            item_find(&session->scope->target,
+            item_find(&session->runs.scope->target,
                       formatted("%s%s", units[i].name, slash ? slash + 1 : ""), &why);
         status = unit ? item_add(session, words, unit, units[i].scale)
                       : tokens_complain(words, STATUS_BAD_INPUT, "%s", why.reason);
@@ -234,7 +235,7 @@ static enum status events_read(struct session *session, struct invocation *invoc
 
 static enum status item_admit(const struct session *session, struct item *item)
 {
-    const struct scope *scope = session->scope;
+    const struct scope *scope = session->runs.scope;
     struct refusal why;
     for (size_t i = 0; i < item->event_count; i++) {
         if (!catalog_countable(&scope->target, item->events[i], &why))
@@ -277,9 +278,9 @@ static enum status passes_plan(struct session *session, bool passes_asked)
     session->runs.plan.run_count = 1;
     struct verdict verdict;
     if (status != STATUS_YES || session->multiplex ||
-        verdict_on_set(session->scope, &session->runs.selection, &verdict))
+        verdict_on_set(session->runs.scope, &session->runs.selection, &verdict))
         return status;
-    const struct map *map = session->scope->target.host_map;
+    const struct map *map = session->runs.scope->target.host_map;
     const char *no_multiplex = map ? map_no_multiplex(map) : NULL;
     session->multiplex =
         session->runs.metrics && !passes_asked && !session->regions && !no_multiplex;
@@ -305,7 +306,7 @@ static enum status passes_plan(struct session *session, bool passes_asked)
 enum status options_read(struct session *session, struct invocation *invocation)
 {
     const char *const *given = invocation->options;
-    session->runs.scope = session->scope = &invocation->scope;
+    session->runs.scope = &invocation->scope;
     session->argv = invocation->operands;
     session->regions = given[OPTION_REGIONS] != NULL;
     session->marked_threads = given[OPTION_MARKED_THREADS] != NULL;
@@ -314,7 +315,7 @@ enum status options_read(struct session *session, struct invocation *invocation)
     if (status == STATUS_YES)
         status = numbers_read(session, given);
     if (status == STATUS_YES)
-        status = placement_read(session, given[OPTION_BIND], given[OPTION_PER]);
+        status = placement_read(session, &invocation->scope, given[OPTION_BIND], given[OPTION_PER]);
     if (status == STATUS_YES)
         status = events_read(session, invocation);
     return status == STATUS_YES ? passes_plan(session, given[OPTION_PASSES] != NULL) : status;

@@ -70,7 +70,7 @@ static struct counted *set_open(struct pass *pass, struct count_options options,
                           .place = session->own,
                           .measurement = allocate(sizeof *set.measurement)};
     if (!measurement_gather(set.measurement, pass->items.items, pass->items.count, why) ||
-        !measurement_open(set.measurement, &session->scope->target, &options, why)) {
+        !measurement_open(set.measurement, &session->runs.scope->target, &options, why)) {
         set_close(&set);
         return NULL;
     }

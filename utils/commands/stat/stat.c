@@ -44,7 +44,7 @@ static json_t *metrics_describe(const struct session *session)
 static void head_write(const struct session *session, struct writer *writer)
 {
     const struct launcher launcher = launcher_read();
-    const struct target *target = &session->scope->target;
+    const struct target *target = &session->runs.scope->target;
     const struct map *map = target->host_map;
     json_t *command = json_array();
     for (char *const *word = session->argv; *word; word++)

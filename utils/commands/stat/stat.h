@@ -22,7 +22,6 @@ struct stat_event {
 
 struct session {
     /* From the command line. */
-    struct scope *scope;
     char *const *argv;         /* empty only with `pid` */
     pid_t pid;                 /* to count in place of the command; or 0 */
     hwloc_cpuset_t binding;    /* or NULL */
