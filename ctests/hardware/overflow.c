@@ -2,6 +2,7 @@
  * overflow only when the processor enters the kernel. */
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 #include "ctests/hardware/fixture.h"
 
@@ -74,12 +75,10 @@ static void progress_carries_over_a_reset(void)
     sampled_set_discard(set);
 }
 
-/* The kernel throttles an event that overflows this often, and a throttled one does not count. Only
- * a real processor is fast enough for that, and the library may then refuse the count. */
-static void frequent_overflows_lose_no_count(void)
+/* The kernel throttles an event that overflows this often, and a throttled one does not count. A
+ * real processor may run on before the signal, and the library may then refuse the count. */
+static void frequent_overflows_expect(void)
 {
-    BEGIN();
-    SKIP_UNLESS_INTERRUPTS();
     const long long length = 10LL * LOOP;
     const int set = sampled_set(2000);
     long long count = 0;
@@ -90,6 +89,34 @@ static void frequent_overflows_lose_no_count(void)
     if ((outcome != PAPI_ECLOST || !counts_are_real()) && EXPECT_OK(outcome))
         EXPECT_BETWEEN(length, count, length + (overflows + 1) * surplus_allowed(length));
     sampled_set_discard(set);
+}
+
+static void frequent_overflows_lose_no_count(void)
+{
+    BEGIN();
+    SKIP_UNLESS_INTERRUPTS();
+    frequent_overflows_expect();
+}
+
+/* A throttling ends only when the thread has its CPU again, but the wait has cost no count. */
+static void a_preempted_overflow_loses_no_count(void)
+{
+    BEGIN();
+    SKIP_UNLESS_INTERRUPTS();
+    const pid_t parent = getpid();
+    const pid_t rival = fork();
+    if (rival == 0) {
+        while (getppid() == parent) {
+            usleep(2300);
+            spin(500);
+        }
+        _exit(0);
+    }
+    if (!EXPECT(rival > 0, "cannot fork"))
+        return;
+    frequent_overflows_expect();
+    kill(rival, SIGKILL);
+    waitpid(rival, NULL, 0);
 }
 
 /* With no handler to lift it, throttling lasts until the next tick. */
@@ -116,6 +143,32 @@ static void blocked_overflows_give_the_count_or_an_error(void)
     for (int i = 0; i < 2 && outcome != PAPI_ECLOST && EXPECT_OK(outcome); i++)
         EXPECT_BETWEEN(length, counts[i], length + (overflows + 1) * surplus_allowed(length));
     sampled_set_discard(set);
+}
+
+/* Each round has one overflow, so no second sample shows that the handler came late. */
+static void one_blocked_overflow_gives_the_count_or_an_error(void)
+{
+    BEGIN();
+    SKIP_UNLESS_INTERRUPTS();
+    const long long length = pmu.turn / 2;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    for (int round = 0; round < 12; round++) {
+        const bool stops_blocked = round % 2;
+        const int set = sampled_set(length * 11 / 20);
+        long long count = 0;
+        EXPECT_OK(PAPI_start(set));
+        sigprocmask(SIG_BLOCK, &all, &before);
+        loop_run(length);
+        sigprocmask(SIG_SETMASK, stops_blocked ? &all : &before, NULL);
+        const int outcome = PAPI_stop(set, &count);
+        sigprocmask(SIG_SETMASK, &before, NULL);
+        /* A throttling of up to 250 us passes, which is at most a sixteenth of a turn. */
+        if (outcome != PAPI_ECLOST && EXPECT_OK(outcome))
+            EXPECT_BETWEEN(length - pmu.turn / 12, count, length + 2 * surplus_allowed(length));
+        sampled_set_discard(set);
+    }
 }
 
 /* When the queue of real-time signals is full, the kernel sends SIGIO, which kills by default. */
@@ -162,4 +215,5 @@ static void a_blocked_signal_does_not_kill(void)
 
 SUITE(TEST(a_signal_comes_once_a_period), TEST(progress_carries_over_short_intervals),
       TEST(progress_carries_over_a_reset), TEST(frequent_overflows_lose_no_count),
-      TEST(blocked_overflows_give_the_count_or_an_error), TEST(a_blocked_signal_does_not_kill))
+      TEST(a_preempted_overflow_loses_no_count), TEST(blocked_overflows_give_the_count_or_an_error),
+      TEST(one_blocked_overflow_gives_the_count_or_an_error), TEST(a_blocked_signal_does_not_kill))

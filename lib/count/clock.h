@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
+#define PERF_CLOCK CLOCK_MONOTONIC_RAW
 #define MICROSECONDS UINT64_C(1000)
 #define MILLISECONDS UINT64_C(1000000)
 
@@ -12,7 +13,7 @@
 static inline uint64_t clock_now(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+    clock_gettime(PERF_CLOCK, &now);
     return (uint64_t)now.tv_sec * 1000 * MILLISECONDS + (uint64_t)now.tv_nsec;
 }
 

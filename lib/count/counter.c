@@ -6,6 +6,7 @@
 
 #include "lib/base/host_files.h"
 #include "lib/base/text.h"
+#include "lib/count/clock.h"
 #include "lib/count/kernel.h"
 #include "lib/count/user_counter.h"
 
@@ -165,6 +166,9 @@ static int descriptor_open(const struct counter_request *request, int leader)
 {
     struct perf_event_attr attr = request->attr;
     attr.size = sizeof attr;
+    /* A record's time must compare with ours, and all events of a group must have one clock. */
+    attr.use_clockid = 1;
+    attr.clockid = PERF_CLOCK;
     /* The kernel would leave a disabled sibling out when it checks that the group fits. */
     attr.disabled = leader < 0;
     attr.read_format = request->read_alone ? PERF_FORMAT_ID : 0;

@@ -22,18 +22,13 @@ bool ring_is_empty(const struct ring *ring);
 /* Takes the oldest overflow that is left. Its address is 0 unless it is one of user mode. */
 bool ring_take_sample(struct ring *ring, uintptr_t *address);
 
-/* Whether more overflows wait than the one that a prompt handler finds. */
-bool ring_is_behind(const struct ring *ring);
+/* How many overflows are left, up to two, and the address of the oldest. */
+int ring_peek_samples(const struct ring *ring, uintptr_t *address);
 
-/* The kernel stops an event that overflows too often, until the next tick or our handler. */
-enum throttling {
-    THROTTLING_NONE,
-    THROTTLING_LASTS,
-    THROTTLING_COST_COUNTS,
-};
-
-/* Since the last call. One that lasts is met again by the next call, unless it is forgotten. */
-enum throttling ring_throttling(struct ring *ring, bool forget);
+/* The kernel stops an event that overflows too often, until the next tick or our handler. This is
+ * for how many nanoseconds since the last call. A throttling that lasts is met again by the next
+ * call, unless it is forgotten. */
+uint64_t ring_time_throttled(struct ring *ring, bool forget);
 
 /*
  * Context switches happen in the kernel, so counting them takes a privilege. A log of them does

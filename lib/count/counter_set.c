@@ -878,13 +878,14 @@ bool counter_set_stop(struct counter_set *set, long long *counts, struct refusal
 /* For the overflow handler */
 
 /* Pausing also lifts the kernel's throttling, which would otherwise drop counts. */
-bool counter_set_pause(struct counter_set *set, int descriptor)
+bool counter_set_pause(struct counter_set *set, int descriptor, uintptr_t signal_address)
 {
     if (!identity_shares_process(&set->owner) || !overflow_is_pending(set->layout, descriptor))
         return false;
     struct refusal unheard;
     counters_disable(set, &unheard);
-    if (throttling_cost_counts(set->layout, true))
+    if (throttling_cost_counts(set->layout, true) &&
+        !overflow_is_prompt(set->layout, descriptor, signal_address))
         loss_note(set, interval_of(set), false);
     return true;
 }

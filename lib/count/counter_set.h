@@ -115,7 +115,7 @@ struct sample {
 bool counter_set_sample(struct counter_set *set, int descriptor, bool first, struct sample *sample);
 
 /* Keep the handler out of the counts. Pausing fails if the descriptor is not the set's. */
-bool counter_set_pause(struct counter_set *set, int descriptor);
+bool counter_set_pause(struct counter_set *set, int descriptor, uintptr_t signal_address);
 void counter_set_resume(struct counter_set *set);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "lib/count/clock.h"
 #include "lib/count/threads.h"
 
 static bool request_precedes(const struct counter_request *a, const struct counter_request *b)
@@ -412,20 +413,35 @@ bool overflow_take_sample(const struct layout *layout, int descriptor, bool firs
     return ring->mapping ? ring_take_sample(ring, &sample->address) : first;
 }
 
+/* An overflow may also skid into the kernel, where a count of user mode has nothing to lose. */
+bool overflow_is_prompt(const struct layout *layout, int descriptor, uintptr_t signal_address)
+{
+    const struct counter *sampler = sampler_find(layout, descriptor);
+    if (!sampler || !sampler->handle.ring.mapping)
+        return false;
+    uintptr_t address = 0;
+    const int samples = ring_peek_samples(&sampler->handle.ring, &address);
+    return address ? address == signal_address
+                   : samples == 1 && sampler->request.attr.exclude_kernel;
+}
+
 /* From Linux 6.16, a whole group is throttled, and only its leader's ring says so. */
 bool throttling_cost_counts(const struct layout *layout, bool is_disabled)
 {
-    enum throttling worst = THROTTLING_NONE;
+    /* A precise sample has an earlier address than its signal, even if that is prompt. */
+    const uint64_t way_to_handler = 250 * MICROSECONDS;
+    uint64_t longest = 0;
     FOR_EACH_COUNTER (counter, layout) {
-        const enum throttling own = counter->request.signal && counter->handle.ring.mapping
-                                        ? ring_throttling(&counter->handle.ring, is_disabled)
-                                        : THROTTLING_NONE;
-        worst = own > worst ? own : worst;
+        const uint64_t own = counter->request.signal && counter->handle.ring.mapping
+                                 ? ring_time_throttled(&counter->handle.ring, is_disabled)
+                                 : 0;
+        longest = own > longest ? own : longest;
     }
-    if (worst == THROTTLING_LASTS) /* which is harmless if the handler is about to end it */
+    uintptr_t address = 0;
+    if (longest > 0) /* with a second overflow waiting, even a short one has cost counts */
         FOR_EACH_COUNTER (counter, layout)
             if (counter->request.signal && counter->handle.ring.mapping &&
-                ring_is_behind(&counter->handle.ring))
+                ring_peek_samples(&counter->handle.ring, &address) > 1)
                 return true;
-    return worst == THROTTLING_COST_COUNTS;
+    return longest > way_to_handler;
 }

@@ -106,7 +106,12 @@ bool overflow_is_pending(const struct layout *layout, int descriptor);
 bool overflow_take_sample(const struct layout *layout, int descriptor, bool first,
                           struct sample *sample);
 
-/* Whether the kernel has kept an event from counting since the last call, by throttling it. */
+/* Whether the signal has found the program where its overflow left it. Then the program has not run
+ * in between, however long the thread was in the kernel or off its CPU. */
+bool overflow_is_prompt(const struct layout *layout, int descriptor, uintptr_t signal_address);
+
+/* Whether the kernel has throttled an event since the last call, so that counts are lost unless the
+ * program has stood still. */
 bool throttling_cost_counts(const struct layout *layout, bool is_disabled);
 
 /* The program may have closed the descriptor and opened a file. So one word must be as expected. */

@@ -51,6 +51,13 @@ static uint64_t ring_intact_from(const struct ring *ring, uint64_t position, uin
     return head - position > size ? head - size : position;
 }
 
+static uintptr_t sample_address(const struct cell *cell)
+{
+    const bool in_user_mode =
+        (cell->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
+    return in_user_mode ? (uintptr_t)cell->address : 0;
+}
+
 bool ring_take_sample(struct ring *ring, uintptr_t *address)
 {
     const uint64_t head = ring_head(ring);
@@ -58,36 +65,35 @@ bool ring_take_sample(struct ring *ring, uintptr_t *address)
         const struct cell *cell = ring_at(ring, at);
         at += sizeof *cell;
         atomic_store_explicit(&ring->tail, at, memory_order_relaxed);
-        if (!cell_begins(cell, PERF_RECORD_SAMPLE, 1))
-            continue;
-        const bool in_user_mode =
-            (cell->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
-        *address = in_user_mode ? (uintptr_t)cell->address : 0;
-        return true;
+        if (cell_begins(cell, PERF_RECORD_SAMPLE, 1)) {
+            *address = sample_address(cell);
+            return true;
+        }
     }
     return false;
 }
 
-bool ring_is_behind(const struct ring *ring)
+int ring_peek_samples(const struct ring *ring, uintptr_t *address)
 {
     const uint64_t tail = ring->tail;
     const uint64_t head = ring_head(ring);
     int samples = 0;
     for (uint64_t at = ring_intact_from(ring, tail, head); at < head && samples < 2;
-         at += sizeof(struct cell))
-        samples += cell_begins(ring_at(ring, at), PERF_RECORD_SAMPLE, 1);
-    return samples == 2;
+         at += sizeof(struct cell)) {
+        const struct cell *cell = ring_at(ring, at);
+        if (cell_begins(cell, PERF_RECORD_SAMPLE, 1) && ++samples == 1)
+            *address = sample_address(cell);
+    }
+    return samples;
 }
 
-enum throttling ring_throttling(struct ring *ring, bool forget)
+uint64_t ring_time_throttled(struct ring *ring, bool forget)
 {
-    /* A tick may come, and lift the throttling, on the kernel's way to a prompt handler. */
-    const uint64_t way_to_handler = 250 * MICROSECONDS;
     uint64_t searched = ring->searched;
     const uint64_t head = ring_head(ring);
     uint64_t stop = head;
     uint64_t stop_time = 0;
-    bool lost = false;
+    uint64_t time = 0;
     for (uint64_t at = ring_intact_from(ring, searched, head); at < head;
          at += sizeof(struct cell)) {
         const struct cell *cell = ring_at(ring, at);
@@ -95,16 +101,15 @@ enum throttling ring_throttling(struct ring *ring, bool forget)
             stop = at;
             stop_time = cell->time;
         } else if (cell_begins(cell, PERF_RECORD_UNTHROTTLE, 2) && stop != head) {
-            lost |= cell->time - stop_time > way_to_handler;
+            time += cell->time - stop_time;
             stop = head;
         }
     }
+    if (stop != head)
+        time += clock_now() - stop_time;
     /* The overflow handler may have come between, and has then judged these records. */
-    if (!atomic_compare_exchange_strong(&ring->searched, &searched, forget ? head : stop))
-        return THROTTLING_NONE;
-    if (lost)
-        return THROTTLING_COST_COUNTS;
-    return stop == head ? THROTTLING_NONE : THROTTLING_LASTS;
+    const uint64_t next = forget ? head : stop;
+    return atomic_compare_exchange_strong(&ring->searched, &searched, next) ? time : 0;
 }
 
 bool switch_log_replaces(struct perf_event_attr *attr, pid_t pid, int signal)

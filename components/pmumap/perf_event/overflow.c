@@ -196,7 +196,7 @@ static void samples_dispatch(const ThreadInfo_t *thread, EventSetInfo_t *info, i
                              vptr_t signal_address, void *machine_context)
 {
     struct counter_set *counters = counters_if_running(thread, info);
-    if (!counters || !counter_set_pause(counters, descriptor))
+    if (!counters || !counter_set_pause(counters, descriptor, (uintptr_t)signal_address))
         return;
     struct sample sample;
     for (bool first = true; counters && counter_set_sample(counters, descriptor, first, &sample);
